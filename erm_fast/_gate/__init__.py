@@ -1,0 +1,1 @@
+"""The input gate: converts without loss, or refuses and says why."""

@@ -1,0 +1,65 @@
+"""Checks of scalar arguments."""
+
+import math
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+
+def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+
+
+def check_flag(name: str, value: object) -> None:
+    if value is not False and value is not True and not isinstance(value, np.bool_):
+        raise TypeError(f"{name} must be True or False; got {value!r}.")
+
+
+def read_number(name: str, value: Any, *, least: float = -math.inf) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number; got {value!r}.")
+    number = float(value)
+    if not math.isfinite(number):
+        raise ValueError(f"{name} must be finite; got {value!r}.")
+    if number < least:
+        raise ValueError(f"{name} must be at least {least:g}; got {value!r}.")
+    return number
+
+
+def read_probability(name: str, value: Any) -> float:
+    number = read_number(name, value)
+    if not 0 < number < 1:
+        raise ValueError(f"{name} must lie strictly between 0 and 1; got {value!r}.")
+    return number
+
+
+def read_integer(name: str, value: Any, *, least: int, most: int | None = None) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be an integer; got {value!r}.")
+    number = int(value)
+    if number < least:
+        raise ValueError(f"{name} must be at least {least}; got {number}.")
+    if most is not None and number > most:
+        raise ValueError(f"{name} is limited to {most:,}; got {number:,}.")
+    return number
+
+
+def read_loss_range(loss_range: Any) -> tuple[float, float]:
+    try:
+        low, high = loss_range
+    except (TypeError, ValueError):
+        raise TypeError(f"loss_range must be a pair (low, high); got {loss_range!r}.") from None
+    low, high = read_number("loss_range", low), read_number("loss_range", high)
+    if not 0 < high - low < math.inf:
+        raise ValueError(f"loss_range needs low < high, a finite way apart; got {loss_range!r}.")
+    return low, high
+
+
+def check_shared(nan_policy: object, n_threads: object) -> None:
+    """The keywords that every learner takes."""
+    check_choice("nan_policy", nan_policy, ("raise", "omit"))
+    if n_threads is not None:
+        read_integer("n_threads", n_threads, least=1)

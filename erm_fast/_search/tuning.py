@@ -1,0 +1,24 @@
+"""Sizes that steer a search. They affect speed and memory, never the answer."""
+
+import math
+
+#: A sample this small is sorted whole.
+SORT_AT_ONCE = 1 << 13
+#: Surviving rows this few are sorted without being counted again.
+SORT_SURVIVORS = 1 << 15
+#: Rows sorted at a time when pruning fails.
+BATCH_ROWS = 1 << 21
+#: Survivors are held in memory if they are at most one row in this many bytes of x.
+BYTES_A_HELD_ROW = 200
+MOST_BUCKETS = 1 << 16
+#: Buckets of a later pass, whose cost grows with their logarithm.
+FINER_BUCKETS = 1 << 11
+#: With no more pending spans than this, counting again always pays.
+FEW_SPANS = 1 << 8
+COLUMNS_A_PASS = 32
+TILE_ROWS = 1 << 15
+
+
+def bucket_count(n: int) -> int:
+    """A power of two near 4·√n, which keeps a bucket small beside the noise in the risk curve."""
+    return min(1 << (3 * math.isqrt(n)).bit_length(), MOST_BUCKETS)

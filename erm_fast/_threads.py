@@ -1,0 +1,99 @@
+"""Runs jobs that release the GIL on one shared pool, with the caller working too."""
+
+import contextlib
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice, pairwise
+from typing import TypeVar
+
+T = TypeVar("T")
+
+#: Rows of a simple pass below which waking a thread costs more than it saves.
+MIN_JOB = 1 << 18
+#: Rows of a simple pass in one job, so that Ctrl-C is seen promptly.
+MAX_JOB = 1 << 23
+
+_pool: ThreadPoolExecutor | None = None
+_pool_lock = threading.Lock()
+
+
+def _forget_pool() -> None:
+    global _pool, _pool_lock
+    _pool, _pool_lock = None, threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_pool)
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def thread_count(n_threads: int | None, work: int) -> int:
+    """How many threads `work` rows deserve: within `n_threads`, or else the host's limits."""
+    if work < 2 * MIN_JOB:
+        return 1
+    if n_threads is None:
+        # joblib and Dask set this variable in their workers.
+        limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+        n_threads = int(limit) if limit.isdecimal() and int(limit) else _cores()
+    return min(n_threads, _cores(), work // MIN_JOB)
+
+
+def split(length: int, threads: int, cost: int = 1) -> list[slice]:
+    """Even slices, a multiple of `threads` where possible, of items that cost `cost` rows each."""
+    waves = -(-length * cost // (threads * MAX_JOB))
+    parts = max(1, min(length, threads * waves))
+    return [slice(a, b) for a, b in pairwise(length * i // parts for i in range(parts + 1))]
+
+
+def run(jobs: Sequence[Callable[[], T]], threads: int) -> list[T]:
+    """The jobs' results, in order. A busy pool never blocks: the caller then does it all."""
+    if threads == 1 or len(jobs) == 1:
+        return [job() for job in jobs]
+    results: list[Future[T]] = [Future() for _ in jobs]
+    queue = deque(zip(jobs, results, strict=True))
+
+    def drain() -> None:
+        while True:
+            try:
+                job, result = queue.popleft()
+            except IndexError:
+                return
+            try:
+                result.set_result(job())
+            except Exception as error:
+                result.set_exception(error)
+
+    helpers = []
+    try:
+        # No thread can start at interpreter exit, or at the process's limit.
+        with contextlib.suppress(RuntimeError):
+            helpers += [_shared_pool().submit(drain) for _ in range(min(threads, len(jobs)) - 1)]
+        drain()
+        return [result.result() for result in results]
+    finally:
+        queue.clear()
+        for helper in helpers:
+            helper.cancel()
+
+
+def stream(jobs: Iterable[Callable[[], T]], threads: int, wave: int) -> Iterator[list[T]]:
+    """The jobs' results, `wave` at a time, so that they need not all be held at once."""
+    waiting = iter(jobs)
+    while batch := list(islice(waiting, wave)):
+        yield run(batch, threads)
+
+
+def _shared_pool() -> ThreadPoolExecutor:
+    global _pool
+    with _pool_lock:
+        if _pool is None:
+            _pool = ThreadPoolExecutor(max(_cores() - 1, 1), thread_name_prefix="erm_fast")
+        return _pool

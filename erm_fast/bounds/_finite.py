@@ -1,0 +1,153 @@
+"""Bounds for a finite class: one tail inequality, then the union bound."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _arguments as read
+from ._binomial import OUTWARD, bentkus_limit, clopper_pearson, complement, kl_limit
+
+LossRange = tuple[float, float]
+
+
+def hoeffding_epsilon(
+    n: ArrayLike,
+    delta: ArrayLike,
+    *,
+    size: ArrayLike = 1,
+    log_size: ArrayLike | None = None,
+    loss_range: LossRange = (0, 1),
+) -> Any:
+    """The width ε = (b − a)·√((ln 2|H| + ln 1/δ)/(2n)): every risk is within ε of its estimate.
+
+    >>> round(hoeffding_epsilon(1000, 0.05, size=500), 4)
+    0.0704
+    """
+    exponent = read.budget(delta, size, log_size) + math.log(2)
+    return read.plain(read.width_of(loss_range) * np.sqrt(exponent / (2 * read.count("n", n))))
+
+
+def hoeffding_tail(
+    n: ArrayLike,
+    epsilon: ArrayLike,
+    *,
+    size: ArrayLike = 1,
+    log_size: ArrayLike | None = None,
+    loss_range: LossRange = (0, 1),
+) -> Any:
+    """2|H|·exp(−2nε²/(b − a)²), capped at 1: the chance that any estimate is off by over ε.
+
+    >>> round(hoeffding_tail(1000, 0.05), 4)
+    0.0135
+    """
+    with np.errstate(over="ignore", under="ignore"):
+        gap = read.non_negative("epsilon", epsilon) / read.width_of(loss_range)
+        exponent = read.class_log_size(size, log_size) - 2 * read.count("n", n) * gap**2
+        return read.plain(np.minimum(2 * np.exp(exponent), 1))
+
+
+def binomial_upper(
+    errors: ArrayLike,
+    n: ArrayLike,
+    delta: ArrayLike,
+    *,
+    size: ArrayLike = 1,
+    log_size: ArrayLike | None = None,
+) -> Any:
+    """The exact (Clopper–Pearson) upper limit of an error rate: the tightest for 0-1 loss.
+
+    >>> round(binomial_upper(10, 100, 0.05), 6)
+    0.163718
+    """
+    budget = read.budget(delta, size, log_size)
+    return read.plain(clopper_pearson(*read.errors_of(errors, n), budget))
+
+
+def binomial_lower(
+    errors: ArrayLike,
+    n: ArrayLike,
+    delta: ArrayLike,
+    *,
+    size: ArrayLike = 1,
+    log_size: ArrayLike | None = None,
+) -> Any:
+    """The exact lower limit of an error rate. With `binomial_upper`, split δ between the two.
+
+    >>> round(binomial_lower(10, 100, 0.05), 4)
+    0.0553
+    """
+    errors, n = read.errors_of(errors, n)
+    return read.plain(
+        complement(binomial_upper(n - errors, n, delta, size=size, log_size=log_size))
+    )
+
+
+def occam_upper(errors: ArrayLike, n: ArrayLike, delta: ArrayLike, *, prior: ArrayLike) -> Any:
+    """The exact upper limit for a hypothesis of mass `prior`, under a prior fixed in advance.
+
+    The masses of all hypotheses must sum to at most 1.
+
+    >>> round(occam_upper(10, 100, 0.05, prior=0.5), 4)
+    0.1762
+    """
+    mass = read.numbers("prior", prior, lambda p: (p > 0) & (p <= 1), "above 0 and at most 1")
+    return binomial_upper(errors, n, delta, log_size=-np.log(mass))
+
+
+def kl_upper(
+    risk: ArrayLike,
+    n: ArrayLike,
+    delta: ArrayLike,
+    *,
+    size: ArrayLike = 1,
+    log_size: ArrayLike | None = None,
+    loss_range: LossRange = (0, 1),
+) -> Any:
+    """The u that solves n·kl(risk, u) = ln(|H|/δ): an upper limit for any bounded loss.
+
+    >>> round(kl_upper(0.1, 1000, 0.05), 6)
+    0.124808
+    """
+    rate, budget = read.to_unit(risk, loss_range), read.budget(delta, size, log_size)
+    return read.from_unit(kl_limit(rate, read.count("n", n), budget), loss_range)
+
+
+def bentkus_upper(
+    risk: ArrayLike,
+    n: ArrayLike,
+    delta: ArrayLike,
+    *,
+    size: ArrayLike = 1,
+    log_size: ArrayLike | None = None,
+    loss_range: LossRange = (0, 1),
+) -> Any:
+    """The Hoeffding–Bentkus upper limit for any bounded loss, never above `kl_upper`.
+
+    >>> round(bentkus_upper(0.1, 1000, 0.05), 6)
+    0.121643
+    """
+    rate, budget = read.to_unit(risk, loss_range), read.budget(delta, size, log_size)
+    return read.from_unit(bentkus_limit(rate, read.count("n", n), budget), loss_range)
+
+
+def bernstein_upper(
+    risk: ArrayLike,
+    n: ArrayLike,
+    delta: ArrayLike,
+    *,
+    variance: ArrayLike,
+    size: ArrayLike = 1,
+    log_size: ArrayLike | None = None,
+    loss_range: LossRange = (0, 1),
+) -> Any:
+    """Maurer and Pontil's empirical Bernstein limit. `variance` has divisor n − 1, and n ≥ 2.
+
+    >>> round(bernstein_upper(0.1, 1000, 0.05, variance=0.01), 6)
+    0.117205
+    """
+    n, exponent = read.count("n", n, 2), read.budget(delta, size, log_size) + math.log(2)
+    spread = np.sqrt(read.non_negative("variance", variance)) / read.width_of(loss_range)
+    slack = spread * np.sqrt(2 * exponent / n) + 7 * exponent / (3 * (n - 1))
+    return read.from_unit((read.to_unit(risk, loss_range) + slack) * OUTWARD, loss_range)

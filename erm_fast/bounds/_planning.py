@@ -1,0 +1,160 @@
+"""How many rows a guarantee needs, and how far the ERM can be from the best in its class."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _arguments as read
+from ._binomial import kl, least_integer, log_cdf
+from ._finite import LossRange, hoeffding_epsilon
+from ._rich import classical_epsilon, hypergeometric_upper
+
+
+def hoeffding_sample_size(
+    epsilon: ArrayLike,
+    delta: ArrayLike,
+    *,
+    size: ArrayLike = 1,
+    log_size: ArrayLike | None = None,
+    loss_range: LossRange = (0, 1),
+) -> Any:
+    """The rows that bring every estimate within ε of its risk: (b − a)²·ln(2|H|/δ)/(2ε²).
+
+    >>> hoeffding_sample_size(0.05, 0.05, size=1000)
+    2120
+    """
+    exponent = read.budget(delta, size, log_size) + math.log(2)
+    with np.errstate(over="ignore"):
+        ratio = read.width_of(loss_range) / read.positive("epsilon", epsilon)
+        return read.whole(np.maximum(ratio**2 * exponent / 2, 1))
+
+
+def kl_sample_size(
+    risk: ArrayLike,
+    upper: ArrayLike,
+    delta: ArrayLike,
+    *,
+    size: ArrayLike = 1,
+    log_size: ArrayLike | None = None,
+    loss_range: LossRange = (0, 1),
+) -> Any:
+    """The rows at which an empirical `risk` certifies a true risk of at most `upper`.
+
+    >>> kl_sample_size(0.1, 0.125, 0.05)
+    986
+    """
+    rate = read.to_unit(risk, loss_range)
+    gap = read.to_unit(upper, loss_range, "upper") - rate
+    if np.any(gap <= 0):
+        raise ValueError("upper must be greater than risk.")
+    with np.errstate(divide="ignore"):
+        return read.whole(np.maximum(read.budget(delta, size, log_size) / kl(rate, gap), 1))
+
+
+def pac_sample_size(
+    epsilon: ArrayLike,
+    delta: ArrayLike,
+    *,
+    size: ArrayLike = 1,
+    log_size: ArrayLike | None = None,
+    vc_dim: ArrayLike | None = None,
+) -> Any:
+    """The rows at which any rule with no training errors has a true error of at most ε.
+
+    This is the realisable case. `vc_dim` describes an infinite class in place of `size`.
+
+    >>> pac_sample_size(0.01, 0.05)
+    299
+    """
+    epsilon = read.fraction("epsilon", epsilon)
+    if vc_dim is None:
+        return kl_sample_size(0, epsilon, delta, size=size, log_size=log_size)
+
+    def rows(epsilon: float, budget: float, vc_dim: float) -> float:
+        return _least_rows(lambda n: hypergeometric_upper(0, n, budget, vc_dim) <= epsilon)
+
+    dimension = _vc_alone(vc_dim, size, log_size)
+    return read.whole(read.each(rows, epsilon, read.budget(delta), dimension))
+
+
+def excess_risk(
+    n: ArrayLike,
+    delta: ArrayLike,
+    *,
+    size: ArrayLike = 1,
+    log_size: ArrayLike | None = None,
+    vc_dim: ArrayLike | None = None,
+    loss_range: LossRange = (0, 1),
+) -> Any:
+    """How far the ERM's true risk can exceed the best in its class: twice the uniform width.
+
+    With `vc_dim`, the loss must take only the two values in `loss_range`.
+
+    >>> round(excess_risk(1000, 0.05, size=500), 4)
+    0.1407
+    """
+    if vc_dim is None:
+        width = hoeffding_epsilon(n, delta, size=size, log_size=log_size)
+    else:
+        dimension = _vc_alone(vc_dim, size, log_size)
+        width = read.each(classical_epsilon, read.count("n", n), read.budget(delta, 2), dimension)
+    return read.plain(read.width_of(loss_range) * np.minimum(2 * width, 1))
+
+
+def agnostic_sample_size(
+    epsilon: ArrayLike,
+    delta: ArrayLike,
+    *,
+    size: ArrayLike = 1,
+    log_size: ArrayLike | None = None,
+    vc_dim: ArrayLike | None = None,
+    loss_range: LossRange = (0, 1),
+) -> Any:
+    """The rows at which `excess_risk` is at most ε, whatever the noise.
+
+    >>> agnostic_sample_size(0.1, 0.05, size=1000)
+    2120
+    """
+    half = read.positive("epsilon", epsilon) / 2
+    if vc_dim is None:
+        return hoeffding_sample_size(
+            half, delta, size=size, log_size=log_size, loss_range=loss_range
+        )
+
+    def rows(width: float, budget: float, vc_dim: float) -> float:
+        return _least_rows(lambda n: classical_epsilon(n, budget, vc_dim) <= width)
+
+    width, dimension = half / read.width_of(loss_range), _vc_alone(vc_dim, size, log_size)
+    return read.whole(read.each(rows, width, read.budget(delta, 2), dimension))
+
+
+def box_sample_size(epsilon: ArrayLike, delta: ArrayLike, *, dim: ArrayLike) -> Any:
+    """The rows at which the tightest box has a true error of at most ε, if a box made the labels.
+
+    >>> box_sample_size(0.05, 0.05, dim=2)
+    153
+    """
+
+    def rows(epsilon: float, budget: float, dim: float) -> float:
+        return _least_rows(lambda n: log_cdf(2 * dim - 1, n, epsilon) <= -budget)
+
+    arguments = read.fraction("epsilon", epsilon), read.budget(delta), read.count("dim", dim)
+    return read.whole(read.each(rows, *arguments))
+
+
+def _vc_alone(vc_dim: ArrayLike, size: ArrayLike, log_size: ArrayLike | None) -> Any:
+    if log_size is not None or np.any(np.asarray(size) != 1):
+        raise ValueError("Give only one of size, log_size and vc_dim.")
+    return read.count("vc_dim", vc_dim, 0)
+
+
+def _least_rows(suffices: Callable[[float], Any]) -> float:
+    high = 1
+    while not suffices(float(high)):
+        high *= 2
+        if high > read.MOST_ROWS // 8:
+            return math.inf
+    return least_integer(lambda n: suffices(float(n)), high // 2, high)

@@ -1,0 +1,72 @@
+"""Losses, each called as `loss(y, h)` on labels `y` and actions `h`, element by element.
+
+The action is a label, a real score or a probability. Scores and probabilities take `y` as bool,
+{0, 1} or {−1, 1}, and the margin m is the score with the label's sign.
+
+>>> zero_one(["a", "b"], ["a", "c"])  # labels differ
+array([0., 1.])
+>>> sign_error([1, -1], [0.0, 0.0])  # the score's sign is wrong; 0 counts as positive
+array([0., 1.])
+>>> hinge([1, -1], [0.25, -2.0])  # max(0, 1 - m)
+array([0.75, 0.  ])
+>>> logistic([1], [0.0]).round(4)  # ln(1 + exp(-m))
+array([0.6931])
+>>> log_loss([1, 0], [0.5, 0.0]).round(4)  # -ln of the probability given to the label
+array([0.6931, 0.    ])
+>>> squared([1, 0], [0.5, 0.0])  # (y - h)², which is the Brier score of a probability
+array([0.25, 0.  ])
+>>> absolute([1, 5], [3, 4])  # |y - h|
+array([2., 1.])
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from ._loss import (
+    Loss,
+    absolute,
+    epsilon_insensitive,
+    hinge,
+    log_loss,
+    logistic,
+    sign_error,
+    squared,
+    zero_one,
+)
+from ._scoring import score
+from ._types import Array, Data, NanPolicy
+
+__all__ = [
+    "Loss",
+    "absolute",
+    "empirical_risk",
+    "epsilon_insensitive",
+    "hinge",
+    "log_loss",
+    "logistic",
+    "sign_error",
+    "squared",
+    "zero_one",
+]
+
+
+def empirical_risk(
+    y: Data,
+    h: Data,
+    loss: Callable[[Array, Array], Any] = zero_one,
+    *,
+    sample_weight: Data = None,
+    nan_policy: NanPolicy = "raise",
+    n_threads: int | None = None,
+) -> Any:
+    """The mean loss of `h`: a float for shape (n,), and one per hypothesis for shape (K, n).
+
+    Your own `loss` gets 1-D pieces of `y` and of one hypothesis, and returns a loss per row.
+    No K × n temporary is made.
+
+    >>> empirical_risk([1, 0], [[1.0, 0.5], [0.0, 0.0]], squared)
+    array([0.125, 0.5  ])
+    """
+    scores = score(y, h, "h", loss, None, sample_weight, nan_policy, n_threads)
+    risks = scores.totals / scores.extent.mass
+    return float(risks[0]) if scores.single else risks

@@ -1,0 +1,39 @@
+# Copies out the rows that must be sorted, split by class.
+
+
+def gather(Reader reader not None, Py_ssize_t expected, const int64_t[:, ::1] ranges=None):
+    """Read until about `expected` rows are held: (negative keys, positive keys, their weights).
+
+    Call again while `reader.position` is short of the end. `ranges` holds sorted lows in its
+    first row and highs in its second; with it, only keys inside a range are taken.
+    """
+    require(expected >= 0, "a negative size")
+    cdef Py_ssize_t capacity = expected + BLOCK + 1, front = 0, back = capacity - 1
+    cdef bint filtered = ranges is not None, weighted = reader.weighted
+    if filtered:
+        require(ranges.shape[0] == 2 and 0 < ranges.shape[1] < 1 << 30, "bad ranges")
+    key_array = empty(capacity, INT64)
+    cdef int64_t[::1] keys = key_array
+    cdef double[::1] weights = None
+    if weighted:
+        weights = weight_array = empty(capacity)
+    cdef block_t block
+    cdef uint32_t ranks[BLOCK]
+    cdef uint32_t wanted = 1
+    cdef int i
+    with nogil:
+        while back - front >= BLOCK and reader.read(&block):
+            if filtered:
+                rank_keys(&ranges[0, 0], ranges.shape[1], block.keys, block.count, ranks)
+            # Negatives grow from the front and positives from the back. Writing both places
+            # and advancing one spares a branch on the class, which cannot be predicted.
+            for i in range(block.count):
+                if filtered:
+                    wanted = (ranks[i] > 0) & (block.keys[i] <= ranges[1, max(ranks[i], 1) - 1])
+                keys[front] = keys[back] = block.keys[i]
+                if weighted:
+                    weights[front] = weights[back] = block.weights[i]
+                front += wanted & ~block.classes[i]
+                back -= wanted & block.classes[i]
+    by_class = (weight_array[:front], weight_array[back + 1:]) if weighted else (None, None)
+    return key_array[:front], key_array[back + 1:], by_class[0], by_class[1]

@@ -1,0 +1,130 @@
+/* Counts, or weighs, the entries of a matrix of predictions that differ from the labels.
+ *
+ * The matrix is `lines` contiguous lines of `length` entries. "Along" means that the examples
+ * run along a line, which is one hypothesis; "across" that a line is one example. Counters are
+ * as narrow as the entries, so a vector comparison needs no widening. */
+#ifndef ERM_MISMATCH_H
+#define ERM_MISMATCH_H
+
+#include "sums.h"
+
+#define LANES 64    /* bytes compared in a step */
+#define BURST 255   /* steps before a byte counter could wrap */
+#define TILE 4096   /* hypotheses that share a pass over the examples */
+
+typedef struct {
+    const char *data, *labels;
+    ptrdiff_t lines, length, stride;
+    const double *weights; /* NULL to count */
+    int64_t *counts;
+    sum_t *sums;
+    int across, size;
+    char kind;
+} matrix_t;
+
+#define SMALLER(a, b) ((a) < (b) ? (a) : (b))
+#define DIFFERS(a, b) ((a) != (b))
+#define TRUTH_DIFFERS(a, b) (((a) == 0) != ((b) == 0))
+#define NO_NAN(a) 0
+#define IS_NAN(a) ((a) != (a))
+
+#define DEFINE_MISMATCH(name, type, counter, differs, is_nan)                                  \
+    INLINE int name##_along(const matrix_t *m, const type *p, const type *y, ptrdiff_t k) {    \
+        enum { WIDTH = LANES / sizeof(type) };                                                 \
+        const ptrdiff_t n = m->length;                                                         \
+        int64_t total = 0;                                                                     \
+        counter nan = 0, tail = 0, nans[WIDTH] = {0};                                          \
+        ptrdiff_t i = 0;                                                                       \
+        while (n - i >= WIDTH) {                                                               \
+            counter lanes[WIDTH] = {0};                                                        \
+            uint32_t burst = 0;                                                                \
+            for (ptrdiff_t s = SMALLER((n - i) / WIDTH, BURST); s; s--, i += WIDTH)            \
+                _Pragma("GCC unroll 1") for (int l = 0; l < WIDTH; l++) {                      \
+                    lanes[l] += differs(p[i + l], y[i + l]);                                   \
+                    nans[l] |= is_nan(p[i + l]);                                               \
+                }                                                                              \
+            for (int l = 0; l < WIDTH; l++) burst += (uint32_t)lanes[l], nan |= nans[l];       \
+            total += burst;                                                                    \
+        }                                                                                      \
+        for (; i < n; i++) tail += differs(p[i], y[i]), nan |= is_nan(p[i]);                   \
+        m->counts[k] += total + (int64_t)tail;                                                 \
+        return nan != 0;                                                                       \
+    }                                                                                          \
+    INLINE int name##_weigh_along(const matrix_t *m, const type *p, const type *y,             \
+                                  ptrdiff_t k) {                                               \
+        counter nan = 0;                                                                       \
+        for (ptrdiff_t start = 0; start < m->length; start += 256) {                           \
+            const int count = (int)SMALLER(m->length - start, 256);                            \
+            double terms[256 + 8], lanes[8] = {0}, burst = 0;                                  \
+            for (int i = 0; i < count; i++) {                                                  \
+                terms[i] = m->weights[start + i] * (int)differs(p[start + i], y[start + i]);   \
+                nan |= is_nan(p[start + i]);                                                   \
+            }                                                                                  \
+            memset(terms + count, 0, 8 * sizeof(double));                                      \
+            for (int i = 0; i < count; i += 8)                                                 \
+                for (int l = 0; l < 8; l++) lanes[l] += terms[i + l];                          \
+            for (int l = 0; l < 8; l++) burst += lanes[l];                                     \
+            sum_add(m->sums + k, burst);                                                       \
+        }                                                                                      \
+        return nan != 0;                                                                       \
+    }                                                                                          \
+    INLINE int name##_across(const matrix_t *m, ptrdiff_t first, int width, ptrdiff_t start) { \
+        const ptrdiff_t stop = SMALLER(start + BURST, m->lines);                               \
+        union { counter counts[TILE]; double weights[TILE]; } burst;                           \
+        counter nan = 0;                                                                       \
+        memset(&burst, 0, width * (m->weights ? sizeof(double) : sizeof(counter)));            \
+        for (ptrdiff_t i = start; i < stop; i++) {                                             \
+            const type *__restrict p = (const type *)(m->data + i * m->stride) + first;        \
+            const type label = ((const type *)m->labels)[i];                                   \
+            if (m->weights) {                                                                  \
+                const double weight = m->weights[i];                                           \
+                for (int k = 0; k < width; k++)                                                \
+                    burst.weights[k] += weight * (int)differs(p[k], label),                    \
+                        nan |= is_nan(p[k]);                                                   \
+            } else                                                                             \
+                for (int k = 0; k < width; k++)                                                \
+                    burst.counts[k] += differs(p[k], label), nan |= is_nan(p[k]);              \
+        }                                                                                      \
+        if (m->weights)                                                                        \
+            for (int k = 0; k < width; k++) sum_add(m->sums + first + k, burst.weights[k]);    \
+        else                                                                                   \
+            for (int k = 0; k < width; k++) m->counts[first + k] += (int64_t)burst.counts[k];  \
+        return nan != 0;                                                                       \
+    }                                                                                          \
+    INLINE int name##_loop(const matrix_t *m) {                                                \
+        int nan = 0;                                                                           \
+        if (m->across)                                                                         \
+            for (ptrdiff_t start = 0; start < m->lines; start += BURST)                        \
+                for (ptrdiff_t k = 0; k < m->length; k += TILE)                                \
+                    nan |= name##_across(m, k, (int)SMALLER(m->length - k, TILE), start);      \
+        else                                                                                   \
+            for (ptrdiff_t k = 0; k < m->lines; k++) {                                         \
+                const type *p = (const type *)(m->data + k * m->stride);                       \
+                const type *y = (const type *)m->labels;                                       \
+                nan |= m->weights ? name##_weigh_along(m, p, y, k) : name##_along(m, p, y, k); \
+            }                                                                                  \
+        return nan;                                                                            \
+    }                                                                                          \
+    TWINS(name, (const matrix_t *m), (m))
+
+DEFINE_MISMATCH(mismatch_bool, uint8_t, uint8_t, TRUTH_DIFFERS, NO_NAN)
+DEFINE_MISMATCH(mismatch_8, uint8_t, uint8_t, DIFFERS, NO_NAN)
+DEFINE_MISMATCH(mismatch_16, uint16_t, uint16_t, DIFFERS, NO_NAN)
+DEFINE_MISMATCH(mismatch_32, uint32_t, uint32_t, DIFFERS, NO_NAN)
+DEFINE_MISMATCH(mismatch_64, uint64_t, uint64_t, DIFFERS, NO_NAN)
+DEFINE_MISMATCH(mismatch_float, float, uint32_t, DIFFERS, IS_NAN)
+DEFINE_MISMATCH(mismatch_double, double, uint64_t, DIFFERS, IS_NAN)
+
+/* Returns whether any prediction is NaN. */
+static int mismatch(const matrix_t *m) {
+    if (m->kind == 'b') return mismatch_bool(m);
+    if (m->kind == 'f') return m->size == 4 ? mismatch_float(m) : mismatch_double(m);
+    switch (m->size) {
+        case 1: return mismatch_8(m);
+        case 2: return mismatch_16(m);
+        case 4: return mismatch_32(m);
+        default: return mismatch_64(m);
+    }
+}
+
+#endif

@@ -1,0 +1,48 @@
+# The price of every pair of cuts in a piecewise-constant labelling, in one linear pass.
+
+
+def pair_cuts(
+    const double[::1] neg not None, const double[::1] pos not None, bint first_label,
+    bint last_label,
+):
+    """Dissolve the runs of equal majority between two fixed end labels: (cuts, prices, last).
+
+    A run worth no more than either neighbour is flipped into them, which removes the two
+    `cuts` at its ends at the price of its worth. The dearest j pairs are the best 2j cuts,
+    where among equal prices the later pair ranks higher. `last` is the one cut that remains
+    between different end labels, or -1. A cut c lies before value c.
+    """
+    cdef Py_ssize_t m = neg.shape[0], i, top = 0, found = 0, runs = 1
+    require(pos.shape[0] == m, "the classes differ in length")
+    cdef int64_t[::1] starts = empty(m + 3, INT64)
+    cdef double[::1] worth = empty(m + 3)
+    cut_array, price_array = empty((m // 2 + 2, 2), INT64), empty(m // 2 + 2)
+    cdef int64_t[:, ::1] cuts = cut_array
+    cdef double[::1] prices = price_array
+    cdef double margin, total = INFINITY, price
+    cdef int label = first_label, changes
+    with nogil:
+        starts[0], worth[0] = 0, INFINITY
+        for i in range(m):
+            margin = pos[i] - neg[i]
+            changes = (margin != 0) & ((margin > 0) != label)
+            label ^= changes
+            starts[runs] = i
+            runs += changes
+            total = (0 if changes else total) + fabs(margin)
+            worth[runs - 1] = total
+        if label != last_label:
+            starts[runs] = m
+            runs += 1
+        worth[runs - 1] = INFINITY
+        # The stack of runs, in place, falls in worth from the bottom up.
+        for i in range(1, runs):
+            top += 1
+            starts[top], worth[top] = starts[i], worth[i]
+            while top >= 2 and worth[top - 1] <= worth[top]:
+                price = worth[top - 1]
+                cuts[found, 0], cuts[found, 1], prices[found] = starts[top - 1], starts[top], price
+                found += 1
+                worth[top - 2] += worth[top] - price
+                top -= 2
+    return cut_array[:found], price_array[:found], starts[1] if top else -1

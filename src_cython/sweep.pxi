@@ -1,0 +1,188 @@
+# Sorted rows become a table of distinct values, and a table of spans gives its best cut.
+
+
+def merge_classes(
+    const int64_t[::1] negatives not None, const int64_t[::1] positives not None,
+    const double[::1] negative_weights, const double[::1] positive_weights,
+):
+    """From each class's sorted keys: (distinct keys, negative mass, positive mass)."""
+    cdef Py_ssize_t n0 = negatives.shape[0], n1 = positives.shape[0], i = 0, j = 0, m = -1
+    cdef bint weighted = negative_weights is not None
+    if weighted:
+        require(
+            positive_weights is not None
+            and negative_weights.shape[0] == n0 and positive_weights.shape[0] == n1,
+            "keys and weights differ in length",
+        )
+    key_array, mass_array = empty(n0 + n1, INT64), empty((2, n0 + n1))
+    cdef int64_t[::1] keys = key_array
+    cdef double[:, ::1] mass = mass_array
+    cdef int64_t key, last = 0, left, right
+    cdef Py_ssize_t positive, first_i = 0, first_j = 0, fresh
+    cdef sum_t sums[2]
+    with nogil:
+        while i + j < n0 + n1:
+            left = negatives[i] if i < n0 else INT64_MAX
+            right = positives[j] if j < n1 else INT64_MAX
+            positive = (right < left) | (i == n0)
+            key = min(left, right)
+            fresh = (key != last) | (m < 0)
+            m += fresh
+            keys[m] = last = key
+            if weighted:
+                if fresh:
+                    memset(sums, 0, sizeof(sums))
+                sum_add(&sums[positive], positive_weights[j] if positive else negative_weights[i])
+                mass[0, m], mass[1, m] = sum_value(&sums[0]), sum_value(&sums[1])
+            else:
+                first_i += (i - first_i) & -fresh
+                first_j += (j - first_j) & -fresh
+                mass[0, m], mass[1, m] = i + 1 - positive - first_i, j + positive - first_j
+            i += 1 - positive
+            j += positive
+    return key_array[:m + 1], mass_array[0, :m + 1], mass_array[1, :m + 1]
+
+
+def running_totals(const double[:] terms not None):
+    """The compensated sums of the first 0, 1, ..., n terms."""
+    result = empty(terms.shape[0] + 1)
+    cdef double[::1] totals = result
+    cdef sum_t total = sum_t(0, 0)
+    cdef Py_ssize_t i
+    with nogil:
+        totals[0] = 0
+        for i in range(terms.shape[0]):
+            sum_add(&total, terms[i])
+            totals[i + 1] = sum_value(&total)
+    return result
+
+
+cdef enum:
+    LINEAR, RATES, F_SCORE
+
+cdef struct objective_t:
+    int form
+    double a, b
+    bint weighted
+
+
+cdef inline double loss_of(objective_t o, double tp, double fp, double fn) noexcept nogil:
+    """Every form rises with fp and fn, which is all that pruning needs."""
+    if o.form == RATES:
+        return fp / o.a + fn / o.b
+    cdef double cost = o.a * fp + o.b * fn
+    return cost if o.form == LINEAR else cost / (cost + (o.a + o.b) * tp)
+
+
+cdef inline void accumulate(sum_t *total, double term, bint weighted) noexcept nogil:
+    if weighted:
+        sum_add(total, term)
+    else:
+        total.rounded += term
+
+
+cdef void score_cuts(
+    const double[::1] neg, const double[::1] pos, const int64_t[::1] pending, bint upward,
+    objective_t o, double[::1] losses, double[::1] limits,
+) noexcept nogil:
+    """losses[j]: j spans are flagged. limits[j]: the next one is classified perfectly too."""
+    cdef Py_ssize_t m = neg.shape[0], i, j
+    cdef sum_t tp = sum_t(0, 0), fp = sum_t(0, 0), fn = sum_t(0, 0)
+    # Misses are added up, not found by subtraction, which would lose small weights.
+    losses[m] = 0
+    for j in range(m - 1, -1, -1):
+        accumulate(&fn, pos[j if upward else m - 1 - j], o.weighted)
+        losses[j] = sum_value(&fn)
+    for j in range(m):
+        i = j if upward else m - 1 - j
+        losses[j] = loss_of(o, sum_value(&tp), sum_value(&fp), losses[j])
+        accumulate(&tp, pos[i], o.weighted)
+        if pending[i]:
+            limits[j] = loss_of(o, sum_value(&tp), sum_value(&fp), losses[j + 1])
+        accumulate(&fp, neg[i], o.weighted)
+    losses[m] = loss_of(o, sum_value(&tp), sum_value(&fp), 0)
+
+
+def best_cut(
+    const int64_t[::1] low not None, const int64_t[::1] high not None,
+    const double[::1] neg not None, const double[::1] pos not None,
+    const int64_t[::1] pending not None, tuple objective, bint at_least, bint at_most,
+    double tolerance,
+):
+    """Judge a table of spans: (cut, upward, loss, floor, keep, (tp, fp, fn, tn)).
+
+    The best rule so far cuts before span `cut`, and flags the spans below it if `upward`.
+    No rule, even inside a pending span, has a loss under `floor`. `keep` marks the spans that
+    hold or touch a cut which may yet win. `objective` is (form, a, b, weighted).
+    """
+    cdef Py_ssize_t m = low.shape[0], i, j, best = 0
+    require(
+        m > 0 and high.shape[0] == neg.shape[0] == pos.shape[0] == pending.shape[0] == m,
+        "the table's columns differ in length",
+    )
+    cdef objective_t o = objective_t(objective[0], objective[1], objective[2], objective[3])
+    cdef int side, sides = 1 + at_most, best_side = -1
+    keep_array = zeros(m, bool)
+    cdef uint8_t[::1] keep = keep_array
+    cdef double[:, ::1] scores = empty((2 * sides, m + 1))
+    cdef double least = INFINITY, record = INFINITY, floor = INFINITY, bound, loss
+    with nogil:
+        for side in range(sides):
+            score_cuts(neg, pos, pending, side, o, scores[2 * side], scores[2 * side + 1])
+            for j in range(m + 1):
+                if scores[2 * side, j] < least and is_candidate(
+                    low, high, pending, side, j, at_least
+                ):
+                    least = scores[2 * side, j]
+        bound = least + least * tolerance
+        # Rules come in order of preference, so one matters only if it beats all before it.
+        for side in range(sides):
+            for j in range(m + 1):
+                loss = scores[2 * side, j]
+                i = j if side else m - 1 - j
+                if loss <= bound and loss < record and is_candidate(
+                    low, high, pending, side, j, at_least
+                ):
+                    record = loss
+                    if best_side < 0:
+                        best, best_side = j, side
+                    if 0 < j < m:
+                        keep[i] = keep[i - 1 if side else i + 1] = True
+                if j < m and pending[i] and (side or at_least):
+                    loss = scores[2 * side + 1, j]
+                    floor = min(floor, loss)
+                    if loss <= bound and loss < record:
+                        keep[i] = True
+    require(best_side >= 0, "no rule has a finite loss")
+    cdef Py_ssize_t cut = best if best_side else m - best
+    below = mass_between(neg, pos, 0, cut, o.weighted)
+    above = mass_between(neg, pos, cut, m, o.weighted)
+    (fp, tp), (tn, fn) = (below, above) if best_side else (above, below)
+    return cut, best_side == 1, least, min(floor, least), keep_array, (tp, fp, fn, tn)
+
+
+cdef tuple mass_between(
+    const double[::1] neg, const double[::1] pos, Py_ssize_t start, Py_ssize_t stop, bint weighted
+):
+    cdef sum_t negative = sum_t(0, 0), positive = sum_t(0, 0)
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(start, stop):
+            accumulate(&negative, neg[i], weighted)
+            accumulate(&positive, pos[i], weighted)
+    return sum_value(&negative), sum_value(&positive)
+
+
+cdef inline bint is_candidate(
+    const int64_t[::1] low, const int64_t[::1] high, const int64_t[::1] pending, bint upward,
+    Py_ssize_t flagged, bint at_least,
+) noexcept nogil:
+    """The constant rules rank as ">=". A cut beside a closed span was ruled out earlier."""
+    cdef Py_ssize_t m = low.shape[0], cut = flagged if upward else m - flagged
+    if cut == 0 or cut == m:
+        return not upward
+    return (
+        (upward or at_least)
+        and (pending[cut] or low[cut] == high[cut])
+        and (pending[cut - 1] or low[cut - 1] == high[cut - 1])
+    )
