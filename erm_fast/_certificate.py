@@ -66,6 +66,10 @@ class Certificate(Record):
         require(-math.inf < self.lower <= self.upper < math.inf, "the limits are out of order")
         require(0 < self.delta <= 1 and self.n > 0, "delta or n is out of range")
 
+    def _at(self, delta: float) -> "Certificate":
+        """The same limits at the level that holds once a choice among several is allowed for."""
+        return Certificate._new(**vars(self) | {"delta": delta})
+
     def _limits(self) -> tuple[str, str]:
         return rounded(self.lower, up=False), rounded(self.upper, up=True)
 

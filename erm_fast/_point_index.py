@@ -46,7 +46,7 @@ class KeyTable:
         table = None if answers is None else answers.view(bits)
         threads = _threads.thread_count(n_threads, len(keys) * _COST)
         parts = _threads.split(len(keys), threads, _COST)
-        jobs = [partial(self.table.find, keys[part], table, out.view(bits)[part]) for part in parts]
+        jobs = [partial(self.table.find, keys[part], out.view(bits)[part], table) for part in parts]
         return None if any(_threads.run(jobs, threads)) else out
 
 

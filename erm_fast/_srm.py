@@ -81,7 +81,7 @@ def srm(
     return SRMResult._new(
         index=index,
         fit=classes[index],
-        certificate=Certificate._new(**vars(certificates[index]) | {"delta": level}),
+        certificate=certificates[index]._at(level),
         certificates=certificates,
     )
 

@@ -70,7 +70,7 @@ cdef class HashTable:
                 start += count
         return tally.added, tally.conflicts, tally.refused
 
-    def find(self, x, const answer_t[::1] answers, answer_t[::1] out not None):
+    def find(self, x, answer_t[::1] out not None, const answer_t[::1] answers):
         """Set out[i] to answers[code of x[i]], where 0 is the code of an absent key.
 
         Codes past the last answer get the last; with no answers, the codes themselves are

@@ -15,34 +15,40 @@ def pair_cuts(
     cdef Py_ssize_t m = neg.shape[0], i, top = 0, found = 0, runs = 1
     require(pos.shape[0] == m, "the classes differ in length")
     cdef int64_t[::1] starts = empty(m + 3, INT64)
-    cdef double[::1] worth = empty(m + 3)
+    cdef double[:, ::1] sums = empty((m + 3, 2))
+    cdef sum_t *worth = <sum_t *>&sums[0, 0]
     cut_array, price_array = empty((m // 2 + 2, 2), INT64), empty(m // 2 + 2)
     cdef int64_t[:, ::1] cuts = cut_array
     cdef double[::1] prices = price_array
-    cdef double margin, total = INFINITY, price
+    cdef sum_t total = sum_t(0, 0)
+    cdef double margin, same, price
     cdef int label = first_label, changes
     with nogil:
-        starts[0], worth[0] = 0, INFINITY
+        worth[0] = total
         for i in range(m):
             margin = pos[i] - neg[i]
             changes = (margin != 0) & ((margin > 0) != label)
             label ^= changes
             starts[runs] = i
             runs += changes
-            total = (0 if changes else total) + fabs(margin)
+            same = 1 - changes
+            total = sum_t(total.rounded * same, total.lost * same)
+            sum_add(&total, fabs(margin))
             worth[runs - 1] = total
         if label != last_label:
             starts[runs] = m
             runs += 1
-        worth[runs - 1] = INFINITY
-        # The stack of runs, in place, falls in worth from the bottom up.
+        # The stack of runs, in place, falls in worth from the bottom up. The first and the last
+        # run hold the end labels, so they count as priceless.
         for i in range(1, runs):
             top += 1
             starts[top], worth[top] = starts[i], worth[i]
-            while top >= 2 and worth[top - 1] <= worth[top]:
-                price = worth[top - 1]
+            while top >= 2:
+                price = sum_value(&worth[top - 1])
+                if i < runs - 1 and price > sum_value(&worth[top]):
+                    break
                 cuts[found, 0], cuts[found, 1], prices[found] = starts[top - 1], starts[top], price
                 found += 1
-                worth[top - 2] += worth[top] - price
+                sum_add(&worth[top - 2], sum_value(&worth[top]) - price)
                 top -= 2
     return cut_array[:found], price_array[:found], starts[1] if top else -1

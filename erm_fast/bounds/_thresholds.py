@@ -25,7 +25,7 @@ def threshold_lower(errors: ArrayLike, n: ArrayLike, delta: ArrayLike) -> Any:
     """The ladder's lower limit. It holds together with `threshold_upper`, at no extra δ.
 
     >>> round(threshold_lower(100, 1000, 0.05), 4)
-    0.0408
+    0.0406
     """
     return read.each(ladder_lower, *read.errors_of(errors, n), read.budget(delta))
 

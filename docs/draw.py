@@ -1,0 +1,47 @@
+"""Redraws the pictures in docs/images: python docs/draw.py"""
+
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+from sklearn.datasets import load_breast_cancer
+
+import erm_fast
+from erm_fast import plot, simulate
+
+IMAGES = Path(__file__).parent / "images"
+
+
+def draw_cut_off() -> None:
+    data = load_breast_cancer(as_frame=True).frame
+    x, y = data["worst radius"], data["target"] == 0
+    curve = erm_fast.threshold_curve(x, y)
+    figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
+    plot.risk_curve(curve, ax=left).set_xlabel("threshold on worst radius")
+    plot.roc(curve, erm_fast.fit_threshold(x, y), ax=right)
+    figure.savefig(IMAGES / "cut_off.png", dpi=90)
+
+
+def draw_srm() -> None:
+    x, y = simulate.Steps([0.2, 0.8, 0.2, 0.8, 0.2], [0.2, 0.4, 0.6, 0.8]).sample(1_000)
+    result = erm_fast.srm(erm_fast.segment_path(x, y, max_cuts=20))
+    figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
+    plot.srm_tradeoff(result, ax=left).set_xlabel("cuts allowed")
+    plot.fit_over_data(result.fit, x, y, ax=right)
+    figure.savefig(IMAGES / "srm.png", dpi=90)
+
+
+def draw_learning() -> None:
+    sizes = [10, 30, 100, 300, 1_000, 3_000, 10_000]
+    found = simulate.run(simulate.TwoGaussians(), erm_fast.fit_threshold, sizes, repeats=200)
+    x, y = simulate.NoisyBox([0.2, 0.1], [0.8, 0.7]).sample(153)
+    figure, axes = plt.subplots(1, 3, figsize=(13, 4), layout="constrained")
+    plot.learning_curves(found, ax=axes[0])
+    plot.fit_over_data(erm_fast.fit_box(x, y), x, y, ax=axes[1])
+    plot.margin_losses(ax=axes[2])
+    figure.savefig(IMAGES / "learning.png", dpi=80)
+
+
+if __name__ == "__main__":
+    draw_cut_off()
+    draw_srm()
+    draw_learning()

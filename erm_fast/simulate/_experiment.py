@@ -1,0 +1,144 @@
+"""Fits a learner to many fresh samples, and sets its claims beside the truth."""
+
+import contextlib
+import math
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._certificate import NotCertifiable
+from .._fit import Fit
+from .._options import read_integer, read_probability
+from .._record import frozen
+from .._srm import SRMResult
+from .._types import Array
+from ._distributions import Distribution
+
+#: Seconds before progress is first shown, and between updates.
+_QUIET, _REFRESH = 1.0, 0.1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Experiment:
+    """What `run` found. Each array has a row per entry of `sizes`, and a column per repeat.
+
+    `lower` and `upper` are NaN where a certificate was refused. It prints as a table of means.
+
+    >>> import erm_fast
+    >>> from erm_fast.simulate import Steps
+    >>> run(Steps([0.5]), erm_fast.fit_threshold, [10, 100], repeats=5).true_risk.shape
+    (2, 5)
+    """
+
+    sizes: Array
+    training_risk: Array
+    true_risk: Array
+    lower: Array
+    upper: Array
+    delta: float
+    bayes_risk: float
+
+    @property
+    def coverage(self) -> Array:
+        """For each size, the share of repeats with no false certificate. NaN if none was given."""
+        wrong = (self.true_risk < self.lower) | (self.true_risk > self.upper)
+        return np.where(np.isnan(self.upper).all(axis=1), np.nan, 1 - wrong.mean(axis=1))
+
+    @property
+    def mean_upper(self) -> Array:
+        """For each size, the mean upper limit of the certificates that were given."""
+        return np.ma.masked_invalid(self.upper).mean(axis=1).filled(np.nan)  # type: ignore[no-any-return]
+
+    def __repr__(self) -> str:
+        means = self.training_risk.mean(axis=1), self.true_risk.mean(axis=1), self.mean_upper
+        lines = [f"{'n':>9}  {'training':>8}  {'true':>8}  {'bound':>8}  {'coverage':>8}"]
+        for n, *figures in zip(self.sizes, *means, self.coverage, strict=True):
+            cells = ("-" if math.isnan(figure) else f"{figure:.4f}" for figure in figures)
+            lines.append(f"{n:>9,}  " + "  ".join(cell.rjust(8) for cell in cells))
+        repeats = self.upper.shape[1]
+        lines.append(f"Bayes risk {self.bayes_risk:.4f}; {repeats} repeats; delta {self.delta:g}")
+        return "\n".join(lines)
+
+
+@contextlib.contextmanager
+def _progress(total: int) -> Iterator[Callable[[int], None]]:
+    stream, due, width = sys.stderr, time.monotonic() + _QUIET, 0
+    on_terminal = stream is not None and stream.isatty()
+
+    def report(done: int) -> None:
+        nonlocal due, width
+        if on_terminal and time.monotonic() >= due:
+            text = f"{done:,} of {total:,} fits"
+            print(f"\r{text}", end="", file=stream, flush=True)
+            due, width = time.monotonic() + _REFRESH, len(text)
+
+    try:
+        yield report
+    finally:
+        if width:
+            print(f"\r{' ' * width}\r", end="", file=stream, flush=True)
+
+
+def _trial(
+    distribution: Distribution, result: Any, delta: float, method: str
+) -> tuple[float, float, float, float]:
+    if isinstance(result, SRMResult):
+        fit, certificate = result.fit, result.certificate
+        if method != "auto" or certificate.delta != delta:
+            raise ValueError(
+                f"srm certified at delta={certificate.delta:g}. Give run that delta, and give "
+                "any method to srm itself."
+            )
+    elif isinstance(result, Fit):
+        fit, certificate = result, None
+        with contextlib.suppress(NotCertifiable):
+            certificate = fit.certificate(delta, method=method)
+    else:
+        raise TypeError(f"learner must return a fit or srm's result; got {type(result).__name__}.")
+    limits = (math.nan, math.nan) if certificate is None else (certificate.lower, certificate.upper)
+    return fit.empirical_risk, distribution.risk(fit), *limits
+
+
+def run(
+    distribution: Distribution,
+    learner: Callable[[Array, Array], Fit | SRMResult],
+    sizes: Iterable[int],
+    *,
+    repeats: int = 100,
+    delta: float = 0.05,
+    method: str = "auto",
+    seed: int = 0,
+) -> Experiment:
+    """Call `learner(x, y)` on `repeats` fresh samples of each size, and record the risks.
+
+    The same seed gives every learner the same samples. A long run shows progress on a terminal.
+
+    >>> import erm_fast
+    >>> from erm_fast.simulate import Steps
+    >>> run(Steps([0.8]), erm_fast.fit_memorizer, [100], repeats=3)
+            n  training      true     bound  coverage
+          100    0.0000    0.8000    1.0000    1.0000
+    Bayes risk 0.2000; 3 repeats; delta 0.05
+    """
+    if not isinstance(distribution, Distribution):
+        raise TypeError(f"distribution must be a simulate.Distribution; got {distribution!r}.")
+    lengths = [read_integer("sizes", n, least=1) for n in sizes]
+    if not lengths:
+        raise ValueError("sizes is empty. At least one sample size is needed.")
+    repeats, delta = read_integer("repeats", repeats, least=1), read_probability("delta", delta)
+    seed = read_integer("seed", seed, least=0)
+    trials = []
+    with _progress(len(lengths) * repeats) as report:
+        for n in lengths:
+            for repeat in range(repeats):
+                x, y = distribution.sample(n, np.random.SeedSequence([seed, n, repeat]))
+                trials.append(_trial(distribution, learner(x, y), delta, method))
+                report(len(trials))
+    training, true, lower, upper = frozen(np.array(trials).T.reshape(4, len(lengths), repeats))
+    return Experiment(
+        np.array(lengths), training, true, lower, upper, delta, distribution.bayes_risk
+    )

@@ -1,0 +1,66 @@
+import contextlib
+import os
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from erm_fast import _kernels, _threads
+from erm_fast._search import tuning
+
+settings.register_profile(
+    "seeded",
+    max_examples=int(os.environ.get("ERM_FAST_EXAMPLES", "100")),
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["avx2", "portable"])
+def cpu_path(request):
+    """Runs a test on the vector loops and on their portable twins."""
+    if _kernels.allow_avx2(request.param == "avx2") != (request.param == "avx2"):
+        pytest.skip("this CPU has no AVX2")
+    yield
+    _kernels.allow_avx2(True)
+
+
+#: Sizes that force each route of the search on a few rows.
+ROUTES = {
+    "sorted": {},
+    "pruned": {"SORT_AT_ONCE": 0},
+    "refined": {"SORT_AT_ONCE": 0, "SORT_SURVIVORS": 1, "FINER_BUCKETS": 8, "TILE_ROWS": 3},
+    "held": {"SORT_AT_ONCE": 0, "SORT_SURVIVORS": 4, "BYTES_A_HELD_ROW": 1, "MOST_BUCKETS": 8},
+    "batched": {
+        "SORT_AT_ONCE": 0,
+        "SORT_SURVIVORS": 0,
+        "BATCH_ROWS": 3,
+        "MOST_BUCKETS": 2,
+        "FEW_SPANS": 0,
+        "COLUMNS_A_PASS": 2,
+    },
+}
+
+
+@pytest.fixture(params=ROUTES)
+def route(request):
+    with contextlib.ExitStack() as stack:
+        for name, value in ROUTES[request.param].items():
+            stack.enter_context(mock.patch.object(tuning, name, value))
+        if request.param in ("refined", "batched"):
+            stack.enter_context(mock.patch.multiple(_threads, MIN_JOB=2, MAX_JOB=16))
+        yield
+
+
+@pytest.fixture
+def published():
+    """Reads a data set that its licence keeps out of this repository."""
+    folder = os.environ.get("ERM_FAST_DATA")
+    if not folder:
+        pytest.skip("ERM_FAST_DATA does not name the folder of published data sets")
+    pandas = pytest.importorskip("pandas")
+    return lambda name: pandas.read_csv(Path(folder) / name)

@@ -1,0 +1,171 @@
+"""Certificates and guarantees against a known truth. Each may fail at most δ of the time."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+import erm_fast as ef
+from erm_fast import bounds, simulate
+
+# A large δ makes failures common enough to count.
+DELTA, REPEATS = 0.2, 300
+TRUTHS = {
+    "noise": simulate.Steps([0.5]),
+    "tied noise": simulate.Steps([0.5], levels=5),
+    "ties": simulate.Steps([0.05, 0.4, 0.97], [0.4, 0.6], levels=12),
+    "gaussians": simulate.TwoGaussians(3, prevalence=0.3),
+}
+
+
+def assert_rare(failures, trials=REPEATS):
+    assert failures <= binom.ppf(0.999, trials, DELTA)
+
+
+def misses(experiment):
+    assert not np.isnan(experiment.upper).any()
+    return round((1 - experiment.coverage[0]) * experiment.upper.shape[1])
+
+
+threshold = partial(ef.fit_threshold, direction="auto")
+LEARNERS = {
+    "error": threshold,
+    "midpoint": partial(threshold, midpoint=True),
+    "balanced": partial(threshold, objective="balanced"),
+    "cost": partial(threshold, objective=ef.Cost(fp=1, fn=4)),
+    "f2": partial(threshold, objective=ef.FBeta(2)),
+    "grid from the data": lambda x, y: ef.fit_grid(x, y, x, direction="auto"),
+    "segments": partial(ef.fit_segments, max_cuts=3),
+    "srm": lambda x, y: ef.srm(ef.segment_path(x, y, max_cuts=3), delta=DELTA),
+}
+
+
+@pytest.mark.parametrize("truth", TRUTHS.values(), ids=TRUTHS)
+@pytest.mark.parametrize("learner", LEARNERS.values(), ids=LEARNERS)
+def test_default_certificates(truth, learner):
+    assert_rare(misses(simulate.run(truth, learner, [150], repeats=REPEATS, delta=DELTA)))
+
+
+def test_the_naive_interval_fails_on_the_same_data():
+    found = simulate.run(TRUTHS["noise"], threshold, [150], repeats=REPEATS, delta=DELTA)
+    naive = bounds.binomial_upper(np.rint(found.training_risk * 150), 150, DELTA)
+    assert np.mean(found.true_risk > naive) > 0.9
+
+
+def test_the_line_bound_has_no_slack_to_hide_in():
+    rng, n, trials = np.random.default_rng(0), 40, 20_000
+    # Errors form an arc through one of two points of a circle of uniform rows.
+    gaps = np.sort(rng.random((trials, n))) - np.arange(n) / n
+    kuiper = gaps.max(axis=1) - gaps.min(axis=1) + 1 / n
+    rate = np.mean(kuiper > bounds.threshold_epsilon(n, DELTA))
+    assert 0.6 * DELTA < rate <= DELTA
+
+
+def test_stumps_on_noise():
+    rng = np.random.default_rng(1)
+    fits = (ef.fit_stump(rng.random((80, 30)), rng.random(80) < 0.5) for _ in range(REPEATS))
+    assert_rare(sum(fit.certificate(DELTA).upper < 0.5 for fit in fits))
+
+
+@pytest.mark.parametrize("method", ["auto", "hoeffding", "kl", "bentkus", "bernstein"])
+def test_the_best_of_equal_models(method):
+    found = simulate.run(
+        simulate.EqualModels(200),
+        lambda predictions, y: ef.select_best(y, predictions),
+        [200],
+        repeats=REPEATS,
+        delta=DELTA,
+        method=method,
+    )
+    assert_rare(misses(found))
+
+
+def test_bounded_losses_and_contenders():
+    rng, means = np.random.default_rng(2), np.linspace(0.3, 0.4, 50)
+    too_low = lost = 0
+    for _ in range(100):
+        h = rng.beta(means[:, None] / 2, (1 - means[:, None]) / 2, (50, 200))
+        fit = ef.select_best(np.zeros(200), h, loss=ef.losses.absolute, loss_range=(0, 1))
+        bare = ef.finite_class(fit.empirical_risk, 200, size=50)
+        too_low += min(f.certificate(DELTA).upper for f in (fit, bare)) < means[fit.index]
+        lost += 0 not in fit.contenders(DELTA)
+    assert_rare(too_low, 100)
+    assert_rare(lost, 100)
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_boxes(noise):
+    truth = simulate.NoisyBox([0.1, 0.1], [0.9, 0.8], noise)
+    found = simulate.run(truth, ef.fit_box, [60], repeats=REPEATS, delta=DELTA)
+    assert np.isfinite(found.upper).mean() > 0.3
+    assert_rare((found.true_risk > found.upper).sum())
+
+
+def test_counts_as_weights_certify_like_the_rows_they_stand_for():
+    x, y = TRUTHS["ties"].sample(500)
+    (values, labels), counts = np.unique([x, y], axis=1, return_counts=True)
+    for learner in (LEARNERS[name] for name in ("error", "balanced", "cost", "f2", "segments")):
+        fit = learner(values, labels, sample_weight=counts)
+        assert fit.certificate(weights_are_counts=True) == learner(x, y).certificate()
+        with pytest.raises(ef.NotCertifiable, match="weights_are_counts=True"):
+            fit.certificate()
+        with pytest.raises(ef.NotCertifiable, match="not counts"):
+            learner(values, labels, sample_weight=counts / 2).certificate(weights_are_counts=True)
+
+
+def test_roc_bands():
+    truth, failures = TRUTHS["gaussians"], 0
+    for seed in range(REPEATS):
+        curve = ef.threshold_curve(*truth.sample(150, seed))
+        below = truth._below(curve.thresholds) / [[0.7], [0.3]]
+        gaps = abs(1 - below - [curve.fpr, curve.tpr]).max(axis=1)
+        failures += (gaps > curve.band(DELTA)).any()
+    assert_rare(failures)
+
+
+@pytest.mark.parametrize("levels", [None, 6, 250])
+@pytest.mark.parametrize("direction", [">=", "<="])
+@pytest.mark.parametrize(
+    ("target", "value"), [("max_fpr", 0.1), ("min_recall", 0.9), ("min_precision", 0.8)]
+)
+def test_guarantees(levels, direction, target, value):
+    rates = [0.1, 0.6, 0.78, 0.95][:: 1 if direction == ">=" else -1]
+    truth, broken, certified = simulate.Steps(rates, [0.25, 0.5, 0.75], levels=levels), 0, 0
+    for seed in range(REPEATS):
+        x, y = truth.sample(300, seed)
+        scores = x if levels is None else np.rint(x * levels).astype(np.uint8)
+        try:
+            fit = ef.control_threshold(scores, y, delta=DELTA, direction=direction, **{target: value})
+        except ef.NotCertifiable:
+            continue
+        certified += 1
+        if levels is None:
+            tp, fp, fn, tn = truth.confusion(fit)
+        else:
+            flagged = fit.predict(np.arange(levels, dtype=np.uint8)) == 1
+            neg, pos = np.diff(truth._below(np.arange(levels + 1) / levels))
+            tp, fp, fn, tn = (m[side].sum() for side in (flagged, ~flagged) for m in (pos, neg))
+        if target == "max_fpr":
+            broken += fp / (fp + tn) > value
+        else:
+            broken += tp / (tp + (fn if target == "min_recall" else fp)) < value
+    assert certified > REPEATS / 2
+    assert_rare(broken)
+
+
+def test_precision_is_seldom_certified_when_no_threshold_has_it():
+    truth, certified = simulate.Steps([0.795]), 0
+    for seed in range(REPEATS):
+        try:
+            ef.control_threshold(*truth.sample(400, seed), min_precision=0.8, delta=DELTA)
+            certified += 1
+        except ef.NotCertifiable:
+            pass
+    assert_rare(certified)
+
+
+def test_a_cut_read_off_the_sample_breaks_its_limit_often():
+    truth = TRUTHS["gaussians"]
+    fits = (ef.control_threshold(*truth.sample(300, s), max_fpr=0.1, delta=None) for s in range(200))
+    assert np.mean([truth.confusion(fit)[1] / 0.7 > 0.1 for fit in fits]) > 2 * DELTA

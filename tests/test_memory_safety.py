@@ -1,0 +1,119 @@
+"""Edges of blocks and vectors, and hostile timing. The release script runs these sanitized."""
+
+import contextlib
+import threading
+
+import numpy as np
+import pytest
+
+import erm_fast as ef
+from erm_fast import _kernels
+from erm_fast._search import tuning
+
+from . import awkward
+from .test_threshold import least_error
+
+LENGTHS = [*range(1, 70), *(edge + step for edge in (128, 256, 512, 1024) for step in (-1, 0, 1))]
+
+
+@pytest.mark.parametrize("dtype", awkward.DTYPES)
+def test_every_length_dtype_and_layout(cpu_path, monkeypatch, dtype):
+    monkeypatch.setattr(tuning, "SORT_AT_ONCE", 0)
+    rng, layouts = np.random.default_rng(0), list(awkward.LAYOUTS.values())
+    for n in LENGTHS:
+        values, y = rng.integers(0, 100, n).astype(dtype), rng.random(n) < 0.5
+        for layout in (np.copy, layouts[n % len(layouts)]):
+            x, labels = layout(values), layout(y.astype(awkward.NUMBERS[n % 12]))
+            weights = layout(np.ones(n, awkward.NUMBERS[n // 2 % 12])) if n % 2 else None
+            fit = ef.fit_threshold(x, labels, direction="auto", sample_weight=weights)
+            assert fit.errors == least_error(values, y, 1)
+            at_first = ef.count_threshold_errors(x, labels, values[:1], sample_weight=weights)
+            assert at_first == np.sum((values >= values[0]) != y)
+            assert ef.fit_memorizer(x, labels).contains(x).all()
+
+
+@pytest.mark.parametrize("dtype", awkward.NUMBERS)
+def test_counting_at_every_edge(cpu_path, dtype):
+    rng = np.random.default_rng(1)
+    for n in [*LENGTHS[1:], 4095, 4096, 4097, 64 * 255 - 1, 64 * 255, 64 * 255 + 1]:
+        matrix = rng.integers(0, 2, (9, n)).astype(dtype)
+        for predictions in (matrix, matrix.T):
+            y = predictions[0].copy()
+            weights = np.ones(len(y)) if n % 2 else None
+            expected = (predictions != y).sum(axis=1)
+            assert (ef.count_errors(y, predictions, sample_weight=weights) == expected).all()
+
+
+def test_arrays_that_change_during_a_call(cpu_path):
+    rng, n = np.random.default_rng(2), 600_000
+    x, y, weights = rng.normal(size=n), rng.integers(0, 2, n), rng.random(n)
+    versions = [x.copy(), np.full(n, 0.01), rng.normal(size=n) * 1e300, np.sort(x)]
+    stop, finished = threading.Event(), 0
+
+    def scribble():
+        while not stop.is_set():
+            for version in versions:
+                x[:], weights[::7] = version, 1.5
+                np.bitwise_xor(y, 1, out=y)
+
+    calls = [
+        lambda: ef.fit_threshold(x, y),
+        lambda: ef.fit_threshold(x, y, sample_weight=weights),
+        lambda: ef.control_threshold(x, y, max_fpr=0.3),
+        lambda: ef.fit_segments(x, y, max_cuts=4),
+        lambda: ef.fit_grid(x, y, x[:999]),
+        lambda: ef.fit_memorizer(x, y).predict(x),
+        lambda: ef.count_errors(y, x),
+    ]
+    scribbler = threading.Thread(target=scribble)
+    scribbler.start()
+    try:
+        for call in calls * 3:
+            # Any answer is allowed, and so is a refusal. A crash or a hang is not.
+            with contextlib.suppress(ValueError):
+                call()
+                finished += 1
+    finally:
+        stop.set()
+        scribbler.join()
+    assert finished
+
+
+KEYS, PAIR = np.arange(4), np.array([False, True])
+
+
+def reader(weights=None):
+    return _kernels.Reader(KEYS, KEYS > 1, weights, PAIR)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: _kernels.Reader(KEYS, PAIR, None, PAIR),
+        lambda: _kernels.Reader(KEYS, KEYS, None, PAIR),
+        lambda: _kernels.Reader(KEYS, KEYS > 1, None, PAIR, [(0, 1)] * 5),
+        lambda: reader(np.ones(3)),
+        lambda: _kernels.to_keys(np.zeros(2, np.complex128)),
+        lambda: _kernels.to_keys(np.zeros((2, 2))),
+        lambda: _kernels.count_between(reader(), KEYS, _kernels.Totals(4, False)),
+        lambda: _kernels.count_between(reader(KEYS), KEYS, _kernels.Totals(5, False)),
+        lambda: _kernels.count_buckets(reader(), _kernels.BucketMap(KEYS), _kernels.Totals(1, False)),
+        lambda: _kernels.gather(reader(), -1),
+        lambda: _kernels.merge_classes(KEYS, KEYS, np.ones(4), None),
+        lambda: _kernels.pair_cuts(np.ones(2), np.ones(3), False, False),
+        lambda: _kernels.count_mismatches(KEYS[None], KEYS[:3], None),
+        lambda: _kernels.count_mismatches(KEYS[None], KEYS.astype("i1"), None),
+        lambda: _kernels.HashTable(0, 0),
+        lambda: _kernels.HashTable(4, 0).find(KEYS, np.zeros(3, "u1"), None),
+        lambda: _kernels.HashTable(4, 0).items(1),
+        lambda: _kernels.mix_column(KEYS, np.zeros(3, "u8")),
+    ],
+)
+def test_kernels_recheck_their_arguments(call):
+    with pytest.raises(ValueError, match=r"\w"):
+        call()
+
+
+def test_an_overfull_table_refuses_keys():
+    added, _, refused = _kernels.HashTable(2, 0).insert(np.arange(99), np.arange(99), 0, 0, 1)
+    assert (added, refused) == (5, 94)
