@@ -9,7 +9,7 @@ import numpy as np
 from ._objectives import Cost, FBeta
 from ._types import Array
 
-_DTYPE = re.compile(r"b1|[iu][1248]|f[248]|[Mm]8(\[\d{0,9}[A-Za-z]{1,2}\])?|[US]\d{1,9}|O")
+_DTYPE = re.compile(r"b1|[iu][1248]|f[248]|m8|[Mm]8\[([1-9]\d{0,8})?[A-Za-z]{1,2}\]|[US]\d{1,9}|O")
 _INFINITIES = {"inf": math.inf, "-inf": -math.inf}
 #: Fixed-width strings are padded, so a short record could otherwise ask for a huge array.
 MOST_TEXT_BYTES = 1 << 30

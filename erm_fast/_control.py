@@ -10,7 +10,8 @@ from . import _precision, bounds
 from ._certificate import NotCertifiable, confidence, sampling
 from ._cut import ThresholdFit, count_fields, rule_fields
 from ._gate.binary import BinarySample
-from ._gate.exact import from_keys, native, next_value
+from ._kernels import from_keys
+from ._gate.exact import native, next_value
 from ._options import check_choice, read_integer, read_number, read_probability
 from ._record import Record, require
 from ._search import judges

@@ -1,5 +1,6 @@
 """Batched counts of errors: of many predictions, or of many thresholds."""
 
+from collections.abc import Sized
 from functools import partial
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from . import _kernels
 from ._gate.binary import BinarySample, Chunk
-from ._gate.containers import read_column, require_complete
+from ._gate.containers import is_dask, read_column, require_complete
 from ._gate.exact import place, require_comparable
 from ._gate.rows import Extent
 from ._loss import zero_one
@@ -69,11 +70,14 @@ def count_threshold_errors(
 
 
 def read_thresholds(thresholds: Data) -> Array:
-    column = read_column(thresholds, "thresholds")
-    if not 0 < len(column.values) <= MOST_THRESHOLDS:
-        problem = "is limited to 100,000,000 values" if len(column.values) else "is empty"
-        raise ValueError(f"thresholds {problem}. fit_threshold needs no grid.")
-    return require_complete(column, "thresholds")
+    if isinstance(thresholds, Sized) and getattr(thresholds, "ndim", 1) and not is_dask(thresholds):
+        if len(thresholds) > MOST_THRESHOLDS:
+            raise ValueError(
+                f"thresholds is limited to {MOST_THRESHOLDS:,} values. fit_threshold needs no grid."
+            )
+        if not len(thresholds):
+            raise ValueError("thresholds is empty. At least one is needed.")
+    return require_complete(read_column(thresholds, "thresholds"), "thresholds")
 
 
 def grid_confusions(sample: BinarySample, grid: Array, sides: list[Side]) -> tuple[Array, Extent]:

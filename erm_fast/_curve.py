@@ -10,7 +10,7 @@ from ._certificate import NotCertifiable
 from ._fit import Sampled, sample_fields
 from ._gate.binary import BinarySample
 from ._gate.containers import ORDERED
-from ._gate.exact import from_keys
+from ._kernels import from_keys
 from ._options import check_choice, read_probability
 from ._record import frozen, require
 from ._search.survey import distinct_values

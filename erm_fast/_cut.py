@@ -11,7 +11,8 @@ from . import _predicting, bounds
 from ._certificate import NotCertifiable
 from ._fit import Fit, Limits, check_labels, sample_fields
 from ._gate.containers import ORDERED
-from ._gate.exact import from_keys, on_side, show
+from ._kernels import from_keys
+from ._gate.exact import on_side, show
 from ._gate.labels import label_rows
 from ._gate.rows import Extent
 from ._objectives import Cost, FBeta, Named, describe, risk_of
@@ -192,7 +193,12 @@ def rule_at(
     cut, upward = verdict.cut, verdict.upward
     if cut == 0 or cut == len(spans.low):
         return rule_fields("always" if (cut == 0) != upward else "never", None, None, dtype)
-    pair = from_keys(spans.low[cut - 1 : cut + 1], dtype)
+    return rule_between(spans.low[cut - 1 : cut + 1], upward, dtype, midpoint)
+
+
+def rule_between(keys: Array, upward: bool, dtype: np.dtype[Any], midpoint: bool) -> dict[str, Any]:
+    """The fields of the rule that cuts between two keys."""
+    pair = from_keys(keys, dtype)
     threshold, neighbor = (pair[0], pair[1]) if upward else (pair[1], pair[0])
     if midpoint:
         threshold = _halfway(threshold, neighbor)

@@ -9,7 +9,8 @@ import numpy as np
 
 from . import _kernels, _threads
 from ._gate.containers import ORDERED
-from ._gate.exact import from_keys, native
+from ._kernels import from_keys
+from ._gate.exact import native
 from ._gate.sources import source_changed
 from ._types import Array
 

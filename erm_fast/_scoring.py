@@ -188,7 +188,7 @@ def _place_labels(
 ) -> tuple[Array, Array | None, float]:
     """Labels in the predictions' dtype, row weights, and the mass that no prediction can match."""
     labels, exact, _ = place(y, dtype)
-    labels = np.require(labels, requirements="CA")
+    labels = labels if labels.flags.aligned and labels.flags.c_contiguous else labels.copy()
     if exact.all() and (used is None or used.all()):
         return labels, weights, 0.0
     mass = np.where(

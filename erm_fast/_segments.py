@@ -11,7 +11,8 @@ from . import _kernels, _predicting, _threads, bounds
 from ._fit import Fit, Limits, error_fields
 from ._gate.binary import BinarySample
 from ._gate.containers import ORDERED
-from ._gate.exact import from_keys, place, show
+from ._kernels import from_keys
+from ._gate.exact import place, show
 from ._gate.labels import label_rows
 from ._options import read_integer
 from ._record import frozen, require

@@ -2,8 +2,13 @@
 
 from typing import Any
 
-from ._cut import ThresholdFit, count_fields, rule_at
-from ._gate.binary import BinarySample
+import numpy as np
+
+from . import _kernels
+from ._cut import ThresholdFit, count_fields, rule_at, rule_between, rule_fields
+from ._gate.binary import BinarySample, Chunk
+from ._gate.sources import ArraySource
+from ._search import tuning
 from ._objectives import Named, Objective, name_of
 from ._options import check_choice, check_flag
 from ._search.minimise import Best, minimise
@@ -38,8 +43,29 @@ def fit_threshold(
     named = read_options(direction, objective, midpoint)
     streams = named != "custom"
     sample = BinarySample(x, y, sample_weight, pos_label, nan_policy, n_threads, streams=streams)
+    if named == "error" and direction == ">=" and sample_weight is None:
+        source = sample.source
+        if isinstance(source, ArraySource) and len(source.whole.y) <= tuning.SORT_AT_ONCE:
+            return _fit_small(sample, source.whole, midpoint)
     best = minimise(sample, named, objective, direction)
     return ThresholdFit._new(**cut_fields(sample, best, named, midpoint))
+
+
+def _fit_small(sample: BinarySample, chunk: Chunk, midpoint: bool) -> ThresholdFit:
+    """The default call on a few rows, where building a table of spans would double the time."""
+    reader, dtype = chunk.reader(0), sample.dtypes[0]
+    negatives, positives, _, _ = _kernels.gather(reader, len(chunk.y))
+    extent = sample.extent((len(chunk.y), *reader.notes()), 0.0)
+    negatives.sort()
+    positives.sort()
+    tn, fn = _kernels.fewest_errors(negatives, positives)
+    confusion = len(positives) - fn, len(negatives) - tn, fn, tn
+    if 0 < tn + fn < extent.n:
+        # The value just above the best cut holds a positive, and the one below it a negative.
+        rule = rule_between(np.array((negatives[tn - 1], positives[fn])), False, dtype, midpoint)
+    else:
+        rule = rule_fields("never" if tn + fn else "always", None, None, dtype)
+    return ThresholdFit._new(**count_fields(confusion, extent, sample.pair, "error"), **rule)
 
 
 def read_options(direction: Direction, objective: Objective, midpoint: bool) -> Named:

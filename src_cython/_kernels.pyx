@@ -14,7 +14,6 @@ cdef object INT64 = np.dtype(np.int64)
 cdef extern from "cpu.h" nogil:
     bint use_avx2
     bint cpu_has_avx2()
-    void prefetch(size_t address)
 
 cdef extern from "sums.h" nogil:
     ctypedef struct sum_t:

@@ -9,7 +9,8 @@ cdef extern from "search.h" nogil:
         int64_t atoms[MAX_ATOMS]
         int drop, cell_bits, n_atoms
         uint32_t cells[CELLS]
-    int add_buckets(const bucket_map_t *, const int64_t *, int, uint32_t *)
+    void add_buckets(const bucket_map_t *, const int64_t *, int, uint32_t *, ahead_t)
+    void count_slots(int64_t *, const uint32_t *, int)
 
 
 cdef inline int bit_length(uint64_t bits) noexcept nogil:
@@ -118,14 +119,12 @@ cdef class Totals:
 
     cdef inline void add(self, const block_t *block) noexcept nogil:
         """Add a block whose `classes` have been turned into slots."""
-        cdef int i
-        cdef int64_t *rows = &self.rows[0]
+        cdef int i, count = block.count
         cdef sum_t *sums
-        for i in range(block.count):
-            rows[block.classes[i]] += 1
+        count_slots(&self.rows[0], block.classes, count)
         if self.weighted:
             sums = <sum_t *>&self.sums[0, 0]
-            for i in range(block.count):
+            for i in range(count):
                 sum_add(sums + block.classes[i], block.weights[i])
 
 
@@ -135,5 +134,5 @@ def count_buckets(Reader reader not None, BucketMap buckets not None, Totals tot
     totals.check(reader, buckets.n_buckets)
     with nogil:
         while reader.read(&block):
-            add_buckets(&buckets.map, block.keys, block.count, block.classes)
+            add_buckets(&buckets.map, block.keys, block.count, block.classes, block.ahead)
             totals.add(&block)

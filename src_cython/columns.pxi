@@ -108,3 +108,28 @@ def first_two(array):
                 first, first_key = start + i, keys[i]
             start += BLOCK
     return [] if first < 0 else [first] if second < 0 else [first, second]
+
+
+def from_keys(const int64_t[:] keys not None, dtype):
+    """The inverse of `to_keys`, in native byte order. A key out of range wraps round."""
+    cdef column_t column
+    result = empty(keys.shape[0], dtype if dtype.isnative else dtype.newbyteorder("="))
+    cdef Buffer _held = open_column(result, &column)
+    cdef uint64_t bits, sign = <uint64_t>1 << (8 * column.size - 1)
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(column.length):
+            bits = keys[i]
+            if column.kind == b"f":
+                bits = (0 - bits) | sign if keys[i] < 0 else bits
+            elif column.kind == b"u" and column.size == 8:
+                bits ^= sign
+            if column.size == 8:
+                (<uint64_t *>column.data)[i] = bits
+            elif column.size == 4:
+                (<uint32_t *>column.data)[i] = <uint32_t>bits
+            elif column.size == 2:
+                (<uint16_t *>column.data)[i] = <uint16_t>bits
+            else:
+                (<uint8_t *>column.data)[i] = bits != 0 if column.kind == b"b" else <uint8_t>bits
+    return result

@@ -7,11 +7,15 @@ cdef extern from "search.h" nogil:
         int64_t low[MAX_WINDOWS]
         int64_t high[MAX_WINDOWS]
         int count
-    int pick(const windows_t *, const int64_t *, int, uint16_t *)
+    ctypedef struct ahead_t:
+        size_t x, y
+        int x_step, y_step
+    int pick(const windows_t *, const int64_t *, int, uint16_t *, ahead_t)
     void rank_keys(const int64_t *, uint32_t, const int64_t *, int, uint32_t *)
 
 cdef struct block_t:
     int count
+    ahead_t ahead
     int64_t keys[BLOCK]
     uint32_t classes[BLOCK]
     double weights[BLOCK]
@@ -69,9 +73,16 @@ cdef class Reader:
         cdef int i, count = block_at(start, self.x.length)
         cdef bint unusual = read_keys(&self.x, start, count, block.keys)
         self.position += count
+        block.ahead = ahead_t(
+            <size_t>self.x.data + (start + 2 * BLOCK) * self.x.stride,
+            <size_t>self.y.data + (start + 2 * BLOCK) * self.y.stride,
+            self.x.size if self.x.stride == self.x.size else 0,
+            self.y.size if self.y.stride == self.y.size else 0,
+        )
         if self.windows.count:
             picks = picked
-            count = pick(&self.windows, block.keys, count, picks)
+            picks[0] = 0
+            count = pick(&self.windows, block.keys, count, picks, block.ahead)
             for i in range(count):
                 block.keys[i] = block.keys[picks[i]]
         if self.weighted:

@@ -43,6 +43,25 @@ def merge_classes(
     return key_array[:m + 1], mass_array[0, :m + 1], mass_array[1, :m + 1]
 
 
+def fewest_errors(const int64_t[::1] negatives not None, const int64_t[::1] positives not None):
+    """From each class's sorted keys, (tn, fn) of the best rule x >= t under plain error."""
+    cdef Py_ssize_t n0 = negatives.shape[0], n1 = positives.shape[0], i = 0, j = 0, positive
+    cdef int64_t rank, best = INT64_MAX
+    require(n0 + n1 < 1 << 30, "too many rows")
+    with nogil:
+        # One number ranks a cut: its errors, then the fewest rows flagged. Positives go first
+        # among ties, so a cut inside a tie is always worse than one at its edge.
+        while i < n0 and j < n1:
+            rank = (<int64_t>(j + n0 - i) << 32) + (n1 - j)
+            best = min(best, rank)
+            positive = positives[j] <= negatives[i]
+            i += 1 - positive
+            j += positive
+        best = min(best, (<int64_t>j << 32) + (n1 - j))
+    j = n1 - (best & 0xFFFFFFFF)
+    return j + n0 - (best >> 32), j
+
+
 def running_totals(const double[:] terms not None):
     """The compensated sums of the first 0, 1, ..., n terms."""
     result = empty(terms.shape[0] + 1)

@@ -207,7 +207,7 @@ def test_a_cluster_survives_a_restarted_worker():
     with (
         distributed.LocalCluster(n_workers=2, **options) as cluster,
         distributed.Client(cluster) as client,
-        dask.config.set(scheduler=client),
+        dask.config.set(scheduler="distributed"),
     ):
         x, y = lazy(X, 600).map_blocks(slowly, meta=X[:0]), lazy(Y, 600)
         before, fits = set(client.nthreads()), []
@@ -216,7 +216,7 @@ def test_a_cluster_survives_a_restarted_worker():
         while len(cluster.scheduler.tasks) < 100 and fitting.is_alive():
             time.sleep(0.01)
         assert not fits
-        client.restart_workers([min(before)])
+        client.restart_workers([min(before)], timeout=60)
         fitting.join(120)
         assert set(client.nthreads()) != before
         assert fits == [ef.fit_threshold(X, Y)]

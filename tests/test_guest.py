@@ -1,5 +1,6 @@
 """The package inside someone else's process: threads, forks, signals, memory and imports."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -226,6 +227,7 @@ def test_repeated_calls_do_not_leak():
         for _ in range(rounds):
             for call in calls:
                 call()
+        gc.collect()
         return tracemalloc.get_traced_memory()[0], sys.getrefcount(x), sys.getrefcount(y)
 
     rounds = int(os.environ.get("ERM_FAST_LEAK_ROUNDS", "1500"))

@@ -117,8 +117,9 @@ class BinarySample:
     def _find_pair(self, like: Rows, pos_label: Any) -> Array:
         if like.y.values.dtype.kind == "b" and pos_label is None:
             return np.array((False, True))
-        seen = self._raw.peek(_early_labels)[0]
-        found = seen[0] if len(seen) == 1 else labels.merge_labels(seen)
+        found = _early_labels(like)
+        if len(found) < 2:
+            found = labels.merge_labels(self._raw.peek(_early_labels)[0])
         if len(found) < 2:
             found = self._raw.reduce(_first_labels, labels.merge_labels)
         if not len(found):
@@ -133,6 +134,8 @@ class BinarySample:
     def extent(self, notes: Notes, weight: float) -> Extent:
         """Accept or refuse the sample, on what a reader noted in a whole pass."""
         rows, incomplete, invalid, weightless, fractional = notes
+        if rows and not (incomplete or invalid or self.weighted):
+            return Extent(rows, 0, None, True)
         if invalid or (incomplete and not self._omit):
             self._explain()
         census = Census(rows, incomplete, 0, 0, 0, 0, weightless, fractional, weight)

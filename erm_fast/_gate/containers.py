@@ -12,6 +12,8 @@ from .objects import narrow
 #: The dtype kinds that have an order, which kernels read.
 ORDERED = "biufMm"
 
+MOST_COLUMNS = 10**6
+
 Name = str | int
 
 
@@ -220,6 +222,11 @@ def read_table(data: Data, name: str) -> tuple[list[Column], tuple[Name, ...] | 
             raise ValueError(
                 f"{name} must have shape (n, d); got {matrix.shape}. "
                 f"For one feature, use {name}.reshape(-1, 1)."
+            )
+        if matrix.shape[1] > MOST_COLUMNS:
+            raise ValueError(
+                f"{name} is limited to {MOST_COLUMNS:,} columns; got shape {matrix.shape}. "
+                "Each row must be an example."
             )
         parts = [matrix[:, j] for j in range(matrix.shape[1])]
     if not parts:

@@ -188,7 +188,8 @@ def _pieces(data: Data) -> list[Any]:
     if isinstance(data, da.Array):
         # Unfused, x and y share the tasks that they have in common.
         return list(data.to_delayed(optimize_graph=False).ravel())
-    return list(data.to_delayed())
+    # The full optimiser merges files by how many columns are read, so x and y would differ.
+    return list(data.simplify().to_delayed(optimize_graph=False))
 
 
 def map_rows(rule: Callable[[Data], Array], x: Data, dtype: np.dtype[Any]) -> Any:

@@ -121,24 +121,13 @@ def on_side(values: Array, side: str, cut: np.generic) -> Array:
     return values <= ceiling if exact[0] else values < ceiling
 
 
-def from_keys(keys: Array, dtype: np.dtype[Any]) -> Array:
-    """The inverse of the kernels' `to_keys`."""
-    dtype = native(dtype)
-    if dtype.kind == "f":
-        magnitudes = np.abs(keys).astype(f"i{dtype.itemsize}").view(dtype)
-        return np.negative(magnitudes, out=magnitudes, where=keys < 0)  # type: ignore[no-any-return]
-    if dtype == np.uint64:
-        return keys.view(np.uint64) ^ np.uint64(1 << 63)
-    return keys.astype(dtype)
-
-
 def next_value(value: np.generic, upward: bool) -> Any:
     """The next value of its dtype, or None at the end."""
     dtype = value.dtype
     key = int(_kernels.to_keys(np.array([value]))[0]) + (1 if upward else -1)
     if not -(2**63) <= key < 2**63:
         return None
-    following = from_keys(np.array([key]), dtype)[0]
+    following = _kernels.from_keys(np.array([key]), dtype)[0]
     # Past the end, a key wraps round or becomes NaN or NaT.
     return following if (following > value if upward else following < value) else None
 

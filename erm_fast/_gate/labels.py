@@ -18,7 +18,8 @@ def first_labels(y: Column) -> Array:
     """The first two different labels, or as many as there are."""
     values = y.values if y.masked is None else y.values[~y.masked]
     if values.dtype.kind in ORDERED:
-        return values[_kernels.first_two(values)]
+        rows = _kernels.first_two(values)
+        return values[rows[0] : rows[1] + 1 : rows[1] - rows[0]] if len(rows) == 2 else values[rows]
     other = np.flatnonzero(values != values[:1])[:1]
     return np.concatenate([values[:1], values[other]])
 

@@ -35,7 +35,7 @@ class Selection(NamedTuple):
         # Each window slows the scan of every row, so only a heavy gap is worth one.
         mass = np.cumsum(spans.neg + spans.pos)
         gaps = mass[first[1:] - 1] - mass[last[:-1]]
-        widest = sorted(i for i in np.argsort(gaps)[-3:].tolist() if gaps[i] > mass[-1] / 64)
+        widest = sorted(i for i in np.argsort(gaps)[-3:].tolist() if gaps[i] > mass[-1] / 32)
         lows = ranges[0, [0, *(i + 1 for i in widest)]].tolist()
         highs = ranges[1, [*widest, -1]].tolist()
         windows = [] if len(chosen) == len(mass) else list(zip(lows, highs, strict=True))

@@ -25,7 +25,7 @@ def search(
     rows = _RowStore(sample, column, n)
     before, batching = n, False
     while True:
-        spans = spans.thin(verdict.keep)
+        unpruned, spans = spans, spans.thin(verdict.keep)
         live = np.flatnonzero(spans.pending)
         if not len(live):
             return spans, judge(spans)
@@ -37,8 +37,10 @@ def search(
             spans = rows.count(spans, live)
         elif sizes.max() > rows.batch:
             spans = rows.count(spans, live[sizes > rows.batch])
+        elif before == n <= rows.batch:
+            # Little was pruned, as on a flat risk curve, and sorting all spares a splice.
+            spans = rows.sweep(unpruned, np.arange(len(unpruned.low)), judge)
         else:
-            # Pruning has stalled, as it does on a flat risk curve.
             batching = True
             spans = rows.sweep(spans, live[np.cumsum(sizes) <= rows.batch], judge)
         before, verdict = survivors, judge(spans)

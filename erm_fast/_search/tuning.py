@@ -3,7 +3,7 @@
 import math
 
 #: A sample this small is sorted whole.
-SORT_AT_ONCE = 1 << 13
+SORT_AT_ONCE = 1 << 14
 #: Surviving rows this few are sorted without being counted again.
 SORT_SURVIVORS = 1 << 15
 #: Rows sorted at a time when pruning fails.

@@ -21,7 +21,7 @@ def _blocks(n: int) -> tuple[Array, Array, Array]:
     if n <= _TERMS:
         first = np.arange(n, dtype=np.float64)
     else:
-        steps = np.floor(np.geomspace(1, n, _TERMS))
+        steps = np.floor(np.geomspace(1, n / 2, _TERMS))
         first = np.unique(np.concatenate([[0], steps, n - steps]))
         first = first[(first >= 0) & (first < n)]
     last = np.append(first[1:], n) - 1

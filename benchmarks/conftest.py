@@ -1,0 +1,70 @@
+"""Races erm_fast against baselines, turn and turn about, and prints the table of ratios."""
+
+import json
+import time
+import timeit
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from .report import ratio_table
+
+ROUNDS = 7
+#: Seconds after which a slow baseline gets no more turns.
+PATIENCE = 2.5
+_rows = []
+
+
+def pytest_addoption(parser):
+    parser.addoption("--ratios", type=Path, help="also write the table's rows to this JSON file")
+
+
+@pytest.fixture
+def race(benchmark):
+    """race(section, work, ours, {name: (baseline, target or None)}, answer=...).
+
+    `answer` turns our result into what each baseline must return. A baseline that does other
+    work, such as one read of the input, is listed in `unchecked`.
+    """
+
+    def run(section, work, ours, baselines, answer=lambda result: result, unchecked=()):
+        expected = answer(ours())
+        for name, (baseline, _) in baselines.items():
+            if name not in unchecked:
+                np.testing.assert_allclose(baseline(), expected, rtol=1e-9, err_msg=name)
+        calls = max(1, int(0.002 / timeit.timeit(ours, number=1)))
+        times = {name: [] for name in baselines}
+
+        def baselines_turn():
+            for name, (baseline, _) in baselines.items():
+                started = time.perf_counter()
+                while sum(times[name]) < PATIENCE and time.perf_counter() - started < 0.03:
+                    times[name].append(timeit.timeit(baseline, number=calls) / calls)
+
+        mine = []
+
+        def our_turn():
+            started = time.perf_counter()
+            while time.perf_counter() - started < 0.03:
+                mine.append(timeit.timeit(ours, number=calls) / calls)
+
+        for _ in range(ROUNDS):
+            baselines_turn()
+            our_turn()
+        benchmark.group = section
+        benchmark.pedantic(ours, rounds=3, iterations=calls)
+        for name, (_, target) in baselines.items():
+            row = {"section": section, "work": work, "baseline": name, "target": target}
+            _rows.append(row | {"ours": min(mine), "theirs": min(times[name])})
+            benchmark.extra_info[name] = min(times[name]) / min(mine)
+
+    return run
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    for section in dict.fromkeys(row["section"] for row in _rows):
+        terminalreporter.section(section)
+        terminalreporter.line(ratio_table([row for row in _rows if row["section"] == section]))
+    if path := config.getoption("--ratios", None):
+        path.write_text(json.dumps(_rows))
