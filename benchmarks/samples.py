@@ -2,8 +2,21 @@
 
 import numpy as np
 
-ORDINARY = ["Gaussian", "pure noise", "log-normal", "saturated float32", "1% positives", "timestamps"]
-AWKWARD = ["alternating labels", "already sorted", "few values", "infinite outliers", "periodic rows"]
+ORDINARY = [
+    "Gaussian",
+    "pure noise",
+    "log-normal",
+    "saturated float32",
+    "1% positives",
+    "timestamps",
+]
+AWKWARD = [
+    "alternating labels",
+    "already sorted",
+    "few values",
+    "infinite outliers",
+    "periodic rows",
+]
 
 
 def sample(shape, n, seed=0):

@@ -17,7 +17,10 @@ def test_against_numpy(race, shape, labels):
     y = y.astype(labels)
     rivals = {
         "(P != y).sum(1)": (lambda: (predictions != y).sum(1), 6),
-        "count_nonzero loop": (lambda: baselines.count_nonzero_loop(y.astype("i1"), predictions), None),
+        "count_nonzero loop": (
+            lambda: baselines.count_nonzero_loop(y.astype("i1"), predictions),
+            None,
+        ),
     }
     work = f"{shape[0]:,} × {shape[1]:,} int8, {labels} labels"
     race("Counting", work, partial(ef.count_errors, y, predictions), rivals)
@@ -30,7 +33,9 @@ def test_against_one_read(race, shape, dtype, order):
     y, predictions = samples.predictions(*shape, dtype, order)
     ours = partial(ef.count_errors, y.astype(dtype), predictions)
     assert (ours() == np.count_nonzero(predictions != y, axis=1)).all()
-    rivals = {"P.max()": (partial(baselines.read_once, predictions), 1 / 1.3 if shape in SHAPES else None)}
+    rivals = {
+        "P.max()": (partial(baselines.read_once, predictions), 1 / 1.3 if shape in SHAPES else None)
+    }
     work = f"{shape[0]:,} × {shape[1]:,} {dtype}, {order} order"
     race("Counting, beside one read of the matrix", work, ours, rivals, unchecked=rivals)
 

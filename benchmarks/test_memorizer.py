@@ -25,7 +25,10 @@ def test_lookup(race, pattern, dtype, power):
     rivals = {"get_indexer": (partial(index.get_indexer, queries), 6)}
     if (pattern, dtype, power) == ("random", "bool", 6):
         order = keys.argsort()
-        rivals["searchsorted"] = partial(baselines.sorted_lookup, keys[order], labels[order], queries), None
+        rivals["searchsorted"] = (
+            partial(baselines.sorted_lookup, keys[order], labels[order], queries),
+            None,
+        )
     work = f"look up 1e{power}, {pattern}, {dtype}"
     race("Memorizer", work, partial(fit.predict, queries), rivals, unchecked=["get_indexer"])
 

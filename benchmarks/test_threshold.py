@@ -16,7 +16,11 @@ USUAL, BEST, READ = "argsort + cumsum", "sort each class", "one read"
 def race_threshold(race, section, shape, n, dtype, targets, **options):
     x, y = samples.sample(shape, n)
     y = y.astype(dtype)
-    known = {USUAL: baselines.argsort_cumsum, BEST: baselines.sort_each_class, READ: baselines.read_once}
+    known = {
+        USUAL: baselines.argsort_cumsum,
+        BEST: baselines.sort_each_class,
+        READ: baselines.read_once,
+    }
     rivals = {name: (partial(known[name], x, y), target) for name, target in targets.items()}
     ours = partial(ef.fit_threshold, x, y, **options)
     race(section, f"{shape}, {dtype}", ours, rivals, errors, unchecked=[READ])
@@ -70,7 +74,12 @@ def test_a_thousand_thresholds(race, dtype):
     x, y = samples.sample("Gaussian", 10**6)
     arguments = x, y.astype(dtype), np.linspace(-3, 4, 1000)
     rivals = {BEST: (partial(baselines.threshold_errors, *arguments), 2)}
-    race(SECTION, f"1,000 thresholds, {dtype}", partial(ef.count_threshold_errors, *arguments), rivals)
+    race(
+        SECTION,
+        f"1,000 thresholds, {dtype}",
+        partial(ef.count_threshold_errors, *arguments),
+        rivals,
+    )
 
 
 @pytest.mark.parametrize("objective", [ef.Cost(fp=1, fn=5), "balanced", "f1"], ids=str)
@@ -80,7 +89,9 @@ def test_objectives(race, objective):
     curve = ef.threshold_curve(x, y)
     tp, fp, fn = curve.tp, curve.fp, curve.fn
     losses = {"balanced": (curve.fpr + 1 - curve.tpr) / 2, "f1": (fp + fn) / (2 * tp + fp + fn)}
-    assert ours().empirical_risk == pytest.approx(losses.get(objective, (fp + 5 * fn) / len(x)).min())
+    assert ours().empirical_risk == pytest.approx(
+        losses.get(objective, (fp + 5 * fn) / len(x)).min()
+    )
     rivals = {"plain error": (partial(ef.fit_threshold, x, y), 1 / 1.5)}
     race(SECTION, f"objective {objective}", ours, rivals, unchecked=rivals)
 
@@ -99,7 +110,7 @@ def test_guaranteed_fpr(race):
     rivals = {"np.partition": (lambda: baselines.partition(x, ~y, -1 - allowed), 2)}
     ours = partial(ef.control_threshold, x, y, max_fpr=0.01)
     race(SECTION, "guaranteed FPR, n = 1e7", ours, rivals, attrgetter("neighbor"))
-    
+
 
 def test_guaranteed_recall(race):
     x, y = samples.sample("Gaussian", 10**7)
@@ -122,12 +133,24 @@ def test_stump(race, order):
 
     rng = np.random.default_rng(0)
     y = rng.random(10**6) < 0.5
-    table = np.asarray(rng.normal(size=(10**6, 20)) + np.outer(y, np.linspace(0, 1, 20)), order=order)
+    table = np.asarray(
+        rng.normal(size=(10**6, 20)) + np.outer(y, np.linspace(0, 1, 20)), order=order
+    )
 
     def by_numpy():
         return min(baselines.sort_each_class(x, labels) for x in table.T for labels in (y, ~y))
 
     # A tree minimises Gini impurity, so its split is another one.
     tree = "DecisionTreeClassifier(max_depth=1)"
-    rivals = {tree: (lambda: DecisionTreeClassifier(max_depth=1).fit(table, y), 40), BEST: (by_numpy, None)}
-    race(SECTION, f"stump, 20 columns, {order} order", partial(ef.fit_stump, table, y), rivals, errors, [tree])
+    rivals = {
+        tree: (lambda: DecisionTreeClassifier(max_depth=1).fit(table, y), 40),
+        BEST: (by_numpy, None),
+    }
+    race(
+        SECTION,
+        f"stump, 20 columns, {order} order",
+        partial(ef.fit_stump, table, y),
+        rivals,
+        errors,
+        [tree],
+    )

@@ -95,7 +95,7 @@ def _corner(values: list[Any]) -> Array:
     # Adding 0 turns -0.0 into 0.0, so that row order cannot show.
     values = [v + v.dtype.type(0) if v.dtype.kind == "f" else v for v in values]
     dtype = values[0].dtype if len({value.dtype for value in values}) == 1 else object
-    return frozen(np.fromiter(values, dtype, len(values)))  # type: ignore[no-any-return]
+    return frozen(np.fromiter(values, dtype, len(values)))
 
 
 def fit_box(

@@ -76,8 +76,8 @@ def _array(name: str, items: list[Any]) -> Array:
         if not (kinds in ({str}, {bytes}) or all(issubclass(k, np.generic) for k in kinds)):
             raise ValueError("an array holds mixed objects")
         return np.fromiter(items, object, len(items))
-    allowed = {"b": {bool}, "f": {int, float}, "U": {str}, "S": {bytes}}.get(dtype.kind, {int})
-    if not set(map(type, items)) <= allowed:
+    kinds_of: dict[str, set[type]] = {"b": {bool}, "f": {int, float}, "U": {str}, "S": {bytes}}
+    if not set(map(type, items)) <= kinds_of.get(dtype.kind, {int}):
         raise ValueError("an array holds values of another type")
     stored = np.dtype(np.int64) if dtype.kind in "Mm" else dtype
     # Through the widest type of its kind, since old NumPy wraps a Python int that is too large.

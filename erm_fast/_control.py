@@ -10,14 +10,16 @@ from . import _precision, bounds
 from ._certificate import NotCertifiable, confidence, sampling
 from ._cut import ThresholdFit, count_fields, rule_fields
 from ._gate.binary import BinarySample
-from ._kernels import from_keys
 from ._gate.exact import native, next_value
+from ._gate.rows import Extent
+from ._kernels import from_keys
 from ._options import check_choice, read_integer, read_number, read_probability
 from ._record import Record, require
 from ._search import judges
-from ._search.search import search
-from ._search.spans import Spans, Verdict
+from ._search.search import RowStore, search
+from ._search.spans import Judge, Spans, Verdict
 from ._search.survey import distinct_values, survey
+from ._search.window import JudgeMaker, search_window
 from ._types import Data, NanPolicy, Side
 from .bounds._binomial import least_integer
 
@@ -119,13 +121,11 @@ def control_threshold(
     sample = BinarySample(x, y, None, pos_label, nan_policy, n_threads, streams=streams)
     if metric == "precision":
         spans, extent = distinct_values(sample)
-        verdict, n = _precise_cut(spans, upward, target, delta, seed), extent.n
+        verdict = _precise_cut(spans, upward, target, delta, seed)
     else:
-        spans, extent = next(survey(sample))
-        n = int((spans.neg if metric == "fpr" else spans.pos).sum())
-        allowed = _allowed_errors(metric, n, target, delta)
-        judge = partial(judges.order_statistic, metric == "recall", allowed, upward)
-        spans, verdict = search(sample, 0, extent.n, spans, judge, judge(spans))
+        spans, verdict, extent = _select(sample, partial(_judge, metric, target, delta, upward))
+    tp, fp, fn, tn = verdict.confusion
+    n = int({"fpr": fp + tn, "recall": tp + fn}.get(metric, extent.n))
     return ControlledFit._new(
         **count_fields(verdict.confusion, extent, sample.pair, "error"),
         **_rule(spans, verdict, native(sample.dtypes[0]), strict=metric == "fpr"),
@@ -133,6 +133,22 @@ def control_threshold(
             metric=metric, target=target, delta=delta, n=n, _n_dropped=extent.n_dropped
         ),
     )
+
+
+def _select(sample: BinarySample, make_judge: JudgeMaker) -> tuple[Spans, Verdict, Extent]:
+    if quick := search_window(sample, make_judge):
+        return quick
+    spans, extent = next(survey(sample))
+    judge = make_judge(spans, extent)
+    return *search(RowStore(sample, 0, extent.n), spans, judge, judge(spans)), extent
+
+
+def _judge(
+    metric: Metric, target: float, delta: float | None, upward: bool, spans: Spans, _: Extent
+) -> Judge:
+    n = int((spans.neg if metric == "fpr" else spans.pos).sum())
+    allowed = _allowed_errors(metric, n, target, delta)
+    return partial(judges.order_statistic, metric == "recall", allowed, upward)
 
 
 def _read_target(targets: tuple[float | None, ...], delta: float | None) -> tuple[Metric, float]:

@@ -66,11 +66,15 @@ def count_threshold_errors(
     grid = read_thresholds(thresholds)
     sample = BinarySample(x, y, sample_weight, pos_label, nan_policy, n_threads)
     (_, fp, fn, _), _ = grid_confusions(sample, grid, [direction])
-    return (fp + fn).astype(np.int64) if sample_weight is None else fp + fn  # type: ignore[no-any-return]
+    return (fp + fn).astype(np.int64) if sample_weight is None else fp + fn
 
 
 def read_thresholds(thresholds: Data) -> Array:
-    if isinstance(thresholds, Sized) and getattr(thresholds, "ndim", 1) and not is_dask(thresholds):
+    if (
+        isinstance(thresholds, Sized)
+        and getattr(thresholds, "ndim", True)
+        and not is_dask(thresholds)
+    ):
         if len(thresholds) > MOST_THRESHOLDS:
             raise ValueError(
                 f"thresholds is limited to {MOST_THRESHOLDS:,} values. fit_threshold needs no grid."

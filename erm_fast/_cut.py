@@ -11,10 +11,10 @@ from . import _predicting, bounds
 from ._certificate import NotCertifiable
 from ._fit import Fit, Limits, check_labels, sample_fields
 from ._gate.containers import ORDERED
-from ._kernels import from_keys
 from ._gate.exact import on_side, show
 from ._gate.labels import label_rows
 from ._gate.rows import Extent
+from ._kernels import from_keys
 from ._objectives import Cost, FBeta, Named, describe, risk_of
 from ._record import require
 from ._search.spans import Confusion, Spans, Verdict

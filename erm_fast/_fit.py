@@ -1,7 +1,6 @@
 """What every fit has: its sample's size, its risk, and a certificate on request."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ from ._certificate import Certificate, NotCertifiable, sampling
 from ._gate.rows import Extent
 from ._options import check_choice, check_flag, read_probability
 from ._record import Record, require
-from ._types import Array, Data
+from ._types import Array
 
 
 class Limits(NamedTuple):

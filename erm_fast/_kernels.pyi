@@ -15,7 +15,6 @@ def first_two(array: _Array) -> list[int]: ...
 class Buffer:
     def __new__(cls, array: _Array) -> Self: ...
 
-@final
 class Reader:
     def __new__(
         cls,
@@ -28,6 +27,10 @@ class Reader:
     @property
     def position(self) -> int: ...
     def notes(self) -> tuple[int, int, int, int]: ...
+
+@final
+class WindowReader(Reader):
+    def counts(self) -> tuple[int, int, int, int]: ...
 
 @final
 class BucketMap:

@@ -80,7 +80,7 @@ def _distance(y: Array, h: Array) -> Array:
     if (common := np.result_type(y, h)).kind in "iu":
         # Large integers would round as floats, and unsigned ones wrap when subtracted.
         gap = np.maximum(y, h) - np.minimum(y, h)
-        return gap.view(f"u{common.itemsize}").astype(np.float64)  # type: ignore[no-any-return]
+        return gap.view(f"u{common.itemsize}").astype(np.float64)
     distance: Array = np.abs(np.subtract(y, h, dtype=np.float64))
     return np.where(y == h, 0.0, distance) if np.isinf(y).any() else distance
 

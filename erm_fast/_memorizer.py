@@ -10,7 +10,7 @@ from . import _predicting
 from ._fit import Fit, Limits, error_fields
 from ._gate import labels
 from ._gate.containers import ORDERED, Column, Name
-from ._gate.exact import native, place, require_comparable, show
+from ._gate.exact import native, place, show
 from ._gate.rows import complete_rows, read_rows
 from ._gate.sources import column_or_table, source_changed
 from ._options import check_shared

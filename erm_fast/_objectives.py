@@ -66,7 +66,7 @@ def name_of(objective: Objective) -> Named:
         return _SPELLINGS[objective]
     if isinstance(objective, Cost | FBeta):
         return objective
-    if callable(objective) and objective not in (Cost, FBeta):
+    if callable(objective) and not isinstance(objective, type):
         return "custom"
     raise ValueError(
         "objective must be 'error', 'balanced', 'youden', 'f1', Cost(fp=, fn=), FBeta(beta) or a "

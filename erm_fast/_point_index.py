@@ -9,9 +9,9 @@ import numpy as np
 
 from . import _kernels, _threads
 from ._gate.containers import ORDERED
-from ._kernels import from_keys
 from ._gate.exact import native
 from ._gate.sources import source_changed
+from ._kernels import from_keys
 from ._types import Array
 
 MOST_POINTS = 2**31 - 2

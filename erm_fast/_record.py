@@ -44,13 +44,18 @@ class Record:
     def _check(self) -> None:
         """Raise a ValueError unless the fields make sense together."""
 
+    @classmethod
+    def _hints(cls) -> dict[str, Any]:
+        kind: Any = cls
+        return _field_types(kind) | cls._packed
+
     def _unpacked(self) -> dict[str, Any]:
         """The values of `_packed`."""
         return {}
 
     def _state(self) -> dict[str, Any]:
         values = vars(self) | self._unpacked()
-        return {name.lstrip("_"): _encode(values[name]) for name in _hints(type(self))}
+        return {name.lstrip("_"): _encode(values[name]) for name in self._hints()}
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, valid as strict JSON, that `erm_fast.from_dict` restores exactly."""
@@ -84,9 +89,9 @@ def checksum(data: dict[str, Any]) -> int:
 
 
 @cache
-def _hints(kind: Any) -> dict[str, Any]:
+def _field_types(kind: Any) -> dict[str, Any]:
     hints = typing.get_type_hints(kind)
-    return {field.name: hints[field.name] for field in fields(kind)} | dict(kind._packed)
+    return {field.name: hints[field.name] for field in fields(kind)}
 
 
 def _encode(value: Any) -> Any:
@@ -128,7 +133,7 @@ def _restore(data: Any) -> Record:
     require(data.get("checksum") == checksum(state), "its checksum does not match")
     require(state.pop("format") == FORMAT, "its parts differ in format")
     kind = Record._kinds[state.pop("type")]
-    hints = _hints(kind)
+    hints = kind._hints()
     require(set(state) == {name.lstrip("_") for name in hints}, "it has the wrong fields")
     record = kind._new(**{n: _decode(state[n.lstrip("_")], hint) for n, hint in hints.items()})
     record._check()

@@ -166,10 +166,11 @@ def _add_up(
                 sums[0, start : start + len(block)] += always_wrong
                 yield from _count_jobs(block, start, labels, counted, used is None)
             else:
+                checked = loss_range if len(sums) > 1 else None
                 for ks, ns in _tiles(block, _SMALL_TILE, _SMALL_TILE):
-                    parts = (None if a is None else a[ns] for a in (weights, used))
-                    tile = start + ks.start, block[ks, ns], y[ns], *parts
-                    yield partial(_loss_tile, loss, loss_range if len(sums) > 1 else None, *tile)
+                    masses, kept = (None if a is None else a[ns] for a in (weights, used))
+                    tile = start + ks.start, block[ks, ns], y[ns], masses, kept
+                    yield partial(_loss_tile, loss, checked, *tile)
 
     work = sum(block.nbytes for block in blocks) // (32 if loss == zero_one else 4)
     # The caller's own loss may not be safe to run in threads.
@@ -187,6 +188,8 @@ def _place_labels(
     y: Array, dtype: np.dtype[Any], weights: Array | None, used: Array | None
 ) -> tuple[Array, Array | None, float]:
     """Labels in the predictions' dtype, row weights, and the mass that no prediction can match."""
+    if used is None and y.dtype == native(dtype) and y.flags.aligned and y.flags.c_contiguous:
+        return y, weights, 0.0
     labels, exact, _ = place(y, dtype)
     labels = labels if labels.flags.aligned and labels.flags.c_contiguous else labels.copy()
     if exact.all() and (used is None or used.all()):
@@ -221,7 +224,11 @@ def _count_jobs(
     direct = block.dtype.isnative and block.flags.aligned and block.strides[not across] == size
     # A line of a few hypotheses is too short for a vector, so those are turned round.
     direct = direct and not (across and len(block) < 8)
-    tile = min(_KERNEL_TILE, max(block.nbytes // 8, 1 << 22)) // size if direct else _SMALL_TILE * 4
+    tile = (
+        min(_KERNEL_TILE, max(block.nbytes // 16, 1 << 22)) // size if direct else _SMALL_TILE * 4
+    )
+
+    line = _KERNEL_LINE // 8 if across else _KERNEL_LINE
 
     def count(ks: slice, ns: slice) -> tuple[int, Array | None]:
         values = block[ks, ns]
@@ -232,7 +239,7 @@ def _count_jobs(
             errors, has_nan = _kernels.count_mismatches(values, labels[ns], row_weights)
         return start + ks.start, None if has_nan and stop_at_nan else errors
 
-    return (partial(count, *part) for part in _tiles(block, tile, _KERNEL_LINE // size))
+    return (partial(count, *part) for part in _tiles(block, tile, line // size))
 
 
 def _loss_tile(
@@ -242,9 +249,9 @@ def _loss_tile(
     h: Array,
     y: Array,
     weights: Array | None,
-    used: Array,
+    used: Array | None,
 ) -> tuple[int, Array]:
-    if not used.all():
+    if used is not None and not used.all():
         h, y, weights = h[:, used], y[used], None if weights is None else weights[used]
     if not len(y):
         return first, np.zeros(len(h))

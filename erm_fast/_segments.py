@@ -11,9 +11,9 @@ from . import _kernels, _predicting, _threads, bounds
 from ._fit import Fit, Limits, error_fields
 from ._gate.binary import BinarySample
 from ._gate.containers import ORDERED
-from ._kernels import from_keys
 from ._gate.exact import place, show
 from ._gate.labels import label_rows
+from ._kernels import from_keys
 from ._options import read_integer
 from ._record import frozen, require
 from ._search.spans import Spans

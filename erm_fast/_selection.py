@@ -120,7 +120,7 @@ def _read_prior(prior: Data, size: int) -> Array:
     masses = masses.astype(np.float64)
     if masses.min() < 0 or masses.max() > 1 or not 0 < (total := masses.sum()) <= 1 + slack:
         raise ValueError("prior must hold masses of at least 0, with a sum above 0 and at most 1.")
-    return frozen(masses / total if total > 1 + 1e-9 else masses)  # type: ignore[no-any-return]
+    return frozen(masses / total if total > 1 + 1e-9 else masses)
 
 
 def select_best(
@@ -144,7 +144,7 @@ def select_best(
     SelectionFit(1 of 2, empirical_risk=0, n=3)
     """
     loss = zero_one if loss is None else loss
-    counts = loss == zero_one or loss == sign_error
+    counts = loss in (zero_one, sign_error)
     bounds: Any = None if loss_range is None else read_loss_range(loss_range)
     if counts and bounds not in (None, (0, 1)):
         raise ValueError("loss_range has no effect on a 0-1 loss. Pass loss= too, or leave it out.")

@@ -8,9 +8,9 @@ from . import _kernels
 from ._cut import ThresholdFit, count_fields, rule_at, rule_between, rule_fields
 from ._gate.binary import BinarySample, Chunk
 from ._gate.sources import ArraySource
-from ._search import tuning
 from ._objectives import Named, Objective, name_of
 from ._options import check_choice, check_flag
+from ._search import tuning
 from ._search.minimise import Best, minimise
 from ._types import Data, Direction, NanPolicy
 

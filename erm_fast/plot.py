@@ -204,8 +204,8 @@ def _in_a_plane(ax: Axes, fit: Any, columns: list[Array], positive: Array, pair:
     for label, members, colour in zip(
         pair[::-1], (positive, ~positive), (_BOUND, _SAMPLE), strict=False
     ):
-        points = (_drawable(column[members]) for column in columns)
-        ax.scatter(*points, s=12, alpha=0.7, color=colour, lw=0, label=str(label))
+        across, up = (_drawable(column[members]) for column in columns)
+        ax.scatter(across, up, s=12, alpha=0.7, color=colour, lw=0, label=str(label))
     if isinstance(fit, LinearFit):
         grid = np.meshgrid(np.linspace(*ax.get_xlim(), 2), np.linspace(*ax.get_ylim(), 2))
         scores = fit.decision_function(np.column_stack([axis.ravel() for axis in grid]))

@@ -117,7 +117,7 @@ TWINS(decode_keys, (const column_t *column, const char *raw, int count, int64_t 
         return !matched;                                                          \
     }
 
-/* Sets 0 or 1 by the bits of the (negative, positive) pair. Returns whether any label is neither. */
+/* Sets 0 or 1 by the bits of the (negative, positive) pair. Returns whether any is neither. */
 INLINE int decode_classes_loop(int size, const char *__restrict raw, int count, const char *pair,
                                uint32_t *__restrict classes) {
     if (size == 1) MATCH_LABELS(uint8_t)

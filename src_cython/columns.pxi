@@ -97,7 +97,7 @@ def first_two(array):
     cdef int i, count
     with nogil:
         while start < column.length and second < 0:
-            count = block_at(start, column.length)
+            count = block_at(start, column.length if start else min(column.length, 32))
             read_keys(&column, start, count, keys)
             for i in range(count):
                 if first >= 0 and keys[i] == first_key or is_missing(&column, keys[i]):
@@ -106,7 +106,7 @@ def first_two(array):
                     second = start + i
                     break
                 first, first_key = start + i, keys[i]
-            start += BLOCK
+            start += count
     return [] if first < 0 else [first] if second < 0 else [first, second]
 
 

@@ -37,3 +37,31 @@ def gather(Reader reader not None, Py_ssize_t expected, const int64_t[:, ::1] ra
                 back -= wanted & block.classes[i]
     by_class = (weight_array[:front], weight_array[back + 1:]) if weighted else (None, None)
     return key_array[:front], key_array[back + 1:], by_class[0], by_class[1]
+
+
+cdef class WindowReader(Reader):
+    """Checks and counts every row of an unweighted sample, but yields only one window's."""
+    cdef windows_t window
+    cdef int64_t outside[4]
+
+    def __cinit__(self, x, y, weights, pair, windows):
+        require(self.windows.count == 1 and not self.weighted, "one window and no weights")
+        self.window, self.windows.count = self.windows, 0
+
+    def counts(self):
+        """So far: (rows below, positives below, rows above, positives above)."""
+        return self.outside[0], self.outside[1], self.outside[2], self.outside[3]
+
+    cdef bint read(self, block_t *block) noexcept nogil:
+        cdef uint16_t picks[BLOCK]
+        cdef int i
+        if not Reader.read(self, block):
+            return False
+        count_outside(
+            self.window.low[0], self.window.high[0], block.keys, block.classes, block.count,
+            self.outside,
+        )
+        block.count = pick(&self.window, block.keys, block.count, picks, block.ahead)
+        for i in range(block.count):
+            block.keys[i], block.classes[i] = block.keys[picks[i]], block.classes[picks[i]]
+        return True

@@ -70,8 +70,9 @@ static void table_insert(const table_t *table, const int64_t *keys, const uint32
     uint32_t homes[BLOCK + AHEAD] = {0};
     uint16_t rows[BLOCK];
     int owned = 0, added = 0, conflicts = 0;
+    for (int i = 0; i < count; i++) homes[i] = home_of(table, keys[i]);
     for (int i = 0; i < count; i++) {
-        const uint32_t home = home_of(table, keys[i]);
+        const uint32_t home = homes[i];
         homes[owned] = home;
         rows[owned] = (uint16_t)i;
         owned += home - first < stop - first;

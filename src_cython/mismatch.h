@@ -10,7 +10,7 @@
 
 #define LANES 64    /* bytes compared in a step */
 #define BURST 255   /* steps before a byte counter could wrap */
-#define TILE 4096   /* hypotheses that share a pass over the examples */
+#define TILE 16384  /* bytes of counters that share a pass over the examples */
 
 typedef struct {
     const char *data, *labels;
@@ -70,7 +70,7 @@ typedef struct {
     }                                                                                          \
     INLINE int name##_across(const matrix_t *m, ptrdiff_t first, int width, ptrdiff_t start) { \
         const ptrdiff_t stop = SMALLER(start + BURST, m->lines);                               \
-        union { counter counts[TILE]; double weights[TILE]; } burst;                           \
+        union { counter counts[TILE / sizeof(counter)]; double weights[TILE / 8]; } burst;     \
         counter nan = 0;                                                                       \
         memset(&burst, 0, width * (m->weights ? sizeof(double) : sizeof(counter)));            \
         for (ptrdiff_t i = start; i < stop; i++) {                                             \
@@ -92,11 +92,12 @@ typedef struct {
         return nan != 0;                                                                       \
     }                                                                                          \
     INLINE int name##_loop(const matrix_t *m) {                                                \
+        const int tile = TILE / (m->weights ? sizeof(double) : sizeof(counter));               \
         int nan = 0;                                                                           \
         if (m->across)                                                                         \
             for (ptrdiff_t start = 0; start < m->lines; start += BURST)                        \
-                for (ptrdiff_t k = 0; k < m->length; k += TILE)                                \
-                    nan |= name##_across(m, k, (int)SMALLER(m->length - k, TILE), start);      \
+                for (ptrdiff_t k = 0; k < m->length; k += tile)                                \
+                    nan |= name##_across(m, k, (int)SMALLER(m->length - k, tile), start);      \
         else                                                                                   \
             for (ptrdiff_t k = 0; k < m->lines; k++) {                                         \
                 const type *p = (const type *)(m->data + k * m->stride);                       \

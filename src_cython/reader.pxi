@@ -11,6 +11,7 @@ cdef extern from "search.h" nogil:
         size_t x, y
         int x_step, y_step
     int pick(const windows_t *, const int64_t *, int, uint16_t *, ahead_t)
+    int count_outside(int64_t, int64_t, const int64_t *, const uint32_t *, int, int64_t *)
     void rank_keys(const int64_t *, uint32_t, const int64_t *, int, uint32_t *)
 
 cdef struct block_t:

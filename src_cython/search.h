@@ -77,7 +77,8 @@ AVX2 static void add_buckets_avx2(const bucket_map_t *map, const int64_t *keys, 
         for (int h = 0; h < 2; h++) {
             key[h] = _mm256_loadu_si256((const __m256i *)(keys + i + 4 * h));
             wide[h] = _mm256_blendv_epi8(key[h], high, _mm256_cmpgt_epi64(key[h], high));
-            wide[h] = _mm256_and_si256(_mm256_sub_epi64(wide[h], low), _mm256_cmpgt_epi64(key[h], low));
+            wide[h] = _mm256_sub_epi64(wide[h], low);
+            wide[h] = _mm256_and_si256(wide[h], _mm256_cmpgt_epi64(key[h], low));
             wide[h] = _mm256_srlv_epi64(wide[h], drop);
         }
         const __m256i offset = narrow(wide[0], wide[1]);
@@ -87,7 +88,7 @@ AVX2 static void add_buckets_avx2(const bucket_map_t *map, const int64_t *keys, 
         __m256i bucket = _mm256_srlv_epi32(_mm256_and_si256(offset, within_cell), shift);
         bucket = _mm256_add_epi32(bucket, _mm256_srli_epi32(cell, 5));
         if (n_atoms) {
-            /* A true comparison is -1: one step for each atom, one more above it, one less below. */
+            /* One step for each atom, one more above it and one less below: true is -1. */
             wide[0] = wide[1] = _mm256_set1_epi64x(n_atoms);
             for (int a = 0; a < n_atoms; a++) {
                 const __m256i atom = _mm256_set1_epi64x(map->atoms[a]);
@@ -118,22 +119,45 @@ static void add_buckets(const bucket_map_t *map, const int64_t *keys, int count,
     add_buckets_from(map, keys, 0, count, slots);
 }
 
+#define RANK_SOME(lanes)                                                            \
+    {                                                                               \
+        const int64_t *found[lanes];                                                \
+        for (int j = 0; j < lanes; j++) found[j] = edges;                           \
+        for (size_t left = (size_t)n_edges + 1; left > 1; left -= left / 2)         \
+            for (int j = 0; j < lanes; j++) {                                       \
+                const int64_t *upper = found[j] + left / 2;                         \
+                found[j] = upper[-1] <= keys[start + j] ? upper : found[j];         \
+            }                                                                       \
+        for (int j = 0; j < lanes; j++) ranks[start + j] = (uint32_t)(found[j] - edges); \
+    }
+
 /* Sets each rank to the number of edges at or below its key. Eight binary searches advance
  * together, so that the processor overlaps them and has no branch to mispredict. */
 static void rank_keys(const int64_t *__restrict edges, uint32_t n_edges,
                       const int64_t *__restrict keys, int count, uint32_t *__restrict ranks) {
-    for (int start = 0; start < count; start += 8) {
-        int64_t eight[8];
-        size_t found[8] = {0};
-        for (int j = 0; j < 8; j++) eight[j] = keys[start + j < count ? start + j : start];
-        for (size_t choices = (size_t)n_edges + 1; choices > 1; choices -= choices / 2) {
-            const size_t half = choices / 2;
-            const int64_t *middle = edges + half - 1;
-            for (int j = 0; j < 8; j++) found[j] += half & -(size_t)(middle[found[j]] <= eight[j]);
-        }
-        for (int j = 0; j < 8; j++) ranks[start + j] = (uint32_t)found[j]; /* BLOCK is whole eights */
-    }
+    int start = 0;
+    for (; start + 8 <= count; start += 8) RANK_SOME(8)
+    for (; start < count; start++) RANK_SOME(1)
 }
+
+/* Adds up the rows, and the positives, below `low` and above `high`. */
+INLINE int count_outside_loop(int64_t low, int64_t high, const int64_t *__restrict keys,
+                              const uint32_t *__restrict classes, int count, int64_t *totals) {
+    /* Rows count in the low half of a lane, and positives in the high half. */
+    int64_t below = 0, above = 0;
+    for (int i = 0; i < count; i++) {
+        const int64_t row = (int64_t)classes[i] << 32 | 1;
+        below += row & -(int64_t)(keys[i] < low);
+        above += row & -(int64_t)(keys[i] > high);
+    }
+    totals[0] += (uint32_t)below, totals[1] += below >> 32;
+    totals[2] += (uint32_t)above, totals[3] += above >> 32;
+    return 0;
+}
+TWINS(count_outside,
+      (int64_t low, int64_t high, const int64_t *keys, const uint32_t *classes, int count,
+       int64_t *totals),
+      (low, high, keys, classes, count, totals))
 
 typedef struct {
     int64_t low[MAX_WINDOWS], high[MAX_WINDOWS];

@@ -35,6 +35,14 @@ ROUTES = {
     "pruned": {"SORT_AT_ONCE": 0},
     "refined": {"SORT_AT_ONCE": 0, "SORT_SURVIVORS": 1, "FINER_BUCKETS": 8, "TILE_ROWS": 3},
     "held": {"SORT_AT_ONCE": 0, "SORT_SURVIVORS": 4, "BYTES_A_HELD_ROW": 1, "MOST_BUCKETS": 8},
+    "windowed": {
+        "SORT_AT_ONCE": 0,
+        "SORT_SURVIVORS": 2,
+        "BYTES_A_HELD_ROW": 1,
+        "WINDOW_FROM": 1,
+        "WINDOW_SAMPLE": 8,
+        "WINDOW_REACHES": (1, 2, 4),
+    },
     "batched": {
         "SORT_AT_ONCE": 0,
         "SORT_SURVIVORS": 0,

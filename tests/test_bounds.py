@@ -121,7 +121,9 @@ def test_brackets_beat_compression_at_midpoints():
     assert b.segments_upper(100, 1000, 0.05, cuts=4) < compression
 
 
-@pytest.mark.parametrize(("n", "v"), [(1, 0), (10, 10), (10, 30), (3000, 40), (3000, 1400), (10**10, 5)])
+@pytest.mark.parametrize(
+    ("n", "v"), [(1, 0), (10, 10), (10, 30), (3000, 40), (3000, 1400), (10**10, 5)]
+)
 def test_growth_function(n, v):
     expected = math.log(sum(math.comb(n, i) for i in range(v + 1)))
     assert b.log_growth(n, vc_dim=v) == pytest.approx(expected, rel=1e-12, abs=1e-15)
@@ -174,7 +176,9 @@ def test_planned_sizes_are_the_least_that_suffice():
 
 
 def test_occam_and_lower_limits():
-    assert b.occam_upper(3, 50, 0.05, prior=1 / 8) == pytest.approx(b.binomial_upper(3, 50, 0.05, size=8))
+    assert b.occam_upper(3, 50, 0.05, prior=1 / 8) == pytest.approx(
+        b.binomial_upper(3, 50, 0.05, size=8)
+    )
     assert b.binomial_lower([0, 10], 10, 0.05) == pytest.approx([0, 0.05**0.1])
     assert b.bentkus_upper(0.07, 100, 0.05) == b.binomial_upper(7, 100, 0.05, log_size=1)
 

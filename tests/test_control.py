@@ -18,7 +18,9 @@ def test_targets_on_the_sample_match_brute_force(route, sample, direction, slack
     x, y, _ = sample
     assume(y.any() and not y.all())
     cells = [rule[-1] for rule in oracles.scored_rules(x, y, direction)]
-    name, value = [("max_fpr", slack), ("min_recall", 1 - slack), ("min_precision", 1 - slack)][which]
+    name, value = [("max_fpr", slack), ("min_recall", 1 - slack), ("min_precision", 1 - slack)][
+        which
+    ]
     met = [
         (tp, fp)
         for tp, fp, fn, tn in cells
@@ -70,7 +72,9 @@ def plain_precision_scheme(negative, target, delta):
 @pytest.mark.parametrize("seed", range(30))
 def test_precision_matches_the_plain_scheme(seed):
     rng = np.random.default_rng(seed)
-    negative = rng.random(3000) < np.repeat(rng.uniform(0, 0.2, 10), [30] * 3 + [70] * 3 + [675] * 4)
+    negative = rng.random(3000) < np.repeat(
+        rng.uniform(0, 0.2, 10), [30] * 3 + [70] * 3 + [675] * 4
+    )
     try:
         fit = ef.control_threshold(-np.arange(3000), ~negative, min_precision=0.88)
         flagged = fit.tp + fit.fp

@@ -136,7 +136,9 @@ def test_guarantees(levels, direction, target, value):
         x, y = truth.sample(300, seed)
         scores = x if levels is None else np.rint(x * levels).astype(np.uint8)
         try:
-            fit = ef.control_threshold(scores, y, delta=DELTA, direction=direction, **{target: value})
+            fit = ef.control_threshold(
+                scores, y, delta=DELTA, direction=direction, **{target: value}
+            )
         except ef.NotCertifiable:
             continue
         certified += 1
@@ -167,5 +169,7 @@ def test_precision_is_seldom_certified_when_no_threshold_has_it():
 
 def test_a_cut_read_off_the_sample_breaks_its_limit_often():
     truth = TRUTHS["gaussians"]
-    fits = (ef.control_threshold(*truth.sample(300, s), max_fpr=0.1, delta=None) for s in range(200))
+    fits = (
+        ef.control_threshold(*truth.sample(300, s), max_fpr=0.1, delta=None) for s in range(200)
+    )
     assert np.mean([truth.confusion(fit)[1] / 0.7 > 0.1 for fit in fits]) > 2 * DELTA

@@ -50,7 +50,9 @@ def test_matches_brute_force_in_any_chunks(route, sample, splits, direction, obj
 
 
 def test_counts_are_merged_not_cuts():
-    fit = ef.fit_threshold(lazy(np.array([1, 2, 5, 3, 4, 6]), 3), lazy(np.array([0, 1, 1, 0, 0, 1]), 3))
+    fit = ef.fit_threshold(
+        lazy(np.array([1, 2, 5, 3, 4, 6]), 3), lazy(np.array([0, 1, 1, 0, 0, 1]), 3)
+    )
     assert (fit.threshold, fit.errors) == (5, 1)
 
 
@@ -71,7 +73,7 @@ def test_only_a_bounded_number_of_rows_is_ever_sorted(monkeypatch):
 
 
 TABLE = np.column_stack([X[::-1], X, X * 0])
-MODELS = np.array([X > cut for cut in (0, 0.5, 1)])
+MODELS = np.array([cut < X for cut in (0, 0.5, 1)])
 CALLS = {
     "stump": lambda wrap: ef.fit_stump(wrap(TABLE), wrap(Y)),
     "fpr": lambda wrap: ef.control_threshold(wrap(X), wrap(Y), max_fpr=0.01),
@@ -126,10 +128,14 @@ def test_predict_computes_nothing(learner):
 
 def test_a_chunk_of_another_dtype_is_converted_exactly_or_refused():
     def declared_int(*chunks):
-        return da.concatenate([da.from_delayed(dask.delayed(np.array(c)), (2,), int) for c in chunks])
+        return da.concatenate(
+            [da.from_delayed(dask.delayed(np.array(c)), (2,), int) for c in chunks]
+        )
 
     y = lazy(np.array([0, 0, 1, 1]), 2)
-    assert ef.fit_threshold(declared_int([1, 2], [3.0, np.nan]), y, nan_policy="omit").threshold == 3
+    assert (
+        ef.fit_threshold(declared_int([1, 2], [3.0, np.nan]), y, nan_policy="omit").threshold == 3
+    )
     with pytest.raises(TypeError, match="declared as int64"):
         ef.fit_threshold(declared_int([1, 2], [3.5, 4]), y)
 

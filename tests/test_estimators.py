@@ -21,7 +21,11 @@ NAMES = Y.map({0: "malignant", 1: "benign"})
 
 @pytest.mark.filterwarnings("default")
 @parametrize_with_checks(
-    [StumpClassifier(), SegmentClassifier(max_cuts=4), ExactThresholdClassifier(LogisticRegression())]
+    [
+        StumpClassifier(),
+        SegmentClassifier(max_cuts=4),
+        ExactThresholdClassifier(LogisticRegression()),
+    ]
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

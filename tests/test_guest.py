@@ -111,7 +111,10 @@ def test_after_fork_and_at_exit():
 @native
 @pytest.mark.parametrize(
     ("setup", "environment"),
-    [("", {"OMP_NUM_THREADS": "1"}), ("os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])", {})],
+    [
+        ("", {"OMP_NUM_THREADS": "1"}),
+        ("os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])", {}),
+    ],
 )
 def test_the_hosts_thread_limits_are_respected(setup, environment):
     code = "ef.fit_threshold(x, y); print(threading.active_count())"

@@ -81,7 +81,13 @@ def problem(loss):
     return matrix, np.sign(y) if loss.name in ("hinge", "logistic") else y, rng.integers(1, 4, 200)
 
 
-SOLVED = [losses.squared, losses.absolute, losses.epsilon_insensitive(0.5), losses.hinge, losses.logistic]
+SOLVED = [
+    losses.squared,
+    losses.absolute,
+    losses.epsilon_insensitive(0.5),
+    losses.hinge,
+    losses.logistic,
+]
 
 
 @pytest.mark.parametrize("loss", SOLVED, ids=str)
@@ -107,7 +113,9 @@ def test_the_optimum_matches_scikit_learn(loss):
 @pytest.mark.parametrize("loss", SOLVED, ids=str)
 def test_scale_offsets_and_repeated_columns_change_nothing(loss):
     matrix, y, _ = problem(loss)
-    awkward = np.column_stack([matrix * [1e-150, 1e150, 1] + [0, 0, 1e6], matrix[:, 0], y * 0 + 0.1])
+    awkward = np.column_stack(
+        [matrix * [1e-150, 1e150, 1] + [0, 0, 1e6], matrix[:, 0], y * 0 + 0.1]
+    )
     expected = ef.fit_linear(matrix, y, loss=loss).empirical_risk
     assert ef.fit_linear(awkward, y, loss=loss).empirical_risk == pytest.approx(expected, rel=1e-7)
     assert ef.fit_linear(awkward[:, -1], y, loss=loss).coef == 0

@@ -29,7 +29,9 @@ def test_matches_a_dict(cpu_path, data, n, width):
         assert fit.predict(asked).tolist() == [stored.get(point, 7) for point in points]
         assert fit.contains(asked).tolist() == [point in stored for point in points]
     wrong = fit.predict(x) != y
-    assert fit.errors == pytest.approx((wrong * (1 if weights is None else weights)).sum(), rel=1e-13)
+    assert fit.errors == pytest.approx(
+        (wrong * (1 if weights is None else weights)).sum(), rel=1e-13
+    )
     assert fit.n_points == len(stored)
 
 

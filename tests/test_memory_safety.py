@@ -97,7 +97,9 @@ def reader(weights=None):
         lambda: _kernels.to_keys(np.zeros((2, 2))),
         lambda: _kernels.count_between(reader(), KEYS, _kernels.Totals(4, False)),
         lambda: _kernels.count_between(reader(KEYS), KEYS, _kernels.Totals(5, False)),
-        lambda: _kernels.count_buckets(reader(), _kernels.BucketMap(KEYS), _kernels.Totals(1, False)),
+        lambda: _kernels.count_buckets(
+            reader(), _kernels.BucketMap(KEYS), _kernels.Totals(1, False)
+        ),
         lambda: _kernels.gather(reader(), -1),
         lambda: _kernels.merge_classes(KEYS, KEYS, np.ones(4), None),
         lambda: _kernels.pair_cuts(np.ones(2), np.ones(3), False, False),

@@ -44,7 +44,10 @@ def assert_same(new, old, rel=0):
 @pytest.mark.parametrize("name", RESULTS)
 def test_round_trips_are_bit_for_bit(name):
     result = RESULTS[name]
-    for restored in (ef.from_dict(through_json(result.to_dict())), pickle.loads(pickle.dumps(result))):
+    for restored in (
+        ef.from_dict(through_json(result.to_dict())),
+        pickle.loads(pickle.dumps(result)),
+    ):
         assert_same(restored, result)
         assert (restored, hash(restored)) == (result, hash(result))
 
@@ -58,7 +61,9 @@ def test_format_1_still_opens(name):
 
 
 def test_every_kind_of_result_has_a_stored_sample():
-    assert {type(r).__name__ for r in RESULTS.values()} | {"Guarantee"} == set(_record.Record._kinds)
+    assert {type(r).__name__ for r in RESULTS.values()} | {"Guarantee"} == set(
+        _record.Record._kinds
+    )
 
 
 @given(awkward.samples(), st.integers(0, 4))
@@ -115,7 +120,18 @@ def reseal(node):
 
 
 JUNK = [None, True, -1, 0, 1, 3, 2**31, 2**63, 10**400, 0.5, -1e308, "", "O", "U999999999", "f2"]
-JUNK += ["M8", "V8", "never", "BoxFit", [], [0], [[]], {}, {"float": "inf"}, {"dtype": "i8", "values": []}]
+JUNK += [
+    "M8",
+    "V8",
+    "never",
+    "BoxFit",
+    [],
+    [0],
+    [[]],
+    {},
+    {"float": "inf"},
+    {"dtype": "i8", "values": []},
+]
 
 
 @settings(max_examples=settings.default.max_examples * 15)

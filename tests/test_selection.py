@@ -57,7 +57,11 @@ def test_srm_reference_values():
     result = ef.srm(ef.segment_path(np.zeros(1000), y, max_cuts=4))
     uppers = [result.certificates[k].upper for k in (0, 1, 4)]
     assert uppers == pytest.approx([0.1232759, 0.1485822, 0.1912169], abs=1e-7)
-    assert (result.index, result.certificate.delta, result.certificates[1].delta) == (0, 0.05, 0.05 / 6)
+    assert (result.index, result.certificate.delta, result.certificates[1].delta) == (
+        0,
+        0.05,
+        0.05 / 6,
+    )
     assert "<- chosen" in str(result).splitlines()[1]
 
 
@@ -82,7 +86,10 @@ STEP = ef.fit_threshold([1, 2], [0, 1])
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: ef.select_best([0], [[3]], loss=losses.squared, loss_range=(0, 1)), "9.0 lies outside"),
+        (
+            lambda: ef.select_best([0], [[3]], loss=losses.squared, loss_range=(0, 1)),
+            "9.0 lies outside",
+        ),
         (lambda: ef.select_best([0], [[3]], loss=losses.squared).certificate(), "no known bound"),
         (lambda: ef.select_best([0], [[3]], loss=lambda y, h: y * np.nan), "NaN"),
         (lambda: ef.select_best([0], [[3]], loss=lambda y, h: 0.0), "one real number per row"),

@@ -1,5 +1,6 @@
 import math
 import tracemalloc
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import erm_fast as ef
+from erm_fast._search import minimise, survey, tuning
 
 from . import awkward, oracles
 
@@ -91,6 +93,7 @@ def shapes(n, rng):
     y = rng.random(n) < 0.4
     gaussian = rng.normal(size=n) + y
     yield "gaussian", gaussian, y
+    yield "nearly separable", gaussian + 4 * y, y
     yield "noise", rng.random(n), y
     yield "clipped", np.clip(gaussian, 0, 1).astype("f4"), y
     yield "few values", np.round(gaussian * 3), y
@@ -210,3 +213,18 @@ def test_summary_holds_what_a_report_needs():
     ]:
         assert part in text
     assert "Weights carry no" in ef.fit_threshold([1], [1], sample_weight=[0.5]).summary()
+
+
+@pytest.mark.parametrize("fooled", [False, True])
+def test_the_one_pass_route_and_its_fallback(cpu_path, fooled):
+    rng, n = np.random.default_rng(5), tuning.WINDOW_FROM
+    y = rng.random(n) < 0.3
+    x = rng.normal(size=n) + 6 * y
+    if fooled:
+        x[survey.drawn_rows(n, tuning.WINDOW_SAMPLE)] += 2
+    with mock.patch.object(minimise, "survey", wraps=survey.survey) as general:
+        assert ef.fit_threshold(x, y, direction="auto").errors == least_error(x, y, 1)
+    assert general.called == fooled
+    x[12_345] = np.nan
+    with pytest.raises(ValueError, match="1 missing"):
+        ef.fit_threshold(x, y)

@@ -50,6 +50,9 @@ def _encode(pair: Array, omit: bool, rows: Rows) -> Chunk:
     """Plain numbers pass through. Text labels become codes, and incomplete rows get a NaN label."""
     columns, (y, gaps), weight_column = rows
     weights, masked_weights = weight_column or (None, None)
+    plain = len(pair) == 2 and y.dtype.kind in ORDERED and native(y.dtype) == pair.dtype
+    if plain and len(columns) == 1 and gaps is masked_weights is columns[0].masked is None:
+        return Chunk((columns[0].values,), y, weights, pair)
     # A kernel sees one column at a time, so it cannot drop a row for a gap in another.
     hidden = [c for c in columns if c.masked is not None or (omit and len(columns) > 1)]
     if hidden or masked_weights is not None:
@@ -57,7 +60,6 @@ def _encode(pair: Array, omit: bool, rows: Rows) -> Chunk:
             gaps = gaps if mask is None else mask if gaps is None else gaps | mask
         if weights is not None and masked_weights is not None:
             weights = np.where(masked_weights, 1, weights)
-    plain = y.dtype.kind in ORDERED and len(pair) == 2 and native(y.dtype) == pair.dtype
     if not plain or gaps is not None:
         positive, stray = labels.classify(y, pair)
         no_label = rows.y.missing()

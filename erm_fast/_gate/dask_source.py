@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-import dask
 import dask.array as da
 import numpy as np
+from dask.base import compute
+from dask.delayed import delayed
 
 from .._types import Array, Data
 from .containers import ORDERED, Column, Name, as_masked, is_dask, read_array
@@ -36,16 +37,15 @@ class DaskSource(Source[C]):
         self,
         task: Callable[[C], T],
         merge: Callable[[Sequence[T]], T],
-        finish: Callable[[T], U] = unchanged,
+        finish: Callable[[T], Any] = unchanged,
         *,
         cost: int = 1,
-    ) -> U:
+    ) -> Any:
         nodes = self._visit(task, self._parts)
         while len(nodes) > _FAN_IN:
-            step = dask.delayed(partial(_merge, merge, unchanged), name="erm-fast-merge")
+            step = delayed(partial(_merge, merge, unchanged), name="erm-fast-merge")
             nodes = [step(*nodes[i : i + _FAN_IN]) for i in range(0, len(nodes), _FAN_IN)]
-        last = dask.delayed(partial(_merge, merge, finish), name="erm-fast-finish")
-        result: U
+        last = delayed(partial(_merge, merge, finish), name="erm-fast-finish")
         result, fingerprints = last(*nodes).compute()
         if self._fingerprints not in (None, fingerprints):
             raise source_changed()
@@ -55,12 +55,12 @@ class DaskSource(Source[C]):
     def peek(self, task: Callable[[C], T]) -> tuple[list[T], int]:
         total = len(self._parts)
         spread = np.unique(np.linspace(0, total - 1, _PEEKED).round().astype(int))
-        seen = dask.compute(*self._visit(task, [self._parts[i] for i in spread]))
+        seen = compute(*self._visit(task, [self._parts[i] for i in spread]))
         rows = sum(fingerprint[0][0] for _, fingerprint in seen)
         return [result for result, _ in seen], rows * total // len(seen)
 
     def _visit(self, task: Callable[[C], T], parts: list[tuple[Any, ...]]) -> list[Any]:
-        visit = dask.delayed(partial(_visit, self._load, task), name="erm-fast-pass")
+        visit = delayed(partial(_visit, self._load, task), name="erm-fast-pass")
         return [visit(*part) for part in parts]
 
 

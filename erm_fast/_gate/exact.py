@@ -121,7 +121,7 @@ def on_side(values: Array, side: str, cut: np.generic) -> Array:
     return values <= ceiling if exact[0] else values < ceiling
 
 
-def next_value(value: np.generic, upward: bool) -> Any:
+def next_value(value: Any, upward: bool) -> Any:
     """The next value of its dtype, or None at the end."""
     dtype = value.dtype
     key = int(_kernels.to_keys(np.array([value]))[0]) + (1 if upward else -1)

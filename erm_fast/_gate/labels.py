@@ -1,6 +1,7 @@
 """Works out which of two labels is the positive one."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -50,10 +51,17 @@ def too_many_labels(labels: Array) -> ValueError:
 def standard_pair(labels: Array) -> Array | None:
     """(negative, positive) if the labels are bool, {0, 1} or {-1, 1}; otherwise None."""
     if labels.dtype.kind in "biuf" and len(labels) <= 2:
-        found = set(labels.tolist())
-        for negative in (0, -1):
-            if found <= {negative, 1}:
-                return np.array((negative, 1), native(labels.dtype))
+        return _standard_pair(labels.dtype, *labels.tolist())
+    return None
+
+
+@lru_cache(maxsize=64)
+def _standard_pair(dtype: np.dtype[Any], *found: float) -> Array | None:
+    for negative in (0, -1):
+        if {*found} <= {negative, 1}:
+            pair = np.array((negative, 1), native(dtype))
+            pair.setflags(write=False)
+            return pair
     return None
 
 

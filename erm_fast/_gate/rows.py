@@ -113,7 +113,7 @@ def find_gaps(columns: Sequence[Column], n: int) -> tuple[Array | None, int]:
             gaps = Column(values[tile], None if masked is None else masked[tile]).missing()
             if gaps is not None:
                 count += int(np.count_nonzero(gaps))
-                gaps = gaps.reshape(-1, n).any(axis=0)
+                gaps = np.logical_or.reduce(gaps.reshape(-1, n))
                 rows = gaps if rows is None else rows | gaps
     return rows, count
 

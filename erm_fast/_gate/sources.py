@@ -1,5 +1,6 @@
 """Where rows live. Every pass over a sample is a `reduce` of a task over its chunks."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -19,7 +20,6 @@ class Divisible(Protocol):
 C = TypeVar("C", bound=Divisible)
 D = TypeVar("D", bound=Divisible)
 T = TypeVar("T")
-U = TypeVar("U")
 
 #: Reads x, given its name, into columns and a frame's column names.
 XReader = Callable[[Data, str], tuple[list[Column], tuple[Name, ...] | None]]
@@ -46,10 +46,10 @@ class Source(ABC, Generic[C]):
         self,
         task: Callable[[C], T],
         merge: Callable[[Sequence[T]], T],
-        finish: Callable[[T], U] = unchanged,
+        finish: Callable[[T], Any] = unchanged,
         *,
         cost: int = 1,
-    ) -> U:
+    ) -> Any:
         """One pass. `finish` runs where the merged result is. A row takes `cost` units of work."""
 
     @abstractmethod
@@ -70,10 +70,10 @@ class ArraySource(Source[C]):
         self,
         task: Callable[[C], T],
         merge: Callable[[Sequence[T]], T],
-        finish: Callable[[T], U] = unchanged,
+        finish: Callable[[T], Any] = unchanged,
         *,
         cost: int = 1,
-    ) -> U:
+    ) -> Any:
         n = self.whole.size()
         threads = _threads.thread_count(self.n_threads, n * cost)
         jobs = (partial(task, self.whole.part(part)) for part in _threads.split(n, threads, cost))
@@ -106,7 +106,7 @@ def open_source(
     row_axis: int = 0,
 ) -> tuple[Source[Rows], Rows, tuple[Name, ...] | None]:
     """The source, rows that show its dtypes, and a frame's column names."""
-    if streams and (is_dask(x) or is_dask(y) or is_dask(weights)):
+    if streams and "dask" in sys.modules and (is_dask(x) or is_dask(y) or is_dask(weights)):
         from .dask_source import open_dask
 
         return open_dask(x, x_name, read_x, y, weights, n_threads, row_axis)

@@ -1,6 +1,7 @@
 """The best threshold over all columns of a sample."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -9,9 +10,10 @@ from .._gate.rows import Extent
 from .._objectives import Named
 from .._types import Direction
 from . import judges, tuning
-from .search import search
+from .search import RowStore, search
 from .spans import Spans, Verdict
 from .survey import distinct_values, survey
+from .window import search_window
 
 
 class Best(NamedTuple):
@@ -26,6 +28,8 @@ def minimise(sample: BinarySample, named: Named, objective: Any, direction: Dire
     leaders: list[Best] = []
     if named == "custom":
         found = _score_every_cut(sample, objective, direction)
+    elif quick := search_window(sample, partial(judges.built_in, named, direction)):
+        return Best(0, *quick)
     else:
         found = _search_promising(sample, named, direction, leaders)
     for best in found:
@@ -66,4 +70,5 @@ def _search_promising(
         rough = [Best(column, spans, judge(spans), extent) for column, (spans, extent) in group]
         for column, spans, verdict, extent in sorted(rough, key=lambda best: best.verdict.loss):
             if not leaders or verdict.floor <= _bound(leaders, named):
-                yield Best(column, *search(sample, column, extent.n, spans, judge, verdict), extent)
+                rows = RowStore(sample, column, extent.n)
+                yield Best(column, *search(rows, spans, judge, verdict), extent)

@@ -44,17 +44,28 @@ class Selection(NamedTuple):
 
 def gather(column: int, selection: Selection, n: int, chunk: Chunk) -> list[Piece]:
     """The chunk's rows in the selection. The whole source has about `n` rows."""
-    reader, pieces = chunk.reader(column, selection.windows), []
     inexact = selection.ranges.shape[1] > max(len(selection.windows), 1)
-    expected = min(int(1.05 * selection.rows * chunk.size() / n) + 64, chunk.size())
-    while reader.position < chunk.size():
-        pieces.append(_kernels.gather(reader, expected, selection.ranges if inexact else None))
-        expected = max(expected, min(selection.rows // 8, chunk.size()))
+    reader = chunk.reader(column, selection.windows)
+    return drain(reader, chunk.size(), selection.rows, n, selection.ranges if inexact else None)
+
+
+def drain(
+    reader: _kernels.Reader, length: int, wanted: int, n: int, ranges: Array | None = None
+) -> list[Piece]:
+    """All that a reader of `length` rows yields, where `wanted` rows in `n` are expected."""
+    expected, pieces = min(int(1.05 * wanted * length / n) + 64, length), []
+    while reader.position < length:
+        pieces.append(_kernels.gather(reader, expected, ranges))
+        expected = min(max(wanted // 8, 64), length)
     return pieces
 
 
 def join(parts: Sequence[list[Piece]]) -> list[Piece]:
     return [piece for part in parts for piece in part]
+
+
+def class_sizes(pieces: Sequence[Piece]) -> tuple[int, int]:
+    return sum(len(piece[0]) for piece in pieces), sum(len(piece[1]) for piece in pieces)
 
 
 def as_chunks(pieces: Sequence[Piece]) -> list[Chunk]:
@@ -73,7 +84,7 @@ def sort_pieces(pieces: Sequence[Piece], n_threads: int | None) -> Spans:
         negatives.sort()
         positives.sort()
     else:
-        smaller = min(sum(len(piece[label]) for piece in pieces) for label in (0, 1))
+        smaller = min(class_sizes(pieces))
         jobs = [partial(_sort_class, pieces, label) for label in (0, 1)]
         by_class = _threads.run(jobs, _threads.thread_count(n_threads, 8 * smaller))
         (negatives, negative_weights), (positives, positive_weights) = by_class
@@ -84,12 +95,12 @@ def sort_pieces(pieces: Sequence[Piece], n_threads: int | None) -> Spans:
 
 
 def _sort_class(pieces: Sequence[Piece], label: int) -> tuple[Array, Array | None]:
-    keys = np.concatenate([piece[label] for piece in pieces])  # type: ignore[misc]
+    keys = np.concatenate([piece[label] for piece in pieces])
     if pieces[0][2] is None:
         keys.sort()
         return keys, None
     order = keys.argsort()
-    weights = np.concatenate([piece[2 + label] for piece in pieces])  # type: ignore[misc]
+    weights = np.concatenate([piece[2 + label] for piece in pieces])
     return keys.take(order), weights.take(order)
 
 
@@ -111,7 +122,7 @@ class Finer(NamedTuple):
     extremes: Array
 
     @staticmethod
-    def count(column: int, edges: Array, windows: Windows, chunk: Chunk) -> "Finer":
+    def of(column: int, edges: Array, windows: Windows, chunk: Chunk) -> "Finer":
         totals = _kernels.Totals(len(edges) + 1, chunk.weights is not None)
         extremes = np.empty((len(edges) + 1, 2), np.int64)
         extremes[:, 0], extremes[:, 1] = _MOST, -_MOST - 1

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._gate.binary import BinarySample, Chunk
-from .._gate.sources import ArraySource, source_changed, unchanged
+from .._gate.sources import ArraySource, unchanged
 from .._types import Array
 from . import passes, tuning
 from .passes import Finer, Piece, Selection
@@ -16,14 +16,11 @@ from .spans import Judge, Spans, Verdict
 T = TypeVar("T")
 
 
-def search(
-    sample: BinarySample, column: int, n: int, spans: Spans, judge: Judge, verdict: Verdict
-) -> tuple[Spans, Verdict]:
-    """Resolve every span that `judge` keeps. `verdict` is its verdict on `spans`, of `n` rows."""
+def search(rows: "RowStore", spans: Spans, judge: Judge, verdict: Verdict) -> tuple[Spans, Verdict]:
+    """Resolve every span that `judge` keeps. `verdict` is its verdict on `spans`."""
     if spans.low is spans.high:
         return spans, verdict
-    rows = _RowStore(sample, column, n)
-    before, batching = n, False
+    before, batching, first = rows.n, False, rows.held is None
     while True:
         unpruned, spans = spans, spans.thin(verdict.keep)
         live = np.flatnonzero(spans.pending)
@@ -37,13 +34,13 @@ def search(
             spans = rows.count(spans, live)
         elif sizes.max() > rows.batch:
             spans = rows.count(spans, live[sizes > rows.batch])
-        elif before == n <= rows.batch:
+        elif first and rows.n <= rows.batch:
             # Little was pruned, as on a flat risk curve, and sorting all spares a splice.
             spans = rows.sweep(unpruned, np.arange(len(unpruned.low)), judge)
         else:
             batching = True
             spans = rows.sweep(spans, live[np.cumsum(sizes) <= rows.batch], judge)
-        before, verdict = survivors, judge(spans)
+        before, verdict, first = survivors, judge(spans), False
 
 
 def _worth_counting(n_spans: int, survivors: int, before: int, batch: int) -> bool:
@@ -52,7 +49,7 @@ def _worth_counting(n_spans: int, survivors: int, before: int, batch: int) -> bo
     return n_spans <= tuning.FEW_SPANS or 2 * survivors <= before or survivors > 8 * batch
 
 
-class _RowStore:
+class RowStore:
     """The rows of one column: the source at first, then a copy of the survivors if few."""
 
     def __init__(self, sample: BinarySample, column: int, n: int) -> None:
@@ -77,15 +74,16 @@ class _RowStore:
             return self.source.reduce(task, merge, finish)
         return finish(merge([task(chunk) for chunk in self.held]))
 
+    def hold(self, pieces: list[Piece], rows: int) -> None:
+        self.held, self.column, self.n = passes.as_chunks(pieces), 0, max(rows, 1)
+
     def count(self, spans: Spans, chosen: Array) -> Spans:
         selection = Selection.of(spans, chosen)
         if self.held is None and spans.pending.sum() == selection.rows <= self.most_held:
-            pieces = self._reduce(
-                partial(passes.gather, self.column, selection, self.n), passes.join
-            )
-            self.held, self.column, self.n = passes.as_chunks(pieces), 0, selection.rows
+            gather = partial(passes.gather, self.column, selection, self.n)
+            self.hold(self._reduce(gather, passes.join), selection.rows)
         edges, inside = passes.subdivide(spans, chosen)
-        task = partial(Finer.count, self.column, edges, selection.windows)
+        task = partial(Finer.of, self.column, edges, selection.windows)
         finer: Finer = self._reduce(task, Finer.merge)
         return spans.replace(chosen, finer.spans(inside))
 

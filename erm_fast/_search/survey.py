@@ -71,7 +71,7 @@ def distinct_values(sample: BinarySample, column: int = 0) -> tuple[Spans, Exten
     if n < 2 * _threads.MIN_JOB:
         pieces, notes = _gather_all(column, source.whole)
     else:
-        pieces, notes = source.reduce(partial(_gather_all, column), _merge_gathered, cost=2)
+        pieces, notes = source.reduce(partial(_gather_all, column), merge_gathered, cost=2)
     spans = passes.sort_pieces(pieces, sample.n_threads)
     return spans, sample.extent(notes, spans.weight() if sample.weighted else 0.0)
 
@@ -81,7 +81,7 @@ def _gather_all(column: int, chunk: Chunk) -> tuple[list[passes.Piece], Notes]:
     return [_kernels.gather(reader, n)], (n, *reader.notes())
 
 
-def _merge_gathered(
+def merge_gathered(
     parts: Sequence[tuple[list[passes.Piece], Notes]],
 ) -> tuple[list[passes.Piece], Notes]:
     return passes.join([part[0] for part in parts]), _add_notes([part[1] for part in parts])
@@ -106,10 +106,13 @@ def _positions(size: int) -> Array:
     return (index + (index * index * math.sqrt(2)) % 1) / size
 
 
+def drawn_rows(n: int, size: int) -> Array:
+    """A power of two, up to `size`, of well-spread rows."""
+    return (_positions(min(size, 1 << n.bit_length() >> 1)) * (n - 1)).astype(np.intp)
+
+
 def _draw(columns: range, size: int | None, chunk: Chunk) -> list[Array]:
-    n = chunk.size()
-    size = min(size or tuning.bucket_count(n), 1 << n.bit_length() >> 1)
-    rows = (_positions(size) * (n - 1)).astype(np.intp)
+    rows = drawn_rows(chunk.size(), size or tuning.bucket_count(chunk.size()))
     drawn = (chunk.columns[column][rows] for column in columns)
     return [_kernels.to_keys(values[values == values]) for values in drawn]
 

@@ -96,5 +96,5 @@ def whole(result: Any) -> Any:
 def each(function: Callable[..., float], *arguments: Any) -> Any:
     """Broadcast a function of scalars."""
     spread = np.broadcast(*arguments)
-    results = [function(*(float(value) for value in values)) for values in spread]  # type: ignore[attr-defined]
+    results = [function(*(float(value) for value in values)) for values in spread]
     return plain(np.reshape(results, spread.shape))

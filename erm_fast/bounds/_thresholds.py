@@ -1,7 +1,7 @@
 """Bounds that hold for every threshold on a score at once, in both directions."""
 
 import math
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -147,6 +147,7 @@ def allowed_errors(n: ArrayLike, rate: ArrayLike, delta: ArrayLike) -> Any:
     return read.whole(read.each(_allowed, *arguments))
 
 
+@lru_cache(maxsize=256)
 def _allowed(n: float, rate: float, budget: float) -> float:
     tail = partial(log_cdf, n=n, p=rate)
     return least_integer(lambda errors: tail(errors) > -budget, -1, int(n)) - 1

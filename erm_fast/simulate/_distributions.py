@@ -82,7 +82,7 @@ def _changes(fit: Fit) -> list[Any] | None:
 def _flags(fit: Any, points: Array) -> Array:
     scorer = fit.decision_function if isinstance(fit, LinearFit) else fit.predict
     result = np.asarray(scorer(points))
-    return result >= 0 if isinstance(fit, LinearFit) else result == 1  # type: ignore[no-any-return]
+    return result >= 0 if isinstance(fit, LinearFit) else result == 1
 
 
 class _OnALine(Distribution):

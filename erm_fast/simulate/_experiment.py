@@ -51,7 +51,7 @@ class Experiment:
     @property
     def mean_upper(self) -> Array:
         """For each size, the mean upper limit of the certificates that were given."""
-        return np.ma.masked_invalid(self.upper).mean(axis=1).filled(np.nan)  # type: ignore[no-any-return]
+        return np.ma.masked_invalid(self.upper).mean(axis=1).filled(np.nan)
 
     def __repr__(self) -> str:
         means = self.training_risk.mean(axis=1), self.true_risk.mean(axis=1), self.mean_upper

@@ -18,9 +18,13 @@ def results():
         "int64": ef.fit_threshold([2**63 - 2, 2**63 - 1], [0, 1]),
         "uint64": ef.fit_threshold(np.array([0, 2**64 - 1], "u8"), [-1, 1]),
         "datetime": ef.fit_threshold(stamps, WORDS, pos_label="ill", objective=ef.FBeta(2)),
-        "infinite": ef.fit_threshold(np.array([-np.inf, np.inf], "f2"), [b"n", b"y"], pos_label=b"y"),
+        "infinite": ef.fit_threshold(
+            np.array([-np.inf, np.inf], "f2"), [b"n", b"y"], pos_label=b"y"
+        ),
         "constant": ef.fit_threshold([1, None], [0, 0], nan_policy="omit"),
-        "weighted": ef.fit_threshold(X.astype("f4"), Y, sample_weight=X, objective=ef.Cost(fp=1, fn=2)),
+        "weighted": ef.fit_threshold(
+            X.astype("f4"), Y, sample_weight=X, objective=ef.Cost(fp=1, fn=2)
+        ),
         "custom": ef.fit_threshold(X, Y, objective=lambda tp, fp, fn, tn: fp - tp),
         "stump": ef.fit_stump(TABLE, WORDS.astype(object), pos_label="ill", objective="youden"),
         "grid": ef.fit_grid(X, Y, [3, 21]),

@@ -1,0 +1,104 @@
+"""A user's program that touches every public name. It must pass `mypy --strict`, and run."""
+
+import numpy as np
+
+import erm_fast as ef
+from erm_fast import bounds, estimators, losses, plot, simulate
+
+x, y = simulate.TwoGaussians().sample(400)
+table = np.column_stack([x, -x])
+
+
+def learners() -> list[ef.Fit]:
+    cut: ef.ThresholdFit = ef.fit_threshold(x, y, objective=ef.Cost(fp=1, fn=2))
+    stump: ef.StumpFit = ef.fit_stump(table, y, objective=ef.FBeta(2))
+    grid: ef.GridFit = ef.fit_grid(x, y, [0.0, 1.0])
+    controlled: ef.ControlledFit = ef.control_threshold(x, y, max_fpr=0.1)
+    guarantee: ef.Guarantee = controlled.guarantee
+    selection: ef.SelectionFit = ef.select_best(y, [y, -y])
+    bare: ef.FiniteClassFit = ef.finite_class(guarantee.target, 400, size=2)
+    memorizer: ef.MemorizerFit = ef.fit_memorizer(x, y)
+    segments: ef.SegmentFit = ef.fit_segments(x, y, max_cuts=stump.feature + 2)
+    box: ef.BoxFit = ef.fit_box(table, y)
+    linear: ef.LinearFit = ef.fit_linear(x, y, loss=losses.hinge)
+    return [cut, stump, grid, controlled, selection, bare, memorizer, segments, box, linear]
+
+
+def upper_limit(fit: ef.Fit) -> float:
+    try:
+        certificate: ef.Certificate = ef.from_dict(fit.to_dict()).certificate(0.1)
+    except ef.NotCertifiable:
+        return 1.0
+    return certificate.upper
+
+
+def numbers() -> list[float]:
+    elementwise: list[losses.Loss] = [
+        losses.zero_one,
+        losses.sign_error,
+        losses.squared,
+        losses.absolute,
+        losses.logistic,
+        losses.log_loss,
+        losses.epsilon_insensitive(0.1),
+    ]
+    return [
+        *(losses.empirical_risk([0, 1], [0.5, 0.5], loss) for loss in elementwise),
+        ef.count_errors(y, y),
+        ef.count_threshold_errors(x, y, [0.0])[0],
+        bounds.agnostic_sample_size(0.1, 0.05),
+        bounds.allowed_errors(100, 0.1, 0.05),
+        bounds.balanced_epsilon(50, 50, 0.05),
+        bounds.band_epsilon(50, 0.05),
+        bounds.bentkus_upper(0.1, 100, 0.05),
+        bounds.bernstein_upper(0.1, 100, 0.05, variance=0.01),
+        bounds.binomial_lower(9, 100, 0.05),
+        bounds.binomial_upper(9, 100, 0.05),
+        bounds.box_sample_size(0.1, 0.05, dim=2),
+        bounds.box_upper(100, 0.05, dim=2),
+        bounds.cost_upper(4, 5, 100, 0.05, fp_cost=1, fn_cost=2),
+        bounds.excess_risk(100, 0.05),
+        bounds.fbeta_lower(40, 4, 5, 100, 0.05),
+        bounds.hoeffding_epsilon(100, 0.05),
+        bounds.hoeffding_sample_size(0.1, 0.05),
+        bounds.hoeffding_tail(100, 0.1),
+        bounds.kl_sample_size(0.1, 0.2, 0.05),
+        bounds.kl_upper(0.1, 100, 0.05),
+        bounds.log_growth(100, vc_dim=2),
+        bounds.occam_upper(9, 100, 0.05, prior=0.5),
+        bounds.pac_sample_size(0.1, 0.05),
+        bounds.segments_upper(9, 100, 0.05, cuts=2),
+        bounds.stump_upper(9, 100, 0.05, features=2),
+        bounds.threshold_epsilon(100, 0.05),
+        bounds.threshold_lower(9, 100, 0.05),
+        bounds.threshold_upper(9, 100, 0.05),
+        bounds.vc_upper(9, 100, 0.05, vc_dim=2),
+    ]
+
+
+def axis_labels() -> list[str]:
+    truths: list[simulate.Distribution] = [
+        simulate.Steps([0.5]),
+        simulate.Ramp(),
+        simulate.NoisyBox([0.2], [0.8]),
+        simulate.EqualModels(),
+        simulate.OutlierLine(),
+    ]
+    found: simulate.Experiment = simulate.run(truths[0], ef.fit_threshold, [10, 20], repeats=2)
+    curve: ef.ThresholdCurve = ef.threshold_curve(x, y)
+    result: ef.SRMResult = ef.srm(ef.segment_path(x, y, max_cuts=2))
+    figures = [
+        plot.risk_curve(curve),
+        plot.roc(curve),
+        plot.fit_over_data(result.fit, x, y),
+        plot.srm_tradeoff(result),
+        plot.learning_curves(found),
+        plot.margin_losses(),
+    ]
+    return [ax.get_xlabel() for ax in figures]
+
+
+def models() -> list[object]:
+    stump = estimators.StumpClassifier().fit(table, y)
+    bins = estimators.SegmentClassifier(max_cuts=2).fit(table, y).transform(table)
+    return [stump.predict(table), bins, estimators.ExactThresholdClassifier(stump)]
