@@ -1,5 +1,8 @@
 """Markdown for the benchmarks' figures."""
 
+import timeit
+import tracemalloc
+
 
 def duration(seconds):
     for unit, scale in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
@@ -22,3 +25,27 @@ def ratio_table(rows):
         speed_up = f"{ratio:.0f}×" if ratio >= 10 else f"{ratio:.2f}×"
         lines.append([row["work"], *times, speed_up, verdict.replace("e+02", "00")])
     return table(["Work", "erm_fast", "Baseline", "Its time", "Speed-up", "Target"], lines)
+
+
+def size(n_bytes):
+    return f"{float(f'{n_bytes / 1e6:.3g}'):g} MB"
+
+
+def best_time(work, seconds=0.3, least=3):
+    """The least time of one call, over at least `least` tries; a slow call gets one."""
+    first = timeit.timeit(work, number=1)
+    if first > 5:
+        return first
+    calls = max(1, int(0.002 / first))
+    tries = max(least, int(seconds / (first * calls)))
+    return min(timeit.repeat(work, number=calls, repeat=tries)) / calls
+
+
+def peak_memory(work):
+    """The most bytes that Python and NumPy hold at once, beyond the input."""
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()

@@ -1,4 +1,4 @@
-"""Lists the public interface. After adding to it: python -m tests.public_api > tests/public_api.txt"""
+"""Lists the public interface. To pin more: python -m tests.public_api > tests/public_api.txt"""
 
 import dataclasses
 import importlib

@@ -1,0 +1,134 @@
+"""Other packages on the same work."""
+
+import timeit
+import warnings
+from functools import partial
+from importlib.metadata import version
+from importlib.util import find_spec
+from statistics import NormalDist
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import make_scorer
+from sklearn.model_selection import TunedThresholdClassifierCV
+from sklearn.tree import DecisionTreeClassifier
+
+import erm_fast as ef
+from erm_fast.estimators import ExactThresholdClassifier
+
+from . import baselines, samples
+from .report import best_time, duration, table
+
+
+def named(package, text=""):
+    return f"{package} {version(package)} {text}".strip()
+
+
+def thresholds():
+    scores, y = samples.sample("Gaussian", 10**6)
+    x = 1 / (1 + np.exp(-scores))  # one peer takes only probabilities
+
+    def tree():
+        return DecisionTreeClassifier(max_depth=1).fit(x[:, None], y)
+
+    counted = {
+        "erm_fast": lambda x, y: ef.fit_threshold(x, y).errors,
+        "erm_fast, one thread": lambda x, y: ef.fit_threshold(x, y, n_threads=1).errors,
+        named("numpy", "sort each class"): baselines.sort_each_class,
+        named("numpy", "argsort + cumsum"): baselines.argsort_cumsum,
+        named("numba", "sort-and-sweep"): baselines.numba_sweep(),
+        named("polars"): baselines.with_polars,
+        named("pandas"): baselines.with_pandas,
+        named("scikit-learn", "`roc_curve`"): baselines.with_roc_curve,
+    }
+    peers = {name: (partial(call, x, y), call(x, y)) for name, call in counted.items()}
+    peers[named("scikit-learn", "stump (Gini)")] = tree, np.sum(tree().predict(x[:, None]) != y)
+    if find_spec("optimal_cutoffs"):  # it needs Python 3.12
+        from optimal_cutoffs import optimize_thresholds
+
+        call = partial(optimize_thresholds, y.astype(int), x, metric="accuracy")
+        peers[named("optimal-classification-cutoffs")] = call, np.sum(call().predict(x) != y)
+    times = {name: best_time(call) for name, (call, _) in peers.items()}
+    rows = [
+        [name, duration(times[name]), f"{times[name] / times['erm_fast']:.1f}×", f"{errors:,}"]
+        for name, (_, errors) in peers.items()
+    ]
+    return table(["Package", "Time", "Relative", "Errors"], rows)
+
+
+def scored_sample(n, prevalence, seed):
+    rng = np.random.default_rng(seed)
+    y = (rng.random(n) < prevalence).astype(int)
+    return rng.normal(size=(n, 1)) + 2.5 * y[:, None], y
+
+
+def costs():
+    model = LogisticRegression().fit(*scored_sample(200_000, 0.002, 0))
+
+    def cost(y, predicted):
+        return np.sum(predicted > y) + 500 * np.sum(predicted < y)
+
+    tuned = partial(
+        TunedThresholdClassifierCV,
+        model,
+        scoring=make_scorer(cost, greater_is_better=False),
+        cv="prefit",
+        refit=False,
+    )
+    rivals = {
+        "`ExactThresholdClassifier`": ExactThresholdClassifier(
+            model, objective=ef.Cost(fp=1, fn=500), cv="prefit"
+        ),
+        "`TunedThresholdClassifierCV`, 100 thresholds (default)": tuned(),
+        "`TunedThresholdClassifierCV`, 1,000 thresholds": tuned(thresholds=1000),
+    }
+    cut_on, fresh = scored_sample(200_000, 0.002, 1), scored_sample(2_000_000, 0.002, 2)
+    rows = []
+    for name, rival in rivals.items():
+        seconds = best_time(partial(rival.fit, *cut_on), 0, 1)
+        means = [f"{cost(y, rival.predict(x)) / len(y):.4f}" for x, y in (cut_on, fresh)]
+        rows.append([name, *means, duration(seconds)])
+    return table(["Method", "Mean cost, sample", "Mean cost, fresh rows", "Time"], rows)
+
+
+def guarantees():
+    from mapie.risk_control import BinaryClassificationController
+
+    def by_mapie(method, grid, scores, y):
+        controller = BinaryClassificationController(
+            lambda column: np.hstack([1 - column, column]),
+            "fpr",
+            0.01,
+            confidence_level=0.95,
+            list_predict_params=grid,
+            fwer_method=method,
+        )
+        with warnings.catch_warnings(action="ignore"):
+            return controller.calibrate(scores[:, None], y).best_predict_param
+
+    normal = NormalDist()
+    # Scores are Φ(x - 2.5), which spreads the useful thresholds over the whole grid.
+    to_score = np.vectorize(lambda x: normal.cdf(x - 2.5))
+    rivals = {
+        "`control_threshold`": lambda s, y: ef.control_threshold(s, y, max_fpr=0.01).threshold
+    }
+    for method in ("bonferroni_holm", "fixed_sequence"):
+        for points in (100, 1000):
+            grid = np.arange(points) / points
+            rivals[named("mapie", f"{method}, {points:,} thresholds")] = partial(
+                by_mapie, method, grid
+            )
+    draws = [scored_sample(5000, 0.3, seed) for seed in range(40)]
+    draws = [(to_score(x[:, 0]), y) for x, y in draws]
+    rows = []
+    for name, rival in rivals.items():
+        started = timeit.default_timer()
+        found = [rival(*draw) for draw in draws]
+        seconds = (timeit.default_timer() - started) / len(draws)
+        # The true recall of the rule score >= t is 1 - t.
+        cuts = np.array([1.0 if cut is None else cut for cut in found])
+        broken = np.sum(cuts < normal.cdf(normal.inv_cdf(0.99) - 2.5))
+        rows.append(
+            [name, f"{1 - cuts.mean():.4f}", f"{broken} of {len(draws)}", duration(seconds)]
+        )
+    return table(["Method", "Mean true recall", "Limit broken", "Time"], rows)

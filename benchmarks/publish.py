@@ -1,0 +1,96 @@
+"""Measures everything, and rewrites the figures in the docs: python -m benchmarks.publish [part...]
+
+A figure lives between the comments <!-- begin NAME --> and <!-- end NAME --> of a page.
+"""
+
+import argparse
+import json
+import os
+import platform
+import re
+import subprocess
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from . import cluster, growth, peers
+from .report import ratio_table, table
+
+ROOT = Path(__file__).parents[1]
+HEADLINES = {
+    ("Threshold, n = 1e7", "Gaussian, bool"): "Best threshold, 10 million rows",
+    ("Threshold, n = 1e6", "Gaussian, bool"): "Best threshold, 1 million rows",
+    ("Threshold, n = 1,000", "Gaussian, bool"): "Best threshold, 1,000 rows",
+    ("Counting", "1,000 × 100,000 int8, bool labels"): "Errors of 1,000 models on 100,000 rows",
+}
+
+
+def write(name, text):
+    region = re.compile(rf"(<!-- begin {name} -->\n).*?(<!-- end {name} -->)", re.DOTALL)
+    pages = [
+        page
+        for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+        if region.search(page.read_text("utf-8"))
+    ]
+    if not pages:
+        raise LookupError(f"No page has a region named {name}.")
+    for page in pages:
+        page.write_text(
+            region.sub(lambda m: f"{m[1]}\n{text}\n\n{m[2]}", page.read_text("utf-8")), "utf-8"
+        )
+
+
+def machine():
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    packages = ", ".join(
+        f"{p} {version(p)}" for p in ("numpy", "scipy", "pandas", "scikit-learn", "dask")
+    )
+    return (
+        f"Measured on {os.cpu_count()} cores of an {model[1] if model else platform.machine()} "
+        f"under {platform.system()}, with Python {platform.python_version()}, {packages}."
+    )
+
+
+def ratios():
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "ratios.json")
+        command = ["pytest", "benchmarks", "-q", "--benchmark-quiet", f"--ratios={path}"]
+        subprocess.run([sys.executable, "-m", *command], cwd=ROOT, check=True)
+        rows = json.loads(path.read_text())
+    sections = sorted(dict.fromkeys(row["section"] for row in rows), key=lambda s: s[0] != "T")
+    tables = (f"### {s}\n\n{ratio_table([r for r in rows if r['section'] == s])}" for s in sections)
+    write("ratios", "\n\n".join(tables))
+    headlines = []
+    for key, title in HEADLINES.items():
+        usual, best = [r["theirs"] / r["ours"] for r in rows if (r["section"], r["work"]) == key][
+            :2
+        ]
+        headlines.append([title, *(f"{r:.0f}×" if r >= 10 else f"{r:.1f}×" for r in (usual, best))])
+    write("headlines", table(["Work", "Over the usual NumPy", "Over the best NumPy"], headlines))
+    write("machine", machine())
+
+
+PARTS = {
+    "ratios": ratios,
+    "memory": lambda: growth.speed_up(ROOT / "docs/images/speed_up.png"),
+    "certificates": growth.certificates,
+    "large": growth.ten_times_usual,
+    "peers": peers.thresholds,
+    "costs": peers.costs,
+    "guarantees": peers.guarantees,
+    "cluster": cluster.scaling,
+    "counts": cluster.check_counts_past_32_bits,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"some of: {', '.join(PARTS)}; all by default")
+    parts = parser.parse_args().parts or list(PARTS)
+    if unknown := set(parts) - set(PARTS):
+        parser.error(f"unknown parts: {', '.join(sorted(unknown))}")
+    for part in parts:
+        if (text := PARTS[part]()) is not None:
+            write(part, text)
+            print(f"{text}\n", flush=True)
