@@ -14,7 +14,7 @@ from ._gate.rows import Extent
 from ._loss import zero_one
 from ._options import check_choice
 from ._scoring import score
-from ._search.survey import Counted
+from ._search.passes import Counted
 from ._types import Array, Data, NanPolicy, Side
 
 MOST_THRESHOLDS = 10**8

@@ -7,19 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _kernels, _threads
-from ._gate.containers import (
-    Column,
-    Name,
-    check_indexes,
-    frame_columns,
-    is_dask,
-    is_nested,
-    read_array,
-    read_column,
-)
+from ._gate.containers import Name
 from ._gate.exact import native, place, require_comparable
+from ._gate.predictions import open_predictions
 from ._gate.rows import Census, Extent, Rows, take_census
-from ._gate.sources import ArraySource, open_source
+from ._gate.sources import ArraySource
 from ._loss import Loss, zero_one
 from ._options import check_shared
 from ._types import Array, Data
@@ -56,13 +48,7 @@ def score(
     check_shared(nan_policy, n_threads)
     if not callable(loss):
         raise TypeError(f"loss must be one of erm_fast.losses or a function; got {loss!r}.")
-    if isinstance(predictions, list | tuple) and is_nested(predictions):
-        check_indexes(y=y, **{f"{name}[{k}]": row for k, row in enumerate(predictions)})
-    if _is_one_column(predictions, y):
-        predictions = predictions[:, 0] if is_dask(predictions) else _flat(predictions, name)
-    source, like, names = open_source(
-        predictions, name, _read_hypotheses, y, sample_weight, n_threads, row_axis=-1
-    )
+    source, like, names = open_predictions(predictions, name, y, sample_weight, n_threads)
     if isinstance(source, ArraySource):
         # The tiles are threaded instead, since a matrix may be tall or wide.
         source = ArraySource(source.whole, 1)
@@ -75,41 +61,6 @@ def score(
         raise ValueError("The sum of the losses overflows. Scale the losses or the weights down.")
     squares = sums[1] if len(sums) > 1 else None
     return Scores(sums[0], squares, extent, names, like.columns[0].values.ndim == 1)
-
-
-def _is_one_column(predictions: Data, y: Data) -> bool:
-    """Whether the shape is (n, 1), and not K hypotheses on one example."""
-    if frame_columns(predictions) is not None or hasattr(predictions, "columns"):
-        return False
-    nested = is_nested(predictions)
-    shape = (len(predictions), len(predictions[0])) if nested else getattr(predictions, "shape", ())
-    if tuple(shape[1:]) != (1,):
-        return False
-    return (y.shape[0] if is_dask(y) else len(y) if hasattr(y, "__len__") else 1) != 1
-
-
-def _flat(predictions: Data, name: str) -> Array:
-    values, masked = read_column(predictions, name, text=True)
-    return values if masked is None else np.ma.array(values, mask=masked)
-
-
-def _read_hypotheses(data: Data, name: str) -> tuple[list[Column], tuple[Name, ...] | None]:
-    """Blocks of hypotheses, each (k, n) in its own dtype; or one of shape (n,)."""
-    parts, names = frame_columns(data) or (data if is_nested(data) else None, None)
-    if parts is None:
-        blocks = [read_array(data, name)]
-        if blocks[0].values.ndim > 2:
-            raise ValueError(
-                f"{name} must have shape (n,) or (K, n); got {blocks[0].values.shape}."
-            )
-    else:
-        columns = (read_column(part, name, text=True) for part in parts)
-        blocks = [
-            Column(v[None], None if masked is None else masked[None]) for v, masked in columns
-        ]
-    if not blocks or blocks[0].values.shape[:-1] == (0,):
-        raise ValueError(f"{name} is empty. At least one hypothesis is needed.")
-    return blocks, names
 
 
 def _merge(parts: Sequence[tuple[Array, Census]]) -> tuple[Array, Census]:

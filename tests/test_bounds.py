@@ -59,8 +59,8 @@ def pmf(k, n, p):
     return mp.binomial(n, k) * mp.mpf(p) ** k * (1 - mp.mpf(p)) ** (n - k)
 
 
-@pytest.mark.parametrize("n", [1, 7, 1000, 10**6, 10**10])
-@pytest.mark.parametrize("errors", [0, 1, 5, 200])
+@pytest.mark.parametrize("n", [1, 7, 90, 1000, 10**6, 10**9, 10**10])
+@pytest.mark.parametrize("errors", [0, 1, 5, 38, 48, 200])
 @pytest.mark.parametrize(("delta", "log_size"), [(0.5, 0), (0.05, 3), (1e-300, 0), (0.05, 1e6)])
 def test_binomial_and_kl_limits_are_safe_and_tight(n, errors, delta, log_size):
     errors = min(errors, n - 1)
@@ -93,6 +93,7 @@ def test_hoeffding_forms_agree_with_mpmath_and_each_other():
     assert width == pytest.approx(4 * mp.sqrt(mp.log(mp.mpf(2) ** 2001 / 1e-300) / 2e6), rel=1e-14)
     assert b.hoeffding_tail(10**6, width, **options) == pytest.approx(1e-300, rel=1e-10, abs=0)
     assert b.hoeffding_sample_size(width * (1 + 1e-9), 1e-300, **options) == 10**6
+    assert b.hoeffding_epsilon(10**6, 1e-300, size=[1, 2**2000])[1] == width / 4
     assert b.hoeffding_tail(1, 0.1, log_size=1e6) == 1
 
 

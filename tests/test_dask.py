@@ -17,6 +17,7 @@ from .test_threshold import assert_matches, directions, is_defined, objectives, 
 dask, da, dd, pd, distributed = map(
     pytest.importorskip, ["dask", "dask.array", "dask.dataframe", "pandas", "distributed"]
 )
+dask_source = pytest.importorskip("erm_fast._gate.dask_source")
 RNG = np.random.default_rng(0)
 Y = RNG.random(60_000) < 0.4
 X = RNG.normal(size=60_000) + Y
@@ -113,6 +114,16 @@ def test_parquet_columns_and_lazy_predictions(tmp_path):
     assert ef.select_best(stored.y, stored[["y"]]).name == "y"
     with pytest.raises(ValueError, match="x has 2 missing"):
         ef.fit_threshold(stored.x, stored.y, pos_label="ill")
+
+
+def test_columns_of_one_frame_come_from_one_run_of_it():
+    frame = pd.DataFrame({"key": np.arange(600), "a": X[:600], "b": X[:600], "unused": 0})
+    keys = dd.from_pandas(frame[["key"]], npartitions=3)
+    joined = dd.from_pandas(frame, npartitions=3).merge(keys, on="key", shuffle_method="tasks")
+    assert ef.count_errors(joined.a, joined.b) == 0
+    graph = dict(dask_source._parts([joined.a, joined.b])[0][0].dask)
+    merges = {key[0] for key in graph if isinstance(key, tuple) and "merge" in key[0]}
+    assert len(merges) == 1
 
 
 @pytest.mark.parametrize(

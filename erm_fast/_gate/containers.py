@@ -38,10 +38,6 @@ class Column(NamedTuple):
         return masked if masked is not None and masked.any() else None
 
 
-def library_of(data: Data) -> str:
-    return type(data).__module__.partition(".")[0]
-
-
 def is_dask(data: Data) -> bool:
     return type(data) is not np.ndarray and hasattr(type(data), "__dask_graph__")
 

@@ -95,8 +95,7 @@ def open_dask(
     # Keys depend on the dtype, so every chunk must agree on it. Predictions need no keys.
     dtypes = None if axis else [column.values.dtype for column in columns]
     load = partial(_load, read_x, x_name, dtypes)
-    parts = list(zip(*(_pieces(data) for data, _ in aligned), strict=True))
-    return DaskSource(parts, load), load(*empties), names
+    return DaskSource(_parts([data for data, _ in aligned]), load), load(*empties), names
 
 
 def _load(
@@ -184,12 +183,30 @@ def _empty(data: Data, axis: int) -> Data:
     return np.zeros(shape, data.dtype)
 
 
-def _pieces(data: Data) -> list[Any]:
-    if isinstance(data, da.Array):
-        # Unfused, x and y share the tasks that they have in common.
-        return list(data.to_delayed(optimize_graph=False).ravel())
-    # The full optimiser merges files by how many columns are read, so x and y would differ.
-    return list(data.simplify().to_delayed(optimize_graph=False))
+def _parts(inputs: list[Data]) -> list[tuple[Any, ...]]:
+    """For each chunk, a lazy piece of every input."""
+    frames = [data for data in inputs if not isinstance(data, da.Array)]
+    packs = []
+    if frames:
+        # One expression for all columns: planned apart, x and y could each get their own run of
+        # a shuffle, and so their own row order. The full optimiser would also merge partitions.
+        packed = frames[0].map_partitions(
+            _pack, *frames[1:], meta=(None, object), enforce_metadata=False, align_dataframes=False
+        )
+        packs = packed.simplify().to_delayed(optimize_graph=False)
+    pieces, position = [], 0
+    for data in inputs:
+        if isinstance(data, da.Array):
+            # Unfused, x and y share the tasks that they have in common.
+            pieces.append(list(data.to_delayed(optimize_graph=False).ravel()))
+        else:
+            pieces.append([pack[position] for pack in packs])
+            position += 1
+    return list(zip(*pieces, strict=True))
+
+
+def _pack(*partitions: Data) -> tuple[Data, ...]:
+    return partitions
 
 
 def map_rows(rule: Callable[[Data], Array], x: Data, dtype: np.dtype[Any]) -> Any:

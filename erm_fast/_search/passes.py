@@ -1,13 +1,13 @@
 """Passes over the pending spans alone: count them finer, or copy their rows out and sort them."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import _kernels, _threads
-from .._gate.binary import Chunk
+from .._gate.binary import Chunk, Notes
 from .._types import Array
 from . import tuning
 from .spans import Spans
@@ -116,10 +116,37 @@ def subdivide(spans: Spans, chosen: Array) -> tuple[Array, Array]:
     return (edges[:-1], inside[:-1]) if spans.high[chosen[-1]] == _MOST else (edges, inside)
 
 
-class Finer(NamedTuple):
+class Counted(NamedTuple):
     counts: Array
     weights: Array | None
-    extremes: Array
+    notes: Notes
+
+    @staticmethod
+    def of(totals: _kernels.Totals, notes: Notes) -> "Counted":
+        with np.errstate(invalid="ignore"):  # an overflow is refused once the total is known
+            return Counted(totals.counts, totals.weights(), notes)
+
+    @staticmethod
+    def merge(parts: Sequence["Counted"]) -> "Counted":
+        counts, weights, _ = parts[0]
+        for part in parts[1:]:
+            counts = counts + part.counts
+            if weights is not None:
+                with np.errstate(over="ignore", invalid="ignore"):
+                    weights = weights + part.weights
+        return Counted(counts, weights, add_notes([part.notes for part in parts]))
+
+
+def add_notes(notes: Sequence[Notes]) -> Notes:
+    return tuple(map(sum, zip(*notes, strict=True)))
+
+
+class Finer(NamedTuple):
+    """Counts between given edges, with each bucket's least and greatest key."""
+
+    counted: Counted
+    low: Array
+    high: Array
 
     @staticmethod
     def of(column: int, edges: Array, windows: Windows, chunk: Chunk) -> "Finer":
@@ -127,19 +154,13 @@ class Finer(NamedTuple):
         extremes = np.empty((len(edges) + 1, 2), np.int64)
         extremes[:, 0], extremes[:, 1] = _MOST, -_MOST - 1
         _kernels.count_between(chunk.reader(column, windows), edges, totals, extremes)
-        return Finer(totals.counts, totals.weights(), extremes)
+        return Finer(Counted.of(totals, ()), extremes[:, 0], extremes[:, 1])
 
     @staticmethod
     def merge(parts: Sequence["Finer"]) -> "Finer":
-        counts, weights, extremes = parts[0]
-        for part in parts[1:]:
-            counts = counts + part.counts
-            weights = None if weights is None else weights + part.weights
-            least = np.minimum(extremes[:, 0], part.extremes[:, 0])
-            extremes = np.maximum(extremes, part.extremes)
-            extremes[:, 0] = least
-        return Finer(counts, weights, extremes)
+        counted, lows, highs = zip(*parts, strict=True)
+        return Finer(Counted.merge(counted), reduce(np.minimum, lows), reduce(np.maximum, highs))
 
     def spans(self, inside: Array) -> Spans:
-        counts = self.counts * np.repeat(inside, 2)
-        return Spans.of_buckets(self.extremes[:, 0], self.extremes[:, 1], counts, self.weights)
+        counts, weights, _ = self.counted
+        return Spans.of_buckets(self.low, self.high, counts * np.repeat(inside, 2), weights)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,34 +12,10 @@ from .._gate.rows import Extent
 from .._gate.sources import ArraySource
 from .._types import Array
 from . import passes, tuning
+from .passes import Counted, add_notes
 from .spans import Spans
 
 _LEAST, _MOST = np.array([-(2**63)]), np.array([2**63 - 1])
-
-
-class Counted(NamedTuple):
-    counts: Array
-    weights: Array | None
-    notes: Notes
-
-    @staticmethod
-    def of(totals: _kernels.Totals, notes: Notes) -> "Counted":
-        with np.errstate(invalid="ignore"):  # an overflow is refused once the total is known
-            return Counted(totals.counts, totals.weights(), notes)
-
-    @staticmethod
-    def merge(parts: Sequence["Counted"]) -> "Counted":
-        counts, weights, _ = parts[0]
-        for part in parts[1:]:
-            counts = counts + part.counts
-            if weights is not None:
-                with np.errstate(over="ignore", invalid="ignore"):
-                    weights = weights + part.weights
-        return Counted(counts, weights, _add_notes([part.notes for part in parts]))
-
-
-def _add_notes(notes: Sequence[Notes]) -> Notes:
-    return tuple(map(sum, zip(*notes, strict=True)))
 
 
 def survey(sample: BinarySample) -> Iterator[tuple[Spans, Extent]]:
@@ -84,7 +59,7 @@ def _gather_all(column: int, chunk: Chunk) -> tuple[list[passes.Piece], Notes]:
 def merge_gathered(
     parts: Sequence[tuple[list[passes.Piece], Notes]],
 ) -> tuple[list[passes.Piece], Notes]:
-    return passes.join([part[0] for part in parts]), _add_notes([part[1] for part in parts])
+    return passes.join([part[0] for part in parts]), add_notes([part[1] for part in parts])
 
 
 def _shape_buckets(sample: BinarySample, columns: range) -> list[_kernels.BucketMap]:
@@ -132,7 +107,7 @@ def _count_buckets(
             reader = tile.reader(column)
             _kernels.count_buckets(reader, buckets, total)
             noted.append((tile.size(), *reader.notes()))
-    return [Counted.of(t, _add_notes(noted)) for t, noted in zip(totals, notes, strict=True)]
+    return [Counted.of(t, add_notes(noted)) for t, noted in zip(totals, notes, strict=True)]
 
 
 def _merge_columns(parts: Sequence[list[Counted]]) -> list[Counted]:

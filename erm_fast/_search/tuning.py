@@ -5,7 +5,7 @@ import math
 #: A sample this small is sorted whole.
 SORT_AT_ONCE = 1 << 14
 #: Surviving rows this few are sorted without being counted again.
-SORT_SURVIVORS = 1 << 15
+SORT_SURVIVORS = 20_000
 #: Rows sorted at a time when pruning fails.
 BATCH_ROWS = 1 << 21
 #: Survivors are held in memory if they are at most one row in this many bytes of x.

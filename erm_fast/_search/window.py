@@ -5,7 +5,7 @@ the rows on each side of a narrow window, and copies out those inside it. If the
 to rule out both sides, the general search runs instead.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -95,6 +95,6 @@ def _settles(values: Spans, judge: Judge, inner: slice) -> bool:
     keep = np.zeros(len(values.low), bool)
     keep[inner] = True
     coarse = values.thin(keep)
-    outer: Sequence[int] = [0] * (inner.start > 0) + [-1] * (inner.stop < len(keep))
+    outer = [0] * (inner.start > 0) + [-1] * (inner.stop < len(keep))
     coarse.pending[outer] = 1
     return not judge(coarse).keep[outer].any()

@@ -55,8 +55,9 @@ def class_log_size(size: ArrayLike, log_size: ArrayLike | None) -> Array:
         if np.any(np.asarray(size) != 1):
             raise ValueError("Give size or log_size, not both.")
         return non_negative("log_size", log_size)
-    if type(size) is int and size > MOST_ROWS:
-        return np.asarray(math.log(size))
+    sizes = np.asarray(size)
+    if sizes.dtype == object and all(type(k) is int and k >= 1 for k in sizes.flat):
+        return np.reshape([math.log(k) for k in sizes.flat], sizes.shape)  # too large for a float
     return np.asarray(np.log(numbers("size", size, lambda a: a >= 1, "at least 1")))
 
 

@@ -10,6 +10,8 @@ from .._types import Array
 
 #: Below this tail probability, SciPy's incomplete beta function starts to underflow.
 _LOG_TINY = math.log(1e-250)
+#: With fewer errors than this, it loses up to eight digits at n = 1e9, so we add the terms up.
+_FEW_TERMS = 48
 #: A limit is widened by this factor, to cover rounding in the function that was inverted.
 OUTWARD = 1 + 2e-14
 _SMALL_STIRLING = np.array(
@@ -54,14 +56,23 @@ def log_cdf(k: Any, n: Any, p: Any) -> Any:
     """ln P(Binomial(n, p) ≤ k); far in the tail, a close upper bound on it."""
     from scipy.special import betaincc
 
-    k = np.minimum(k, n)
+    k, n, p = np.broadcast_arrays(np.minimum(k, n), n, p)
     with np.errstate(all="ignore"):
         result = np.where(k < n, np.log(betaincc(k + 1, np.maximum(n - k, 1), p)), 0.0)
         if np.any(far := result < _LOG_TINY):
             ratio = k * (1 - p) / ((n - k + 1) * p)
             geometric = log_peak(k, n) - n * kl(k / n, p - k / n) - np.log1p(-ratio)
             result = np.where(far, geometric, result)
+        if np.any(few := (k < _FEW_TERMS) & (n > 2 * _FEW_TERMS) & (p < 1)):
+            result[few] = _log_sum_of_terms(k[few], n[few], p[few])
     return result
+
+
+def _log_sum_of_terms(k: Array, n: Array, p: Array) -> Array:
+    j = np.arange(k.max())[:, None]
+    steps = np.where(j < k, np.log((n - j) / (j + 1) * (p / (1 - p))), -np.inf)
+    terms = np.logaddexp.reduce(steps.cumsum(axis=0), axis=0, initial=0.0)
+    return n * np.log1p(-p) + terms
 
 
 def least_float(holds: Callable[[Array], Any], low: Any, high: Any) -> Array:
