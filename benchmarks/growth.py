@@ -58,6 +58,7 @@ def certificates():
     rows = []
     for name, learner in {
         "threshold": ef.fit_threshold,
+        "threshold, costs": partial(ef.fit_threshold, objective=ef.Cost(fp=1, fn=5)),
         "threshold, F1": partial(ef.fit_threshold, objective="f1"),
         "threshold, balanced": partial(ef.fit_threshold, objective="balanced"),
         "32 cuts": partial(ef.fit_segments, max_cuts=32),

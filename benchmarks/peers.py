@@ -118,7 +118,7 @@ def guarantees():
             rivals[named("mapie", f"{method}, {points:,} thresholds")] = partial(
                 by_mapie, method, grid
             )
-    draws = [scored_sample(5000, 0.3, seed) for seed in range(40)]
+    draws = [scored_sample(5000, 0.3, seed) for seed in range(300)]
     draws = [(to_score(x[:, 0]), y) for x, y in draws]
     rows = []
     for name, rival in rivals.items():

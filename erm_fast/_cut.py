@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from . import _predicting, bounds
+from . import _predicting
 from ._certificate import NotCertifiable
 from ._fit import Fit, Limits, check_labels, sample_fields
 from ._gate.containers import ORDERED
@@ -21,6 +21,7 @@ from ._search.spans import Confusion, Spans, Verdict
 from ._summary import summarise
 from ._types import Array, Data
 from .bounds._lines import ladder_lower, ladder_upper
+from .bounds._thresholds import balanced_width, cost_limit, fbeta_limit
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -114,24 +115,19 @@ class ThresholdFit(Fit):
         return ("balanced",) if self.objective == "balanced" else ("ladder",)
 
     def _limits(self, n: int, delta: float, method: str) -> Limits:
-        objective, features = self.objective, self._features()
+        objective, budget = self.objective, math.log(self._features()) - math.log(delta)
+        tp, fp, fn, tn = self.tp, self.fp, self.fn, self.tn
         if objective == "error":
-            budget = math.log(features) - math.log(delta)
-            errors = self.errors
-            return Limits(ladder_lower(errors, n, budget), ladder_upper(errors, n, budget), method)
+            return Limits(
+                ladder_lower(fp + fn, n, budget), ladder_upper(fp + fn, n, budget), method
+            )
         if objective == "balanced":
-            classes = self.fp + self.tn, self.tp + self.fn
-            width = bounds.balanced_epsilon(*classes, delta, features=features)
-            risk = self.empirical_risk
+            risk, width = self.empirical_risk, balanced_width(fp + tn, tp + fn, budget)
             return Limits(max(risk - width, 0), min(risk + width, 1), method)
         if isinstance(objective, Cost):
-            costs = {"fp_cost": objective.fp, "fn_cost": objective.fn}
-            upper = bounds.cost_upper(self.fp, self.fn, n, delta, features=features, **costs)
-            return Limits(0, upper, method)
+            return Limits(0, cost_limit(fp, fn, n, budget, objective.fp, objective.fn), method)
         if isinstance(objective, FBeta):
-            cells = self.tp, self.fp, self.fn
-            score = bounds.fbeta_lower(*cells, n, delta, beta=objective.beta, features=features)
-            return Limits(0, 1 - score, method)
+            return Limits(0, 1 - fbeta_limit(tp, fp, fn, n, budget, objective.beta), method)
         raise NotCertifiable(
             "A callable objective has no certificate, since nothing is known of its range. Use a "
             "built-in objective, or bound the rule's errors with bounds.threshold_upper."

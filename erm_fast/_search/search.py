@@ -55,7 +55,8 @@ class RowStore:
     def __init__(self, sample: BinarySample, column: int, n: int) -> None:
         self.source, self.column, self.n = sample.source, column, n
         self.held: list[Chunk] | None = None
-        self.batch = self.most_held = tuning.BATCH_ROWS
+        # Holding a row takes a fraction of the memory that sorting it does.
+        self.batch, self.most_held = tuning.BATCH_ROWS, 4 * tuning.BATCH_ROWS
         self.n_threads: int | None = 1
         if isinstance(self.source, ArraySource):
             self.n_threads = sample.n_threads

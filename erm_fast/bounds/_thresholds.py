@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _arguments as read
-from ._binomial import OUTWARD, clopper_pearson, complement, least_float, least_integer, log_cdf
+from ._binomial import OUTWARD, clopper_pearson, complement, least_integer, log_cdf
 from ._lines import ladder_lower, ladder_upper, line_offset
 
 
@@ -72,10 +72,12 @@ def cost_upper(
     fp, fn = read.count("fp", fp, 0), read.count("fn", fn, 0)
     n = read.errors_of(fp + fn, n, "fp + fn")[1]
     costs = read.non_negative("fp_cost", fp_cost), read.non_negative("fn_cost", fn_cost)
-    return read.each(_cost, fp, fn, n, _budget(delta, features), *costs)
+    return read.each(cost_limit, fp, fn, n, _budget(delta, features), *costs)
 
 
-def _cost(fp: float, fn: float, n: float, budget: float, fp_cost: float, fn_cost: float) -> float:
+def cost_limit(
+    fp: float, fn: float, n: float, budget: float, fp_cost: float, fn_cost: float
+) -> float:
     shared = min(fp_cost, fn_cost) * ladder_upper(fp + fn, n, budget)
     extra = abs(fp_cost - fn_cost) * ladder_upper(fp if fp_cost > fn_cost else fn, n, budget)
     return min(shared + extra, max(fp_cost, fn_cost))
@@ -98,15 +100,17 @@ def fbeta_lower(
     """
     tp, fp, fn = read.count("tp", tp, 0), read.count("fp", fp, 0), read.count("fn", fn, 0)
     n = read.errors_of(tp + fp + fn, n, "tp + fp + fn")[1]
-    return read.each(_fbeta, tp, fp, fn, n, _budget(delta, features), read.positive("beta", beta))
+    return read.each(
+        fbeta_limit, tp, fp, fn, n, _budget(delta, features), read.positive("beta", beta)
+    )
 
 
-def _fbeta(tp: float, fp: float, fn: float, n: float, budget: float, beta: float) -> float:
+def fbeta_limit(tp: float, fp: float, fn: float, n: float, budget: float, beta: float) -> float:
     cells = budget - math.log(0.8)
     prevalence = float(complement(clopper_pearson(n - tp - fn, n, budget - math.log(0.2))))
     hits = max(ladder_lower(tp, n, cells), prevalence - ladder_upper(fn, n, cells))
     square = beta * beta
-    cost = _cost(fp, fn, n, cells, 1 / (1 + square), 1 / (1 + 1 / square) if square else 0.0)
+    cost = cost_limit(fp, fn, n, cells, 1 / (1 + square), 1 / (1 + 1 / square) if square else 0.0)
     return hits / (hits + cost) / OUTWARD
 
 
@@ -120,10 +124,17 @@ def balanced_epsilon(
     >>> round(balanced_epsilon(500, 500, 0.05), 6)
     0.052781
     """
-    budget = _budget(delta, features) + math.log(2)
-    level = least_float(lambda level: level - np.log1p(level) >= budget, budget, 2 * budget + 4)
-    spread = 1 / read.count("negatives", negatives) + 1 / read.count("positives", positives)
-    return read.plain(np.sqrt(level / 8 * spread) * OUTWARD)
+    sizes = read.count("negatives", negatives), read.count("positives", positives)
+    return read.each(balanced_width, *sizes, _budget(delta, features))
+
+
+def balanced_width(negatives: float, positives: float, budget: float) -> float:
+    # The root of (1 + level)·exp(-level) = δ/2, approached from above, which is the safe side.
+    budget += math.log(2)
+    level = 2 * budget + 4
+    while (closer := budget + math.log1p(level)) < level:
+        level = closer
+    return math.sqrt(level / 8 * (1 / negatives + 1 / positives)) * OUTWARD
 
 
 def band_epsilon(class_size: ArrayLike, delta: ArrayLike) -> Any:
