@@ -19,22 +19,21 @@ def gather(Reader reader not None, Py_ssize_t expected, const int64_t[:, ::1] ra
         weights = weight_array = empty(capacity)
     cdef block_t block
     cdef uint32_t ranks[BLOCK]
-    cdef uint32_t wanted = 1
     cdef int i
     with nogil:
         while back - front >= BLOCK and reader.read(&block):
             if filtered:
                 rank_keys(&ranges[0, 0], ranges.shape[1], block.keys, block.count, ranks)
-            # Negatives grow from the front and positives from the back. Writing both places
-            # and advancing one spares a branch on the class, which cannot be predicted.
             for i in range(block.count):
-                if filtered:
-                    wanted = (ranks[i] > 0) & (block.keys[i] <= ranges[1, max(ranks[i], 1) - 1])
+                if filtered and (ranks[i] == 0 or block.keys[i] > ranges[1, ranks[i] - 1]):
+                    continue
+                # Negatives grow from the front and positives from the back. Writing both places
+                # and advancing one spares a branch on the class, which cannot be predicted.
                 keys[front] = keys[back] = block.keys[i]
                 if weighted:
                     weights[front] = weights[back] = block.weights[i]
-                front += wanted & ~block.classes[i]
-                back -= wanted & block.classes[i]
+                front += 1 - block.classes[i]
+                back -= block.classes[i]
     by_class = (weight_array[:front], weight_array[back + 1:]) if weighted else (None, None)
     return key_array[:front], key_array[back + 1:], by_class[0], by_class[1]
 

@@ -40,8 +40,8 @@ ROUTES = {
         "SORT_SURVIVORS": 2,
         "BYTES_A_HELD_ROW": 1,
         "WINDOW_FROM": 1,
-        "WINDOW_SAMPLE": 8,
-        "WINDOW_REACHES": (1, 2, 4),
+        "WINDOW_REACH": 0.3,
+        "MOST_BUCKETS": 8,
     },
     "batched": {
         "SORT_AT_ONCE": 0,

@@ -221,7 +221,7 @@ def test_the_one_pass_route_and_its_fallback(cpu_path, fooled):
     y = rng.random(n) < 0.3
     x = rng.normal(size=n) + 6 * y
     if fooled:
-        x[survey.drawn_rows(n, tuning.WINDOW_SAMPLE)] += 2
+        x[survey.drawn_rows(n, tuning.bucket_count(n))] += 2
     with mock.patch.object(minimise, "survey", wraps=survey.survey) as general:
         assert ef.fit_threshold(x, y, direction="auto").errors == least_error(x, y, 1)
     assert general.called == fooled

@@ -15,8 +15,8 @@ MOST_BUCKETS = 1 << 16
 FINER_BUCKETS = 1 << 11
 #: With no more pending spans than this, counting again always pays.
 FEW_SPANS = 1 << 8
-#: From this many rows, a sample of this size looks for a window of so many values each side.
-WINDOW_FROM, WINDOW_SAMPLE, WINDOW_REACHES = 1 << 21, 1 << 13, (32, 64, 128)
+#: From this many rows, look for a window that reaches this share of them on each side of the cut.
+WINDOW_FROM, WINDOW_REACH = 1 << 19, 1 / 64
 COLUMNS_A_PASS = 32
 TILE_ROWS = 1 << 15
 

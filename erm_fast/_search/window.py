@@ -67,7 +67,7 @@ def _split(
 def _guess_window(whole: Chunk, make_judge: JudgeMaker, most: int) -> tuple[int, int, int] | None:
     """(low key, high key, rows expected) of a window that settles a sample, with room to spare."""
     n = whole.size()
-    drawn = drawn_rows(n, tuning.WINDOW_SAMPLE)
+    drawn = drawn_rows(n, tuning.bucket_count(n))
     reader = _kernels.Reader(whole.columns[0][drawn], whole.y[drawn], None, whole.pair)
     values = passes.sort_pieces([_kernels.gather(reader, len(drawn))], 1)
     values = values._replace(neg=values.neg * (n // len(drawn)), pos=values.pos * (n // len(drawn)))
@@ -76,14 +76,16 @@ def _guess_window(whole: Chunk, make_judge: JudgeMaker, most: int) -> tuple[int,
         cut = judge(values).cut
     except ValueError:  # the sample lacks a class, which the whole may yet have
         return None
-    for reach in tuning.WINDOW_REACHES:
-        if _settles(values, judge, _around(cut, reach, values)):
-            inner = _around(cut, reach * 3 // 2, values)
-            wanted = int(values.neg[inner].sum() + values.pos[inner].sum())
-            low = int(values.low[inner.start]) if inner.start else -(2**63)
-            high = int(values.low[inner.stop - 1]) if inner.stop < len(values.low) else 2**63 - 1
-            return (low, high, wanted) if wanted <= most else None
-    return None
+    reach = int(min(tuning.WINDOW_REACH, most / n / 2.1) * len(drawn))
+    inner = _around(cut, reach, values)
+    wanted = int(values.neg[inner].sum() + values.pos[inner].sum())
+    if not 0 < wanted <= most or not _settles(
+        values, judge, _around(cut, -(-reach * 2 // 3), values)
+    ):
+        return None
+    low = int(values.low[inner.start]) if inner.start else -(2**63)
+    high = int(values.low[inner.stop - 1]) if inner.stop < len(values.low) else 2**63 - 1
+    return low, high, wanted
 
 
 def _around(cut: int, reach: int, values: Spans) -> slice:
