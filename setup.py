@@ -56,6 +56,7 @@ setup(
             "wraparound": False,
             "cdivision": True,
             "auto_pickle": False,
+            "autotestdict": False,
         },
     ),
     cmdclass={"build_ext": BuildKernels},

@@ -3,6 +3,7 @@ from typing import Any, Self, final
 
 from numpy import dtype
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 _Array = NDArray[Any]
 
@@ -15,6 +16,7 @@ def first_two(array: _Array) -> list[int]: ...
 class Buffer:
     def __new__(cls, array: _Array) -> Self: ...
 
+@disjoint_base
 class Reader:
     def __new__(
         cls,

@@ -216,6 +216,11 @@ def slowly(block):
     return block
 
 
+def fit_in_memory():
+    fit = ef.fit_threshold(np.tile(X, 20), np.tile(Y, 20))
+    return fit.threshold, any(t.name.startswith("erm_fast") for t in threading.enumerate())
+
+
 @pytest.mark.filterwarnings("default")
 def test_a_cluster_survives_a_restarted_worker():
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
@@ -238,3 +243,4 @@ def test_a_cluster_survives_a_restarted_worker():
         assert set(client.nthreads()) != before
         assert fits == [ef.fit_threshold(X, Y)]
         assert CALLS["selection"](lazy) == CALLS["selection"](np.asarray)
+        assert client.submit(fit_in_memory).result() == (fits[0].threshold, False)
