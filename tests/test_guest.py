@@ -149,6 +149,7 @@ def test_joblib_workers_start_no_threads():
 def test_ctrl_c_stops_a_fit_that_would_take_hours():
     code = """
     import os, signal, threading
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it
     endless = np.broadcast_to(1.0, 10**13), np.broadcast_to(True, 10**13)
     threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
     try:
