@@ -73,7 +73,10 @@ def test_the_printed_cut_parses_back(dtype):
 @pytest.mark.parametrize("unit", ["Y", "M", "W", "D", "7h", "s", "ns"])
 @pytest.mark.parametrize("other", ["Y", "M", "W", "D", "h", "ns"])
 def test_times_compare_exactly_across_units(unit, other):
-    x, asked = STAMPS.astype(f"M8[{unit}]"), np.append(STAMPS, STAMPS + 1).astype(f"M8[{other}]")
+    x, asked = (
+        STAMPS.astype(f"M8[{unit}]"),
+        np.append(STAMPS, STAMPS + np.timedelta64(1, "h")).astype(f"M8[{other}]"),
+    )
     fit = ef.fit_threshold(x[1:], [0, 1])
     assert (fit.predict(asked) == (asked.astype("M8[ns]") >= x[2].astype("M8[ns]"))).all()
     fit = ef.fit_threshold(x[1:], [1, 0], direction="<=")
