@@ -1,13 +1,13 @@
 import json
 import pickle
-from pathlib import Path
 
-from erm_fast._record import FORMAT
+from . import SAMPLES, catalogue
 
-from . import results
-
-stem = Path(__file__).parent / f"format_{FORMAT}"
-with stem.with_suffix(".json").open("x") as text, stem.with_suffix(".pickle").open("xb") as binary:
-    lines = (f"{json.dumps(name)}: {json.dumps(r.to_dict())}" for name, r in results().items())
-    text.write("{\n" + ",\n".join(lines) + "\n}\n")
-    pickle.dump(results(), binary, protocol=4)
+results = catalogue.results()
+others = catalogue.values() | catalogue.estimators() | {"references": catalogue.references()}
+files = {f"{name}.pickle": pickle.dumps(item, 4) for name, item in (results | others).items()}
+files |= {f"{name}.json": f"{json.dumps(r.to_dict())}\n".encode() for name, r in results.items()}
+for name, content in files.items():
+    if not (SAMPLES / name).exists():
+        (SAMPLES / name).write_bytes(content)
+        print(name)

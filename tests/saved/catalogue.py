@@ -1,0 +1,98 @@
+"""One of everything that a user can save, by the name of its file."""
+
+import inspect
+import pickle
+from functools import partial
+
+import numpy as np
+
+import erm_fast as ef
+from erm_fast import losses, simulate
+
+from .. import public_api
+
+X, Y = np.arange(200.0) / 7, np.arange(200) % 100 >= 50
+WORDS = np.where(Y, "ill", "well")
+TABLE = np.column_stack([X % 3, X])
+
+
+def results():
+    stamps = (np.arange(200) + 1_700_000_000 * 10**9).astype("M8[ns]")
+    return {
+        "int64": ef.fit_threshold([2**63 - 2, 2**63 - 1], [0, 1]),
+        "uint64": ef.fit_threshold(np.array([0, 2**64 - 1], "u8"), [-1, 1]),
+        "datetime": ef.fit_threshold(stamps, WORDS, pos_label="ill", objective=ef.FBeta(2)),
+        "infinite": ef.fit_threshold(
+            np.array([-np.inf, np.inf], "f2"), [b"n", b"y"], pos_label=b"y"
+        ),
+        "constant": ef.fit_threshold([1, None], [0, 0], nan_policy="omit"),
+        "weighted": ef.fit_threshold(
+            X.astype("f4"), Y, sample_weight=X, objective=ef.Cost(fp=1, fn=2)
+        ),
+        "custom": ef.fit_threshold(X, Y, objective=lambda tp, fp, fn, tn: fp - tp),
+        "stump": ef.fit_stump(TABLE, WORDS.astype(object), pos_label="ill", objective="youden"),
+        "grid": ef.fit_grid(X, Y, [3, 21]),
+        "controlled": ef.control_threshold(X, Y, max_fpr=0.1),
+        "guarantee": ef.control_threshold(X, Y, min_precision=0.8).guarantee,
+        "curve": ef.threshold_curve(X[47:53], Y[47:53]),
+        "selection": ef.select_best(Y, [~Y, X > 20], prior=[0.25, 0.5]),
+        "loss": ef.select_best(Y, [X / 32, X / 64], loss=ef.losses.absolute, loss_range=(0, 1)),
+        "finite": ef.finite_class(0.25, 1000, log_size=1e6, loss_range=(-1, 1)),
+        "memorizer": ef.fit_memorizer([np.inf, -0.0, 0.1], ["a", "b", "c"], default="none"),
+        "rows": ef.fit_memorizer([[2**60, 0.5], [2**60 + 1, 0.5]], [1, 1]),
+        "segments": ef.fit_segments(stamps, WORDS, max_cuts=5, pos_label="ill"),
+        "box": ef.fit_box([[2**60 + 1, 0.5], [2**60, np.inf], [0, 0.0]], [1, 1, 0]),
+        "empty_box": ef.fit_box(TABLE, Y & ~Y),
+        "linear": ef.fit_linear(TABLE, Y, loss="logistic"),
+        "regression": ef.fit_linear(X, Y, loss="squared"),
+        "srm": ef.srm(ef.segment_path(X, Y, max_cuts=3)),
+        "certificate": ef.fit_threshold(X, Y).certificate(),
+    }
+
+
+def values():
+    """Losses, objectives, distributions and the like, which have a pickle but no `to_dict`."""
+    named = {name: getattr(losses, name) for name in losses.__all__}
+    return {
+        **{f"loss_{name}": item for name, item in named.items() if isinstance(item, losses.Loss)},
+        "loss_epsilon_insensitive": losses.epsilon_insensitive(0.25),
+        "objective_cost": ef.Cost(fp=1, fn=5),
+        "objective_fbeta": ef.FBeta(0.5),
+        "distribution_steps": simulate.Steps([0.1, 0.8], [0.4], levels=9),
+        "distribution_ramp": simulate.Ramp(0.2, 0.7),
+        "distribution_gaussians": simulate.TwoGaussians(1.5, 0.3),
+        "distribution_box": simulate.NoisyBox([0.1, 0.2], [0.8, 0.9], 0.05),
+        "distribution_models": simulate.EqualModels(7, 0.1),
+        "distribution_line": simulate.OutlierLine(1.0, 0.2, 9.0),
+        "experiment": simulate.run(simulate.Ramp(), ef.fit_threshold, [10, 40], repeats=3),
+        "learner": partial(ef.fit_segments, max_cuts=3),
+        "bound_method": ef.fit_threshold(X, Y).predict,
+        "refusal": ef.NotCertifiable("too few rows"),
+    }
+
+
+def estimators():
+    from sklearn.naive_bayes import GaussianNB
+
+    from erm_fast.estimators import ExactThresholdClassifier, SegmentClassifier, StumpClassifier
+
+    prefit = GaussianNB().fit(TABLE, WORDS)
+    models = {
+        "stump": StumpClassifier(objective=ef.Cost(fp=1, fn=2), pos_label="ill"),
+        "segments": SegmentClassifier(max_cuts=3),
+        "threshold": ExactThresholdClassifier(GaussianNB(), objective="f1"),
+        "guarantee": ExactThresholdClassifier(prefit, cv="prefit", max_fpr=0.3, pos_label="ill"),
+    }
+    return {f"estimator_{name}": model.fit(TABLE, WORDS) for name, model in models.items()}
+
+
+def references():
+    """The pickle of every public function, class and method, by its public name."""
+    found = {}
+    for name, item in public_api.public_names():
+        if inspect.isfunction(item) or inspect.isclass(item):
+            found[name] = item
+        for member, method in inspect.getmembers(item, inspect.isfunction):
+            if member[0] != "_" and method.__module__.startswith("erm_fast"):
+                found[f"{name}.{member}"] = method
+    return {name: pickle.dumps(item, protocol=4) for name, item in found.items()}
