@@ -1,9 +1,15 @@
 """Shared by tests/ and the docstring examples."""
 
+import json
 import os
 import sys
+import threading
+import tracemalloc
 
 import pytest
+
+from erm_fast._results import record
+from erm_fast._results.record import Record
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 
@@ -13,3 +19,31 @@ def close_figures():
     yield
     if pyplot := sys.modules.get("matplotlib.pyplot"):
         pyplot.close("all")
+
+
+@pytest.fixture(autouse=True)
+def check_every_result(request, monkeypatch):
+    """Each result that a test builds must pass its own checks, and survive saving."""
+    build, state = Record.__init__, threading.local()
+
+    def build_and_check(result, *args, **fields):
+        build(result, *args, **fields)
+        # Restoring makes its own checks, and a copy would spoil a measurement of memory.
+        if getattr(state, "restoring", False) or tracemalloc.is_tracing():
+            return
+        try:
+            text = json.dumps(result.to_dict(), allow_nan=False)
+            assert restore(json.loads(text)) == result
+        except ValueError as error:
+            raise AssertionError(f"{type(result).__name__} does not survive saving") from error
+
+    def restore(data, restore=record._restore):
+        outer, state.restoring = getattr(state, "restoring", False), True
+        try:
+            return restore(data)
+        finally:
+            state.restoring = outer
+
+    if not request.node.get_closest_marker("unchecked_results"):
+        monkeypatch.setattr(Record, "__init__", build_and_check)
+        monkeypatch.setattr(record, "_restore", restore)

@@ -48,6 +48,7 @@ kernels = Extension(
 setup(
     ext_modules=cythonize(
         [kernels],
+        include_path=["src_cython"],
         build_dir="build/checked" if CHECKED else "build/cython",
         compiler_directives={
             "language_level": 3,

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 import erm_fast as ef
-from erm_fast.bounds import _lines
+from erm_fast.bounds import _ladder
 
 from . import baselines, samples
 from .report import best_time, duration, peak_memory, size, table
@@ -50,7 +50,7 @@ def speed_up(image):
 
 def certificates():
     def cold(work):
-        for cached in (_lines.ladder, _lines.line_offset, _lines._blocks):
+        for cached in (_ladder.ladder, _ladder.line_offset, _ladder._blocks):
             cached.cache_clear()
         work()
 

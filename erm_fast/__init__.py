@@ -19,25 +19,26 @@ if importlib.util.find_spec("erm_fast._kernels") is None:
         "'pip install .' there first, or start Python from another folder."
     )
 
-from . import bounds, losses
-from ._box import BoxFit, fit_box
-from ._certificate import Certificate, NotCertifiable
-from ._control import ControlledFit, Guarantee, control_threshold
-from ._counting import count_errors, count_threshold_errors
-from ._curve import ThresholdCurve, threshold_curve
-from ._cut import ThresholdFit
-from ._finite import FiniteClassFit, finite_class
-from ._fit import Fit
-from ._grid import GridFit, fit_grid
-from ._linear import LinearFit, fit_linear
-from ._memorizer import MemorizerFit, fit_memorizer
-from ._objectives import Cost, FBeta
-from ._record import from_dict
-from ._segments import SegmentFit, fit_segments, segment_path
-from ._selection import SelectionFit, select_best
-from ._srm import SRMResult, srm
-from ._stump import StumpFit, fit_stump
-from ._threshold import fit_threshold
+from erm_fast import _compat, bounds, losses
+from erm_fast._learners.box import BoxFit, fit_box
+from erm_fast._learners.finite_class import FiniteClassFit, finite_class
+from erm_fast._learners.linear.fit import LinearFit, fit_linear
+from erm_fast._learners.memorizer.fit import MemorizerFit, fit_memorizer
+from erm_fast._learners.segments import SegmentFit, fit_segments, segment_path
+from erm_fast._learners.selection import SelectionFit, select_best
+from erm_fast._learners.srm import SRMResult, srm
+from erm_fast._learners.threshold.curve import ThresholdCurve, threshold_curve
+from erm_fast._learners.threshold.fit import fit_threshold
+from erm_fast._learners.threshold.grid import GridFit, fit_grid
+from erm_fast._learners.threshold.guarantee import ControlledFit, Guarantee, control_threshold
+from erm_fast._learners.threshold.result import ThresholdFit
+from erm_fast._learners.threshold.stump import StumpFit, fit_stump
+from erm_fast._results.certificate import Certificate, NotCertifiable
+from erm_fast._results.fit import Fit
+from erm_fast._results.record import from_dict
+from erm_fast._risk.counting import count_errors, count_threshold_errors
+from erm_fast._risk.objectives import Cost, FBeta
+from erm_fast._utils.public import publish
 
 __all__ = [
     "BoxFit",
@@ -77,11 +78,13 @@ __all__ = [
     "srm",
     "threshold_curve",
 ]
+publish(__name__)
+_compat.alias_moved_modules()
 
 if TYPE_CHECKING:
-    from . import estimators as estimators
-    from . import plot as plot
-    from . import simulate as simulate
+    from erm_fast import estimators as estimators
+    from erm_fast import plot as plot
+    from erm_fast import simulate as simulate
 else:
 
     def __getattr__(name: str) -> ModuleType:

@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from . import __version__, fit_threshold
-from ._types import Array
-from .simulate import TwoGaussians
+from erm_fast import __version__, fit_threshold
+from erm_fast._utils.types import Array
+from erm_fast.simulate import TwoGaussians
 
 _ROWS = 1_000_000
 

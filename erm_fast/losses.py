@@ -22,7 +22,7 @@ array([2., 1.])
 from collections.abc import Callable
 from typing import Any
 
-from ._loss import (
+from erm_fast._risk.losses import (
     Loss,
     absolute,
     epsilon_insensitive,
@@ -33,8 +33,9 @@ from ._loss import (
     squared,
     zero_one,
 )
-from ._scoring import score
-from ._types import Array, Data, NanPolicy
+from erm_fast._risk.scoring import score
+from erm_fast._utils.public import publish
+from erm_fast._utils.types import Array, Data, NanPolicy
 
 __all__ = [
     "Loss",
@@ -68,5 +69,8 @@ def empirical_risk(
     array([0.125, 0.5  ])
     """
     scores = score(y, h, "h", loss, None, sample_weight, nan_policy, n_threads)
-    risks = scores.totals / scores.extent.mass
+    risks = scores.totals / scores.sample_size.mass
     return float(risks[0]) if scores.single else risks
+
+
+publish(__name__)

@@ -1,16 +1,9 @@
 # Buckets of about equal mass, shaped from a sample, and the pass that counts classes in them.
 
-cdef extern from "search.h" nogil:
-    enum:
-        CELLS
-        MAX_ATOMS
-    ctypedef struct bucket_map_t:
-        int64_t low, high
-        int64_t atoms[MAX_ATOMS]
-        int drop, cell_bits, n_atoms
-        uint32_t cells[CELLS]
-    void add_buckets(const bucket_map_t *, const int64_t *, int, uint32_t *, ahead_t)
-    void count_slots(int64_t *, const uint32_t *, int)
+from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint64_t
+
+from search cimport CELLS, MAX_ATOMS, add_buckets, bucket_map_t, count_slots
+from sums cimport sum_add, sum_t
 
 
 cdef inline int bit_length(uint64_t bits) noexcept nogil:

@@ -100,8 +100,8 @@ INLINE int decode_keys_loop(const column_t *column, const char *__restrict raw, 
         }
     }
 }
-TWINS(decode_keys, (const column_t *column, const char *raw, int count, int64_t *keys),
-      (column, raw, count, keys))
+DEFINE_DISPATCH(decode_keys, (const column_t *column, const char *raw, int count, int64_t *keys),
+                (column, raw, count, keys))
 
 #define MATCH_LABELS(type)                                                        \
     {                                                                             \
@@ -125,8 +125,9 @@ INLINE int decode_classes_loop(int size, const char *__restrict raw, int count, 
     if (size == 4) MATCH_LABELS(uint32_t)
     MATCH_LABELS(uint64_t)
 }
-TWINS(decode_classes, (int size, const char *raw, int count, const char *pair, uint32_t *classes),
-      (size, raw, count, pair, classes))
+DEFINE_DISPATCH(decode_classes,
+                (int size, const char *raw, int count, const char *pair, uint32_t *classes),
+                (size, raw, count, pair, classes))
 
 static double half_to_double(uint16_t bits) {
     int exponent = bits >> 10 & 31, fraction = bits & 1023;
@@ -166,8 +167,9 @@ INLINE int decode_weights_loop(const column_t *column, const char *__restrict ra
     EACH(int64_t, unusual |= -(int64_t)((value <= 0) | (value >= INT64_C(0x7FF0000000000000))))
     return unusual != 0;
 }
-TWINS(decode_weights, (const column_t *column, const char *raw, int count, double *weights),
-      (column, raw, count, weights))
+DEFINE_DISPATCH(decode_weights,
+                (const column_t *column, const char *raw, int count, double *weights),
+                (column, raw, count, weights))
 
 INLINE int any_fraction_loop(const double *weights, int count) {
     const double whole = 4503599627370496.0; /* adding 2^52 rounds to an integer */
@@ -176,6 +178,6 @@ INLINE int any_fraction_loop(const double *weights, int count) {
         found |= -(int64_t)((weights[i] < whole) & (weights[i] + whole - whole != weights[i]));
     return found != 0;
 }
-TWINS(any_fraction, (const double *weights, int count), (weights, count))
+DEFINE_DISPATCH(any_fraction, (const double *weights, int count), (weights, count))
 
 #endif

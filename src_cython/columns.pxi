@@ -1,20 +1,9 @@
 # One-dimensional NumPy arrays of any dtype and layout, read as order-preserving keys.
 
-cdef extern from "columns.h" nogil:
-    enum:
-        BLOCK
-    ctypedef struct column_t:
-        const char *data
-        Py_ssize_t length, stride
-        int size
-        bint swapped
-        char kind
-        int64_t least, most
-    const char *fetch(const column_t *, Py_ssize_t, int, const uint16_t *, char *)
-    bint decode_keys(const column_t *, const char *, int, int64_t *)
-    bint decode_classes(int, const char *, int, const char *, uint32_t *)
-    bint decode_weights(const column_t *, const char *, int, double *)
-    bint any_fraction(const double *, int)
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+from columns cimport BLOCK, column_t, decode_keys, fetch
 
 
 cdef class Buffer:

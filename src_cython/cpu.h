@@ -37,7 +37,7 @@ static int cpu_has_avx2(void) { return 0; }
 #endif
 
 /* Compiles name##_loop twice, and defines `name` to call the build that suits the CPU. */
-#define TWINS(name, parameters, arguments)                                     \
+#define DEFINE_DISPATCH(name, parameters, arguments)                           \
     static int name##_portable parameters { return name##_loop arguments; }    \
     AVX2 static int name##_avx2 parameters { return name##_loop arguments; }   \
     static int name parameters {                                               \

@@ -1,8 +1,15 @@
 # Copies out the rows that must be sorted, split by class.
 
+from libc.stdint cimport int64_t, uint16_t, uint32_t
+
+from columns cimport BLOCK
+from search cimport count_outside, pick, rank_keys, windows_t
+
+from erm_fast._utils.kernel_types import ClassRows, OutsideCounts
+
 
 def gather(Reader reader not None, Py_ssize_t expected, const int64_t[:, ::1] ranges=None):
-    """Read until about `expected` rows are held: (negative keys, positive keys, their weights).
+    """Read until about `expected` rows are held, and return them.
 
     Call again while `reader.position` is short of the end. `ranges` holds sorted lows in its
     first row and highs in its second; with it, only keys inside a range are taken.
@@ -35,7 +42,7 @@ def gather(Reader reader not None, Py_ssize_t expected, const int64_t[:, ::1] ra
                 front += 1 - block.classes[i]
                 back -= block.classes[i]
     by_class = (weight_array[:front], weight_array[back + 1:]) if weighted else (None, None)
-    return key_array[:front], key_array[back + 1:], by_class[0], by_class[1]
+    return ClassRows(key_array[:front], key_array[back + 1:], by_class[0], by_class[1])
 
 
 cdef class WindowReader(Reader):
@@ -47,9 +54,11 @@ cdef class WindowReader(Reader):
         require(self.windows.count == 1 and not self.weighted, "one window and no weights")
         self.window, self.windows.count = self.windows, 0
 
-    def counts(self):
-        """So far: (rows below, positives below, rows above, positives above)."""
-        return self.outside[0], self.outside[1], self.outside[2], self.outside[3]
+    def outside_counts(self):
+        below, positives_below, above, positives_above = self.outside
+        return OutsideCounts(
+            below - positives_below, positives_below, above - positives_above, positives_above
+        )
 
     cdef bint read(self, block_t *block) noexcept nogil:
         cdef uint16_t picks[BLOCK]

@@ -1,23 +1,14 @@
 # Exact lookup of keys, and digests that stand for whole rows.
 
-cdef extern from "hashing.h" nogil:
-    enum:
-        WAYS
-        GROUP
-    ctypedef struct bucket_t:
-        int64_t keys[WAYS]
-        uint32_t codes[WAYS]
-        uint32_t filled
-    ctypedef struct table_t:
-        bucket_t *buckets
-        uint64_t size, seed
-    ctypedef struct insertions_t:
-        int64_t added, conflicts, refused
-    uint64_t scramble(uint64_t)
-    void table_find(const table_t *, const int64_t *, int, uint32_t *)
-    void table_insert(
-        const table_t *, const int64_t *, const uint32_t *, int, uint32_t, uint32_t, insertions_t *
-    )
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+from columns cimport BLOCK, column_t
+from hashing cimport (
+    GROUP, WAYS, bucket_t, insertions_t, scramble, table_find, table_insert, table_t,
+)
+
+from erm_fast._utils.kernel_types import Insertions, StoredKeys
+
 
 ctypedef fused answer_t:
     uint8_t
@@ -42,7 +33,7 @@ cdef class HashTable:
         self.table.size, self.table.seed = size, seed
 
     def insert(self, x, codes, int64_t first_code, Py_ssize_t share, Py_ssize_t shares):
-        """Store one thread's share of the keys: (added, conflicts, refused).
+        """Store one thread's share of the keys.
 
         A row's code is its key in `codes`, less `first_code`, plus 1.
         """
@@ -68,7 +59,7 @@ cdef class HashTable:
                     block_codes[i] = <uint32_t>(<uint64_t>label_keys[i] - <uint64_t>first_code + 1)
                 table_insert(&self.table, keys, block_codes, count, first, stop, &tally)
                 start += count
-        return tally.added, tally.conflicts, tally.refused
+        return Insertions(tally.added, tally.conflicts, tally.refused)
 
     def find(self, x, answer_t[::1] out not None, const answer_t[::1] answers):
         """Set out[i] to answers[code of x[i]], where 0 is the code of an absent key.
@@ -114,7 +105,7 @@ cdef class HashTable:
                         codes[found] = self.table.buckets[place].codes[way]
                     found += 1
         require(found == count, "the table holds another number of keys")
-        return key_array, code_array
+        return StoredKeys(key_array, code_array)
 
 
 def mix_column(x, uint64_t[::1] digests not None):

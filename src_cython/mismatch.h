@@ -106,7 +106,7 @@ typedef struct {
             }                                                                                  \
         return nan;                                                                            \
     }                                                                                          \
-    TWINS(name, (const matrix_t *m), (m))
+    DEFINE_DISPATCH(name, (const matrix_t *m), (m))
 
 DEFINE_MISMATCH(mismatch_bool, uint8_t, uint8_t, TRUTH_DIFFERS, NO_NAN)
 DEFINE_MISMATCH(mismatch_8, uint8_t, uint8_t, DIFFERS, NO_NAN)

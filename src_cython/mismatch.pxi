@@ -1,21 +1,16 @@
 # Batched 0-1 risk: the errors of many hypotheses on one sample.
 
-cdef extern from "mismatch.h" nogil:
-    ctypedef struct matrix_t:
-        const char *data
-        const char *labels
-        Py_ssize_t lines, length, stride
-        const double *weights
-        int64_t *counts
-        sum_t *sums
-        bint across
-        int size
-        char kind
-    bint mismatch(const matrix_t *)
+from libc.stdint cimport int64_t
+
+from columns cimport column_t
+from mismatch cimport matrix_t, mismatch
+from sums cimport sum_t
+
+from erm_fast._utils.kernel_types import Mismatches
 
 
 def count_mismatches(predictions, y, const double[::1] weights):
-    """For (K, n) predictions of y's dtype: (errors of each hypothesis, whether any is NaN).
+    """The errors of each row of (K, n) predictions of y's dtype.
 
     One of the two axes must be contiguous. The errors are int64, or float64 with weights.
     """
@@ -49,4 +44,4 @@ def count_mismatches(predictions, y, const double[::1] weights):
     cdef bint has_nan
     with nogil:
         has_nan = mismatch(&m)
-    return result if weights is None else result[:, 0] + result[:, 1], has_nan
+    return Mismatches(result if weights is None else result[:, 0] + result[:, 1], has_nan)

@@ -1,18 +1,16 @@
 # Turns (x, y, weights) into blocks of clean rows, and counts the rows that it leaves out.
 
-cdef extern from "search.h" nogil:
-    enum:
-        MAX_WINDOWS
-    ctypedef struct windows_t:
-        int64_t low[MAX_WINDOWS]
-        int64_t high[MAX_WINDOWS]
-        int count
-    ctypedef struct ahead_t:
-        size_t x, y
-        int x_step, y_step
-    int pick(const windows_t *, const int64_t *, int, uint16_t *, ahead_t)
-    int count_outside(int64_t, int64_t, const int64_t *, const uint32_t *, int, int64_t *)
-    void rank_keys(const int64_t *, uint32_t, const int64_t *, int, uint32_t *)
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t, uint16_t, uint32_t
+from libc.string cimport memcpy
+
+from columns cimport (
+    BLOCK, any_fraction, column_t, decode_classes, decode_keys, decode_weights, fetch,
+)
+from search cimport MAX_WINDOWS, ahead_t, pick, windows_t
+
+from erm_fast._utils.kernel_types import RowCounts
+
 
 cdef struct block_t:
     int count
@@ -58,9 +56,11 @@ cdef class Reader:
             self.windows.high[self.windows.count] = high
             self.windows.count += 1
 
-    def notes(self):
-        """So far: (incomplete rows, invalid rows, rows of zero weight, any fractional weight)."""
-        return self.incomplete, self.invalid, self.weightless, self.fractional
+    def row_counts(self):
+        """What the pass has found so far."""
+        return RowCounts(
+            self.position, self.incomplete, self.invalid, self.weightless, self.fractional
+        )
 
     cdef bint read(self, block_t *block) noexcept nogil:
         """Fill `block`, perhaps with no rows. Returns False at the end."""

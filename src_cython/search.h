@@ -154,10 +154,10 @@ INLINE int count_outside_loop(int64_t low, int64_t high, const int64_t *__restri
     totals[2] += (uint32_t)above, totals[3] += above >> 32;
     return 0;
 }
-TWINS(count_outside,
-      (int64_t low, int64_t high, const int64_t *keys, const uint32_t *classes, int count,
-       int64_t *totals),
-      (low, high, keys, classes, count, totals))
+DEFINE_DISPATCH(count_outside,
+                (int64_t low, int64_t high, const int64_t *keys, const uint32_t *classes, int count,
+                 int64_t *totals),
+                (low, high, keys, classes, count, totals))
 
 typedef struct {
     int64_t low[MAX_WINDOWS], high[MAX_WINDOWS];

@@ -1,16 +1,22 @@
 # The price of every pair of cuts in a piecewise-constant labelling, in one linear pass.
 
+from libc.math cimport fabs
+from libc.stdint cimport int64_t
+
+from sums cimport sum_add, sum_t, sum_value
+
+from erm_fast._utils.kernel_types import PairedCuts
+
 
 def pair_cuts(
     const double[::1] neg not None, const double[::1] pos not None, bint first_label,
     bint last_label,
 ):
-    """Dissolve the runs of equal majority between two fixed end labels: (cuts, prices, last).
+    """Dissolve the runs of equal majority between two fixed end labels.
 
     A run worth no more than either neighbour is flipped into them, which removes the two
     `cuts` at its ends at the price of its worth. The dearest j pairs are the best 2j cuts,
-    where among equal prices the later pair ranks higher. `last` is the one cut that remains
-    between different end labels, or -1. A cut c lies before value c.
+    where among equal prices the later pair ranks higher.
     """
     cdef Py_ssize_t m = neg.shape[0], i, top = 0, found = 0, runs = 1
     require(pos.shape[0] == m, "the classes differ in length")
@@ -51,4 +57,4 @@ def pair_cuts(
                 found += 1
                 sum_add(&worth[top - 2], sum_value(&worth[top]) - price)
                 top -= 2
-    return cut_array[:found], price_array[:found], starts[1] if top else -1
+    return PairedCuts(cut_array[:found], price_array[:found], starts[1] if top else -1)

@@ -1,11 +1,19 @@
-# Sorted rows become a table of distinct values, and a table of spans gives its best cut.
+# Sorted rows become a table of distinct values, and a table of ranges gives its best cut.
+
+from libc.math cimport INFINITY
+from libc.stdint cimport INT64_MAX, int64_t, uint8_t
+from libc.string cimport memset
+
+from sums cimport sum_add, sum_t, sum_value
+
+from erm_fast._utils.kernel_types import BestCut, Confusion, DistinctKeys
 
 
 def merge_classes(
     const int64_t[::1] negatives not None, const int64_t[::1] positives not None,
     const double[::1] negative_weights, const double[::1] positive_weights,
 ):
-    """From each class's sorted keys: (distinct keys, negative mass, positive mass)."""
+    """The distinct keys and their masses, from each class's sorted keys."""
     cdef Py_ssize_t n0 = negatives.shape[0], n1 = positives.shape[0], i = 0, j = 0, m = -1
     cdef bint weighted = negative_weights is not None
     if weighted:
@@ -40,11 +48,11 @@ def merge_classes(
                 mass[0, m], mass[1, m] = i + 1 - positive - first_i, j + positive - first_j
             i += 1 - positive
             j += positive
-    return key_array[:m + 1], mass_array[0, :m + 1], mass_array[1, :m + 1]
+    return DistinctKeys(key_array[:m + 1], mass_array[0, :m + 1], mass_array[1, :m + 1])
 
 
 def fewest_errors(const int64_t[::1] negatives not None, const int64_t[::1] positives not None):
-    """From each class's sorted keys, (tn, fn) of the best rule x >= t under plain error."""
+    """From each class's sorted keys, the counts of the best rule x >= t under plain error."""
     cdef Py_ssize_t n0 = negatives.shape[0], n1 = positives.shape[0], i = 0, j = 0, positive
     cdef int64_t rank, best = INT64_MAX
     require(n0 + n1 < 1 << 30, "too many rows")
@@ -59,7 +67,8 @@ def fewest_errors(const int64_t[::1] negatives not None, const int64_t[::1] posi
             j += positive
         best = min(best, (<int64_t>j << 32) + (n1 - j))
     j = n1 - (best & 0xFFFFFFFF)
-    return j + n0 - (best >> 32), j
+    i = j + n0 - (best >> 32)
+    return Confusion(n1 - j, n0 - i, j, i)
 
 
 def running_totals(const double[:] terms not None):
@@ -76,21 +85,22 @@ def running_totals(const double[:] terms not None):
     return result
 
 
+# As in kernel_types.Formula.
 cdef enum:
     LINEAR, RATES, F_SCORE
 
 cdef struct objective_t:
-    int form
+    int formula
     double a, b
     bint weighted
 
 
 cdef inline double loss_of(objective_t o, double tp, double fp, double fn) noexcept nogil:
-    """Every form rises with fp and fn, which is all that pruning needs."""
-    if o.form == RATES:
+    """Every formula rises with fp and fn, which is all that pruning needs."""
+    if o.formula == RATES:
         return fp / o.a + fn / o.b
     cdef double cost = o.a * fp + o.b * fn
-    return cost if o.form == LINEAR else cost / (cost + (o.a + o.b) * tp)
+    return cost if o.formula == LINEAR else cost / (cost + (o.a + o.b) * tp)
 
 
 cdef inline void accumulate(sum_t *total, double term, bint weighted) noexcept nogil:
@@ -101,19 +111,19 @@ cdef inline void accumulate(sum_t *total, double term, bint weighted) noexcept n
 
 
 cdef void score_cuts(
-    const double[::1] neg, const double[::1] pos, const int64_t[::1] pending, bint upward,
+    const double[::1] neg, const double[::1] pos, const int64_t[::1] pending, bint flags_below,
     objective_t o, double[::1] losses, double[::1] limits,
 ) noexcept nogil:
-    """losses[j]: j spans are flagged. limits[j]: the next one is classified perfectly too."""
+    """losses[j]: j ranges are flagged. limits[j]: the next one is classified perfectly too."""
     cdef Py_ssize_t m = neg.shape[0], i, j
     cdef sum_t tp = sum_t(0, 0), fp = sum_t(0, 0), fn = sum_t(0, 0)
     # Misses are added up, not found by subtraction, which would lose small weights.
     losses[m] = 0
     for j in range(m - 1, -1, -1):
-        accumulate(&fn, pos[j if upward else m - 1 - j], o.weighted)
+        accumulate(&fn, pos[j if flags_below else m - 1 - j], o.weighted)
         losses[j] = sum_value(&fn)
     for j in range(m):
-        i = j if upward else m - 1 - j
+        i = j if flags_below else m - 1 - j
         losses[j] = loss_of(o, sum_value(&tp), sum_value(&fp), losses[j])
         accumulate(&tp, pos[i], o.weighted)
         if pending[i]:
@@ -122,29 +132,21 @@ cdef void score_cuts(
     losses[m] = loss_of(o, sum_value(&tp), sum_value(&fp), 0)
 
 
-def best_cut(
-    const int64_t[::1] low not None, const int64_t[::1] high not None,
-    const double[::1] neg not None, const double[::1] pos not None,
-    const int64_t[::1] pending not None, tuple objective, bint at_least, bint at_most,
-    double tolerance,
-):
-    """Judge a table of spans: (cut, upward, loss, floor, keep, (tp, fp, fn, tn)).
-
-    The best rule so far cuts before span `cut`, and flags the spans below it if `upward`.
-    No rule, even inside a pending span, has a loss under `floor`. `keep` marks the spans that
-    hold or touch a cut which may yet win. `objective` is (form, a, b, weighted).
-    """
+def best_cut(ranges, *, loss, bint weighted, bint at_least, bint at_most, double tolerance):
+    """The `BestCut` of some `KeyRanges` under a `KernelLoss`, for rules x >= t, x <= t or both."""
+    cdef const int64_t[::1] low = ranges.low, high = ranges.high, pending = ranges.pending
+    cdef const double[::1] neg = ranges.neg, pos = ranges.pos
     cdef Py_ssize_t m = low.shape[0], i, j, best = 0
     require(
         m > 0 and high.shape[0] == neg.shape[0] == pos.shape[0] == pending.shape[0] == m,
         "the table's columns differ in length",
     )
-    cdef objective_t o = objective_t(objective[0], objective[1], objective[2], objective[3])
+    cdef objective_t o = objective_t(loss.formula, loss.a, loss.b, weighted)
     cdef int side, sides = 1 + at_most, best_side = -1
     keep_array = zeros(m, bool)
     cdef uint8_t[::1] keep = keep_array
     cdef double[:, ::1] scores = empty((2 * sides, m + 1))
-    cdef double least = INFINITY, record = INFINITY, floor = INFINITY, bound, loss
+    cdef double least = INFINITY, record = INFINITY, lower_bound = INFINITY, bound, score
     with nogil:
         for side in range(sides):
             score_cuts(neg, pos, pending, side, o, scores[2 * side], scores[2 * side + 1])
@@ -157,27 +159,28 @@ def best_cut(
         # Rules come in order of preference, so one matters only if it beats all before it.
         for side in range(sides):
             for j in range(m + 1):
-                loss = scores[2 * side, j]
+                score = scores[2 * side, j]
                 i = j if side else m - 1 - j
-                if loss <= bound and loss < record and is_candidate(
+                if score <= bound and score < record and is_candidate(
                     low, high, pending, side, j, at_least
                 ):
-                    record = loss
+                    record = score
                     if best_side < 0:
                         best, best_side = j, side
                     if 0 < j < m:
                         keep[i] = keep[i - 1 if side else i + 1] = True
                 if j < m and pending[i] and (side or at_least):
-                    loss = scores[2 * side + 1, j]
-                    floor = min(floor, loss)
-                    if loss <= bound and loss < record:
+                    score = scores[2 * side + 1, j]
+                    lower_bound = min(lower_bound, score)
+                    if score <= bound and score < record:
                         keep[i] = True
     require(best_side >= 0, "no rule has a finite loss")
     cdef Py_ssize_t cut = best if best_side else m - best
     below = mass_between(neg, pos, 0, cut, o.weighted)
     above = mass_between(neg, pos, cut, m, o.weighted)
     (fp, tp), (tn, fn) = (below, above) if best_side else (above, below)
-    return cut, best_side == 1, least, min(floor, least), keep_array, (tp, fp, fn, tn)
+    confusion = Confusion(tp, fp, fn, tn)
+    return BestCut(cut, best_side == 1, least, min(lower_bound, least), keep_array, confusion)
 
 
 cdef tuple mass_between(
@@ -193,15 +196,15 @@ cdef tuple mass_between(
 
 
 cdef inline bint is_candidate(
-    const int64_t[::1] low, const int64_t[::1] high, const int64_t[::1] pending, bint upward,
+    const int64_t[::1] low, const int64_t[::1] high, const int64_t[::1] pending, bint flags_below,
     Py_ssize_t flagged, bint at_least,
 ) noexcept nogil:
-    """The constant rules rank as ">=". A cut beside a closed span was ruled out earlier."""
-    cdef Py_ssize_t m = low.shape[0], cut = flagged if upward else m - flagged
+    """The constant rules rank as ">=". A cut beside a closed range was ruled out earlier."""
+    cdef Py_ssize_t m = low.shape[0], cut = flagged if flags_below else m - flagged
     if cut == 0 or cut == m:
-        return not upward
+        return not flags_below
     return (
-        (upward or at_least)
+        (flags_below or at_least)
         and (pending[cut] or low[cut] == high[cut])
         and (pending[cut - 1] or low[cut - 1] == high[cut - 1])
     )

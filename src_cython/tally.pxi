@@ -1,5 +1,10 @@
 # Counts classes between arbitrary edges: slower than a BucketMap, but of any shape.
 
+from libc.stdint cimport int64_t, uint32_t
+
+from columns cimport BLOCK
+from search cimport rank_keys
+
 
 def count_between(
     Reader reader not None, const int64_t[::1] edges not None, Totals totals not None,

@@ -6,8 +6,9 @@ from unittest import mock
 import pytest
 from hypothesis import HealthCheck, settings
 
-from erm_fast import _kernels, _threads
+from erm_fast import _kernels
 from erm_fast._search import tuning
+from erm_fast._utils import threads
 
 settings.register_profile(
     "seeded",
@@ -34,21 +35,21 @@ ROUTES = {
     "sorted": {},
     "pruned": {"SORT_AT_ONCE": 0},
     "refined": {"SORT_AT_ONCE": 0, "SORT_SURVIVORS": 1, "FINER_BUCKETS": 8, "TILE_ROWS": 3},
-    "held": {"SORT_AT_ONCE": 0, "SORT_SURVIVORS": 4, "BYTES_A_HELD_ROW": 1, "MOST_BUCKETS": 8},
+    "held": {"SORT_AT_ONCE": 0, "SORT_SURVIVORS": 4, "BYTES_A_HELD_ROW": 1, "MAX_BUCKETS": 8},
     "windowed": {
         "SORT_AT_ONCE": 0,
         "SORT_SURVIVORS": 2,
         "BYTES_A_HELD_ROW": 1,
         "WINDOW_FROM": 1,
         "WINDOW_REACH": 0.3,
-        "MOST_BUCKETS": 8,
+        "MAX_BUCKETS": 8,
     },
     "batched": {
         "SORT_AT_ONCE": 0,
         "SORT_SURVIVORS": 0,
         "BATCH_ROWS": 3,
-        "MOST_BUCKETS": 2,
-        "FEW_SPANS": 0,
+        "MAX_BUCKETS": 2,
+        "FEW_RANGES": 0,
         "COLUMNS_A_PASS": 2,
     },
 }
@@ -60,7 +61,7 @@ def route(request):
         for name, value in ROUTES[request.param].items():
             stack.enter_context(mock.patch.object(tuning, name, value))
         if request.param in ("refined", "batched"):
-            stack.enter_context(mock.patch.multiple(_threads, MIN_JOB=2, MAX_JOB=16))
+            stack.enter_context(mock.patch.multiple(threads, MIN_JOB=2, MAX_JOB=16))
         yield
 
 

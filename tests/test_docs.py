@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from . import downstream, public_api
+from tests import downstream, public_api
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -53,3 +53,8 @@ def test_examples_print_what_the_page_shows(page, capsys, monkeypatch, tmp_path)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize(("name", "item"), list(public_api.public_names()))
+def test_public_objects_report_their_public_module(name, item):
+    assert item.__module__ == f"erm_fast.{name}".rpartition(".")[0]

@@ -9,22 +9,21 @@ import pytest
 import erm_fast as ef
 from erm_fast import _kernels
 from erm_fast._search import tuning
-
-from . import awkward
-from .test_threshold import least_error
+from tests import strategies
+from tests.helpers import least_error
 
 LENGTHS = [*range(1, 70), *(edge + step for edge in (128, 256, 512, 1024) for step in (-1, 0, 1))]
 
 
-@pytest.mark.parametrize("dtype", awkward.DTYPES)
+@pytest.mark.parametrize("dtype", strategies.DTYPES)
 def test_every_length_dtype_and_layout(cpu_path, monkeypatch, dtype):
     monkeypatch.setattr(tuning, "SORT_AT_ONCE", 0)
-    rng, layouts = np.random.default_rng(0), list(awkward.LAYOUTS.values())
+    rng, layouts = np.random.default_rng(0), list(strategies.LAYOUTS.values())
     for n in LENGTHS:
         values, y = rng.integers(0, 100, n).astype(dtype), rng.random(n) < 0.5
         for layout in (np.copy, layouts[n % len(layouts)]):
-            x, labels = layout(values), layout(y.astype(awkward.NUMBERS[n % 12]))
-            weights = layout(np.ones(n, awkward.NUMBERS[n // 2 % 12])) if n % 2 else None
+            x, labels = layout(values), layout(y.astype(strategies.NUMBERS[n % 12]))
+            weights = layout(np.ones(n, strategies.NUMBERS[n // 2 % 12])) if n % 2 else None
             fit = ef.fit_threshold(x, labels, direction="auto", sample_weight=weights)
             assert fit.errors == least_error(values, y, 1)
             at_first = ef.count_threshold_errors(x, labels, values[:1], sample_weight=weights)
@@ -32,7 +31,7 @@ def test_every_length_dtype_and_layout(cpu_path, monkeypatch, dtype):
             assert ef.fit_memorizer(x, labels).contains(x).all()
 
 
-@pytest.mark.parametrize("dtype", awkward.NUMBERS)
+@pytest.mark.parametrize("dtype", strategies.NUMBERS)
 def test_counting_at_every_edge(cpu_path, dtype):
     rng = np.random.default_rng(1)
     for n in [*LENGTHS[1:], 4095, 4096, 4097, 64 * 255 - 1, 64 * 255, 64 * 255 + 1]:
@@ -44,6 +43,7 @@ def test_counting_at_every_edge(cpu_path, dtype):
             assert (ef.count_errors(y, predictions, sample_weight=weights) == expected).all()
 
 
+@pytest.mark.unchecked_results
 def test_arrays_that_change_during_a_call(cpu_path):
     rng, n = np.random.default_rng(2), 600_000
     x, y, weights = rng.normal(size=n), rng.integers(0, 2, n), rng.random(n)
@@ -87,32 +87,50 @@ def reader(weights=None):
 
 
 @pytest.mark.parametrize(
-    "call",
+    ("call", "message"),
     [
-        lambda: _kernels.Reader(KEYS, PAIR, None, PAIR),
-        lambda: _kernels.Reader(KEYS, KEYS, None, PAIR),
-        lambda: _kernels.Reader(KEYS, KEYS > 1, None, PAIR, [(0, 1)] * 5),
-        lambda: reader(np.ones(3)),
-        lambda: _kernels.to_keys(np.zeros(2, np.complex128)),
-        lambda: _kernels.to_keys(np.zeros((2, 2))),
-        lambda: _kernels.count_between(reader(), KEYS, _kernels.Totals(4, False)),
-        lambda: _kernels.count_between(reader(KEYS), KEYS, _kernels.Totals(5, False)),
-        lambda: _kernels.count_buckets(
-            reader(), _kernels.BucketMap(KEYS), _kernels.Totals(1, False)
+        (lambda: _kernels.Reader(KEYS, PAIR, None, PAIR), "x and y differ in length"),
+        (lambda: _kernels.Reader(KEYS, KEYS, None, PAIR), "two labels of y's dtype"),
+        (lambda: _kernels.Reader(KEYS, KEYS > 1, None, PAIR, [(0, 1)] * 5), "bad windows"),
+        (lambda: reader(np.ones(3)), "x and the weights differ"),
+        (lambda: _kernels.to_keys(np.zeros(2, np.complex128)), "needs numbers or times"),
+        (lambda: _kernels.to_keys(np.zeros((2, 2))), "one dimension"),
+        (
+            lambda: _kernels.count_between(reader(), KEYS, _kernels.Totals(4, False)),
+            "totals do not fit",
         ),
-        lambda: _kernels.gather(reader(), -1),
-        lambda: _kernels.merge_classes(KEYS, KEYS, np.ones(4), None),
-        lambda: _kernels.pair_cuts(np.ones(2), np.ones(3), False, False),
-        lambda: _kernels.count_mismatches(KEYS[None], KEYS[:3], None),
-        lambda: _kernels.count_mismatches(KEYS[None], KEYS.astype("i1"), None),
-        lambda: _kernels.HashTable(0, 0),
-        lambda: _kernels.HashTable(4, 0).find(KEYS, np.zeros(3, "u1"), None),
-        lambda: _kernels.HashTable(4, 0).items(1),
-        lambda: _kernels.mix_column(KEYS, np.zeros(3, "u8")),
+        (
+            lambda: _kernels.count_between(reader(KEYS), KEYS, _kernels.Totals(5, False)),
+            "totals do not fit",
+        ),
+        (
+            lambda: _kernels.count_buckets(
+                reader(), _kernels.BucketMap(KEYS), _kernels.Totals(1, False)
+            ),
+            "totals do not fit",
+        ),
+        (lambda: _kernels.gather(reader(), -1), "a negative size"),
+        (lambda: _kernels.merge_classes(KEYS, KEYS, np.ones(4), None), "keys and weights differ"),
+        (
+            lambda: _kernels.pair_cuts(np.ones(2), np.ones(3), False, False),
+            "classes differ in length",
+        ),
+        (lambda: _kernels.count_mismatches(KEYS[None], KEYS[:3], None), "shapes do not match"),
+        (
+            lambda: _kernels.count_mismatches(KEYS[None], KEYS.astype("i1"), None),
+            "dtypes do not match",
+        ),
+        (lambda: _kernels.HashTable(0, 0), "capacity is out of range"),
+        (
+            lambda: _kernels.HashTable(4, 0).find(KEYS, np.zeros(3, "u1"), None),
+            "output does not match",
+        ),
+        (lambda: _kernels.HashTable(4, 0).items(1), "another number of keys"),
+        (lambda: _kernels.mix_column(KEYS, np.zeros(3, "u8")), "digests do not match"),
     ],
 )
-def test_kernels_recheck_their_arguments(call):
-    with pytest.raises(ValueError, match=r"\w"):
+def test_kernels_recheck_their_arguments(call, message):
+    with pytest.raises(ValueError, match=message):
         call()
 
 

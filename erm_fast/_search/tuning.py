@@ -10,11 +10,11 @@ SORT_SURVIVORS = 20_000
 BATCH_ROWS = 1 << 21
 #: Survivors are held in memory if they are at most one row in this many bytes of x.
 BYTES_A_HELD_ROW = 200
-MOST_BUCKETS = 1 << 16
+MAX_BUCKETS = 1 << 16
 #: Buckets of a later pass, whose cost grows with their logarithm.
 FINER_BUCKETS = 1 << 11
-#: With no more pending spans than this, counting again always pays.
-FEW_SPANS = 1 << 8
+#: With no more pending ranges than this, counting again always pays.
+FEW_RANGES = 1 << 8
 #: From this many rows, look for a window that reaches this share of them on each side of the cut.
 WINDOW_FROM, WINDOW_REACH = 1 << 19, 1 / 64
 COLUMNS_A_PASS = 32
@@ -23,4 +23,4 @@ TILE_ROWS = 1 << 15
 
 def bucket_count(n: int) -> int:
     """A power of two near 4·√n, which keeps a bucket small beside the noise in the risk curve."""
-    return min(1 << (3 * math.isqrt(n)).bit_length(), MOST_BUCKETS)
+    return min(1 << (3 * math.isqrt(n)).bit_length(), MAX_BUCKETS)

@@ -5,26 +5,43 @@ the rows on each side of a narrow window, and copies out those inside it. If the
 to rule out both sides, the general search runs instead.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from .. import _kernels
-from .._gate.binary import BinarySample, Chunk, Notes
-from .._gate.rows import Extent
-from .._gate.sources import ArraySource
-from . import passes, tuning
-from .search import RowStore, search
-from .spans import Judge, Spans, Verdict
-from .survey import drawn_rows, merge_gathered
+from erm_fast import _kernels
+from erm_fast._inputs.binary import BinarySample, Chunk
+from erm_fast._inputs.rows import SampleSize
+from erm_fast._inputs.sources import ArraySource
+from erm_fast._search import passes, tuning
+from erm_fast._search.first_pass import drawn_rows
+from erm_fast._search.key_ranges import CutSelector, Found, KeyRanges
+from erm_fast._search.passes import Gathered
+from erm_fast._search.refine import RowStore, refine
+from erm_fast._utils.kernel_types import OutsideCounts
 
-JudgeMaker = Callable[[Spans, Extent], Judge]
+SelectorMaker = Callable[[KeyRanges, SampleSize], CutSelector]
 
 
-def search_window(
-    sample: BinarySample, make_judge: JudgeMaker
-) -> tuple[Spans, Verdict, Extent] | None:
+class _Window(NamedTuple):
+    low: int
+    high: int
+    expected_rows: int
+
+
+class _Split(NamedTuple):
+    inside: Gathered
+    outside: OutsideCounts
+
+    @staticmethod
+    def merge(parts: Sequence["_Split"]) -> "_Split":
+        inside, outside = zip(*parts, strict=True)
+        return _Split(Gathered.merge(inside), OutsideCounts(*map(sum, zip(*outside, strict=True))))
+
+
+def search_window(sample: BinarySample, make_selector: SelectorMaker) -> Found | None:
     """The search's result for a one-column sample, or None if this route does not settle it."""
     source = sample.source
     if not isinstance(source, ArraySource) or sample.weighted or len(sample.dtypes) > 1:
@@ -32,71 +49,68 @@ def search_window(
     if (n := source.whole.size()) < tuning.WINDOW_FROM:
         return None
     rows = RowStore(sample, 0, n)
-    if (guess := _guess_window(source.whole, make_judge, rows.most_held)) is None:
+    if (guess := _guess_window(source.whole, make_selector, rows.most_held)) is None:
         return None
-    low, high, wanted = guess
-    found: tuple[list[passes.Piece], Notes]
-    found = source.reduce(partial(_split, low, high, wanted, n), merge_gathered)
-    pieces, (*notes, below, positives_below, above, positives_above) = found
-    extent = sample.extent(tuple(notes), 0.0)
+    split: _Split = source.reduce(partial(_split, guess, n), _Split.merge)
+    size = sample.accept(split.inside.row_counts, 0.0)
+    pieces, (low, high, _) = split.inside.pieces, guess
     inside = passes.class_sizes(pieces)
     if not sum(inside):
         return None
-    counts = [below - positives_below, positives_below, *inside]
-    counts += [above - positives_above, positives_above]
+    counts = [*split.outside[:2], *inside, *split.outside[2:]]
+    below, above = sum(counts[:2]), sum(counts[-2:])
     ends = [-(2**63), low, min(high + 1, 2**63 - 1)], [max(low - 1, -(2**63)), high, 2**63 - 1]
-    spans = Spans.of_buckets(np.array(ends[0]), np.array(ends[1]), np.array(counts), None)
-    judge = make_judge(spans, extent)
+    ranges = KeyRanges.of_buckets(np.array(ends[0]), np.array(ends[1]), np.array(counts), None)
+    select = make_selector(ranges, size)
     rows.hold(pieces, sum(inside))
-    if spans.pending[middle := int(below > 0)]:
-        spans = rows.count(spans, np.array([middle]))
-    verdict = judge(spans)
-    if (below and verdict.keep[0]) or (above and verdict.keep[-1]):
+    if ranges.pending[middle := int(below > 0)]:
+        ranges = rows.count(ranges, np.array([middle]))
+    best_cut = select(ranges)
+    if (below and best_cut.keep[0]) or (above and best_cut.keep[-1]):
         return None
-    return *search(rows, spans, judge, verdict), extent
+    return Found(0, *refine(rows, ranges, select, best_cut), size)
 
 
-def _split(
-    low: int, high: int, wanted: int, n: int, chunk: Chunk
-) -> tuple[list[passes.Piece], Notes]:
-    reader = _kernels.WindowReader(chunk.columns[0], chunk.y, None, chunk.pair, [(low, high)])
-    pieces = passes.drain(reader, chunk.size(), wanted, n)
-    return pieces, (chunk.size(), *reader.notes(), *reader.counts())
+def _split(window: _Window, n: int, chunk: Chunk) -> _Split:
+    ends = [(window.low, window.high)]
+    reader = _kernels.WindowReader(chunk.columns[0], chunk.y, None, chunk.pair, ends)
+    pieces = passes.drain(reader, chunk.size(), window.expected_rows, n)
+    return _Split(Gathered(pieces, reader.row_counts()), reader.outside_counts())
 
 
-def _guess_window(whole: Chunk, make_judge: JudgeMaker, most: int) -> tuple[int, int, int] | None:
-    """(low key, high key, rows expected) of a window that settles a sample, with room to spare."""
+def _guess_window(whole: Chunk, make_selector: SelectorMaker, most: int) -> _Window | None:
+    """A window that settles a sample, with room to spare."""
     n = whole.size()
     drawn = drawn_rows(n, tuning.bucket_count(n))
     reader = _kernels.Reader(whole.columns[0][drawn], whole.y[drawn], None, whole.pair)
     values = passes.sort_pieces([_kernels.gather(reader, len(drawn))], 1)
     values = values._replace(neg=values.neg * (n // len(drawn)), pos=values.pos * (n // len(drawn)))
     try:
-        judge = make_judge(values, Extent(n, 0, None, True))
-        cut = judge(values).cut
+        select = make_selector(values, SampleSize(n, 0, None, True))
+        cut = select(values).cut
     except ValueError:  # the sample lacks a class, which the whole may yet have
         return None
     reach = int(min(tuning.WINDOW_REACH, most / n / 2.1) * len(drawn))
     inner = _around(cut, reach, values)
     wanted = int(values.neg[inner].sum() + values.pos[inner].sum())
     if not 0 < wanted <= most or not _settles(
-        values, judge, _around(cut, -(-reach * 2 // 3), values)
+        values, select, _around(cut, -(-reach * 2 // 3), values)
     ):
         return None
     low = int(values.low[inner.start]) if inner.start else -(2**63)
     high = int(values.low[inner.stop - 1]) if inner.stop < len(values.low) else 2**63 - 1
-    return low, high, wanted
+    return _Window(low, high, wanted)
 
 
-def _around(cut: int, reach: int, values: Spans) -> slice:
+def _around(cut: int, reach: int, values: KeyRanges) -> slice:
     return slice(max(cut - reach, 0), min(cut + reach, len(values.low)))
 
 
-def _settles(values: Spans, judge: Judge, inner: slice) -> bool:
-    """Whether the judge rules out all values outside `inner`, knowing only their totals."""
+def _settles(values: KeyRanges, select: CutSelector, inner: slice) -> bool:
+    """Whether the selector rules out all values outside `inner`, knowing only their totals."""
     keep = np.zeros(len(values.low), bool)
     keep[inner] = True
     coarse = values.thin(keep)
     outer = [0] * (inner.start > 0) + [-1] * (inner.stop < len(keep))
     coarse.pending[outer] = 1
-    return not judge(coarse).keep[outer].any()
+    return not select(coarse).keep[outer].any()

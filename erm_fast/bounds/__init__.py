@@ -5,7 +5,8 @@ Positional arguments broadcast. `size` is the number of hypotheses, fixed before
 seen; `log_size`, its natural logarithm, can replace it. docs/bounds.md says which to use when.
 """
 
-from ._finite import (
+from erm_fast._utils.public import publish
+from erm_fast.bounds._finite import (
     bentkus_upper,
     bernstein_upper,
     binomial_lower,
@@ -15,7 +16,7 @@ from ._finite import (
     kl_upper,
     occam_upper,
 )
-from ._planning import (
+from erm_fast.bounds._planning import (
     agnostic_sample_size,
     box_sample_size,
     excess_risk,
@@ -23,8 +24,7 @@ from ._planning import (
     kl_sample_size,
     pac_sample_size,
 )
-from ._rich import box_upper, log_growth, segments_upper, vc_upper
-from ._thresholds import (
+from erm_fast.bounds._thresholds import (
     allowed_errors,
     balanced_epsilon,
     band_epsilon,
@@ -35,6 +35,7 @@ from ._thresholds import (
     threshold_lower,
     threshold_upper,
 )
+from erm_fast.bounds._vc import box_upper, log_growth, segments_upper, vc_upper
 
 __all__ = [
     "agnostic_sample_size",
@@ -65,3 +66,4 @@ __all__ = [
     "threshold_upper",
     "vc_upper",
 ]
+publish(__name__)

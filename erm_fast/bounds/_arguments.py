@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._options import read_loss_range
-from .._types import Array
+from erm_fast._utils.arguments import read_loss_range
+from erm_fast._utils.types import Array
 
 #: Counts are held in float64, which is exact up to here.
-MOST_ROWS = 2**53
+MAX_ROWS = 2**53
 
 
 def numbers(name: str, value: ArrayLike, valid: Callable[[Array], Any], wanted: str) -> Array:
@@ -26,7 +26,7 @@ def numbers(name: str, value: ArrayLike, valid: Callable[[Array], Any], wanted: 
 
 def count(name: str, value: ArrayLike, least: int = 1) -> Array:
     def valid(array: Array) -> Any:
-        return (array >= least) & (array <= MOST_ROWS) & (array == np.floor(array))
+        return (array >= least) & (array <= MAX_ROWS) & (array == np.floor(array))
 
     return numbers(name, value, valid, f"a whole number from {least} to 2**53")
 
@@ -61,7 +61,9 @@ def class_log_size(size: ArrayLike, log_size: ArrayLike | None) -> Array:
     return np.asarray(np.log(numbers("size", size, lambda a: a >= 1, "at least 1")))
 
 
-def budget(delta: ArrayLike, size: ArrayLike = 1, log_size: ArrayLike | None = None) -> Array:
+def log_inv_delta(
+    delta: ArrayLike, size: ArrayLike = 1, log_size: ArrayLike | None = None
+) -> Array:
     """L = ln(size) + ln(1/δ). The quotient itself could underflow."""
     return np.asarray(class_log_size(size, log_size) - np.log(fraction("delta", delta)))
 

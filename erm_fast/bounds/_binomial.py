@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Array
+from erm_fast._utils.types import Array
 
 #: Below this tail probability, SciPy's incomplete beta function starts to underflow.
 _LOG_TINY = math.log(1e-250)
@@ -94,22 +94,22 @@ def least_integer(holds: Callable[[int], Any], low: int, high: int) -> int:
     return high
 
 
-def clopper_pearson(errors: Any, n: Any, budget: Any) -> Array:
-    """The u at which ln P(Binomial(n, u) ≤ errors) = -budget, rounded up."""
+def clopper_pearson(errors: Any, n: Any, log_inv_delta: Any) -> Array:
+    """The u at which ln P(Binomial(n, u) ≤ errors) = -log_inv_delta, rounded up."""
     from scipy.special import betainccinv
 
-    arrays = np.broadcast_arrays(errors, n, budget)
-    errors, n, budget = (np.array(array, np.float64).ravel() for array in arrays)
-    upper = np.where(errors < n, -np.expm1(-budget / n), 1.0)
+    arrays = np.broadcast_arrays(errors, n, log_inv_delta)
+    errors, n, log_inv_delta = (np.array(array, np.float64).ravel() for array in arrays)
+    upper = np.where(errors < n, -np.expm1(-log_inv_delta / n), 1.0)
     inner = (errors > 0) & (errors < n)
-    errors, n, budget = errors[inner], n[inner], budget[inner]
+    errors, n, log_inv_delta = errors[inner], n[inner], log_inv_delta[inner]
 
     def holds(u: Array, which: Any = slice(None)) -> Any:
-        return log_cdf(errors[which], n[which], u) <= -budget[which]
+        return log_cdf(errors[which], n[which], u) <= -log_inv_delta[which]
 
     # SciPy's inverse is only a guess: it is kept where it is safe and tight.
     with np.errstate(under="ignore"):
-        guess = betainccinv(errors + 1, n - errors, np.exp(np.maximum(-budget, _LOG_TINY)))
+        guess = betainccinv(errors + 1, n - errors, np.exp(np.maximum(-log_inv_delta, _LOG_TINY)))
     root = np.minimum(guess * OUTWARD, 1)
     retry = ~holds(root) | holds(guess / OUTWARD)
     root[retry] = least_float(lambda u: holds(u, retry), 0 * errors[retry], np.ones(retry.sum()))
@@ -122,14 +122,16 @@ def complement(upper: Any) -> Any:
     return np.maximum(1 - upper - 2e-16, 0)
 
 
-def kl_limit(rate: Any, n: Any, budget: Any) -> Array:
-    """The u ≥ rate at which n·kl(rate, u) = budget, rounded up."""
+def kl_limit(rate: Any, n: Any, log_inv_delta: Any) -> Array:
+    """The u ≥ rate at which n·kl(rate, u) = log_inv_delta, rounded up."""
     rate = np.abs(rate)  # -0.0 would sort last
-    root = least_float(lambda u: n * kl(rate, u - rate) >= budget, rate, 1.0)
+    root = least_float(lambda u: n * kl(rate, u - rate) >= log_inv_delta, rate, 1.0)
     return np.asarray(np.minimum(root * OUTWARD, 1))
 
 
-def bentkus_limit(rate: Any, n: Any, budget: Any) -> Array:
+def bentkus_limit(rate: Any, n: Any, log_inv_delta: Any) -> Array:
     # 0.07 * 100 is 7.000000000000001, which must not count as 8.
     total = np.ceil(rate * n * (1 - 1e-15))
-    return np.asarray(np.minimum(kl_limit(rate, n, budget), clopper_pearson(total, n, budget + 1)))
+    return np.asarray(
+        np.minimum(kl_limit(rate, n, log_inv_delta), clopper_pearson(total, n, log_inv_delta + 1))
+    )

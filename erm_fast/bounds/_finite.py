@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _arguments as read
-from ._binomial import OUTWARD, bentkus_limit, clopper_pearson, complement, kl_limit
+from erm_fast.bounds import _arguments as read
+from erm_fast.bounds._binomial import OUTWARD, bentkus_limit, clopper_pearson, complement, kl_limit
 
 LossRange = tuple[float, float]
 
@@ -25,7 +25,7 @@ def hoeffding_epsilon(
     >>> round(hoeffding_epsilon(1000, 0.05, size=500), 4)
     0.0704
     """
-    exponent = read.budget(delta, size, log_size) + math.log(2)
+    exponent = read.log_inv_delta(delta, size, log_size) + math.log(2)
     return read.plain(read.width_of(loss_range) * np.sqrt(exponent / (2 * read.count("n", n))))
 
 
@@ -61,8 +61,8 @@ def binomial_upper(
     >>> round(binomial_upper(10, 100, 0.05), 6)
     0.163718
     """
-    budget = read.budget(delta, size, log_size)
-    return read.plain(clopper_pearson(*read.errors_of(errors, n), budget))
+    log_inv_delta = read.log_inv_delta(delta, size, log_size)
+    return read.plain(clopper_pearson(*read.errors_of(errors, n), log_inv_delta))
 
 
 def binomial_lower(
@@ -110,8 +110,8 @@ def kl_upper(
     >>> round(kl_upper(0.1, 1000, 0.05), 6)
     0.124808
     """
-    rate, budget = read.to_unit(risk, loss_range), read.budget(delta, size, log_size)
-    return read.from_unit(kl_limit(rate, read.count("n", n), budget), loss_range)
+    rate, log_inv_delta = read.to_unit(risk, loss_range), read.log_inv_delta(delta, size, log_size)
+    return read.from_unit(kl_limit(rate, read.count("n", n), log_inv_delta), loss_range)
 
 
 def bentkus_upper(
@@ -128,8 +128,8 @@ def bentkus_upper(
     >>> round(bentkus_upper(0.1, 1000, 0.05), 6)
     0.121643
     """
-    rate, budget = read.to_unit(risk, loss_range), read.budget(delta, size, log_size)
-    return read.from_unit(bentkus_limit(rate, read.count("n", n), budget), loss_range)
+    rate, log_inv_delta = read.to_unit(risk, loss_range), read.log_inv_delta(delta, size, log_size)
+    return read.from_unit(bentkus_limit(rate, read.count("n", n), log_inv_delta), loss_range)
 
 
 def bernstein_upper(
@@ -147,7 +147,7 @@ def bernstein_upper(
     >>> round(bernstein_upper(0.1, 1000, 0.05, variance=0.01), 6)
     0.117205
     """
-    n, exponent = read.count("n", n, 2), read.budget(delta, size, log_size) + math.log(2)
+    n, exponent = read.count("n", n, 2), read.log_inv_delta(delta, size, log_size) + math.log(2)
     spread = np.sqrt(read.non_negative("variance", variance)) / read.width_of(loss_range)
     slack = spread * np.sqrt(2 * exponent / n) + 7 * exponent / (3 * (n - 1))
     return read.from_unit((read.to_unit(risk, loss_range) + slack) * OUTWARD, loss_range)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _arguments as read
-from ._binomial import kl, least_integer, log_cdf
-from ._finite import LossRange, hoeffding_epsilon
-from ._rich import classical_epsilon, hypergeometric_upper
+from erm_fast.bounds import _arguments as read
+from erm_fast.bounds._binomial import kl, least_integer, log_cdf
+from erm_fast.bounds._finite import LossRange, hoeffding_epsilon
+from erm_fast.bounds._vc import classical_epsilon, hypergeometric_upper
 
 
 def hoeffding_sample_size(
@@ -26,7 +26,7 @@ def hoeffding_sample_size(
     >>> hoeffding_sample_size(0.05, 0.05, size=1000)
     2120
     """
-    exponent = read.budget(delta, size, log_size) + math.log(2)
+    exponent = read.log_inv_delta(delta, size, log_size) + math.log(2)
     with np.errstate(over="ignore"):
         ratio = read.width_of(loss_range) / read.positive("epsilon", epsilon)
         return read.whole(np.maximum(ratio**2 * exponent / 2, 1))
@@ -51,7 +51,7 @@ def kl_sample_size(
     if np.any(gap <= 0):
         raise ValueError("upper must be greater than risk.")
     with np.errstate(divide="ignore"):
-        return read.whole(np.maximum(read.budget(delta, size, log_size) / kl(rate, gap), 1))
+        return read.whole(np.maximum(read.log_inv_delta(delta, size, log_size) / kl(rate, gap), 1))
 
 
 def pac_sample_size(
@@ -73,11 +73,11 @@ def pac_sample_size(
     if vc_dim is None:
         return kl_sample_size(0, epsilon, delta, size=size, log_size=log_size)
 
-    def rows(epsilon: float, budget: float, vc_dim: float) -> float:
-        return _least_rows(lambda n: hypergeometric_upper(0, n, budget, vc_dim) <= epsilon)
+    def rows(epsilon: float, log_inv_delta: float, vc_dim: float) -> float:
+        return _least_rows(lambda n: hypergeometric_upper(0, n, log_inv_delta, vc_dim) <= epsilon)
 
     dimension = _vc_alone(vc_dim, size, log_size)
-    return read.whole(read.each(rows, epsilon, read.budget(delta), dimension))
+    return read.whole(read.each(rows, epsilon, read.log_inv_delta(delta), dimension))
 
 
 def excess_risk(
@@ -100,7 +100,9 @@ def excess_risk(
         width = hoeffding_epsilon(n, delta, size=size, log_size=log_size)
     else:
         dimension = _vc_alone(vc_dim, size, log_size)
-        width = read.each(classical_epsilon, read.count("n", n), read.budget(delta, 2), dimension)
+        width = read.each(
+            classical_epsilon, read.count("n", n), read.log_inv_delta(delta, 2), dimension
+        )
     return read.plain(read.width_of(loss_range) * np.minimum(2 * width, 1))
 
 
@@ -124,11 +126,11 @@ def agnostic_sample_size(
             half, delta, size=size, log_size=log_size, loss_range=loss_range
         )
 
-    def rows(width: float, budget: float, vc_dim: float) -> float:
-        return _least_rows(lambda n: classical_epsilon(n, budget, vc_dim) <= width)
+    def rows(width: float, log_inv_delta: float, vc_dim: float) -> float:
+        return _least_rows(lambda n: classical_epsilon(n, log_inv_delta, vc_dim) <= width)
 
     width, dimension = half / read.width_of(loss_range), _vc_alone(vc_dim, size, log_size)
-    return read.whole(read.each(rows, width, read.budget(delta, 2), dimension))
+    return read.whole(read.each(rows, width, read.log_inv_delta(delta, 2), dimension))
 
 
 def box_sample_size(epsilon: ArrayLike, delta: ArrayLike, *, dim: ArrayLike) -> Any:
@@ -138,10 +140,10 @@ def box_sample_size(epsilon: ArrayLike, delta: ArrayLike, *, dim: ArrayLike) -> 
     153
     """
 
-    def rows(epsilon: float, budget: float, dim: float) -> float:
-        return _least_rows(lambda n: log_cdf(2 * dim - 1, n, epsilon) <= -budget)
+    def rows(epsilon: float, log_inv_delta: float, dim: float) -> float:
+        return _least_rows(lambda n: log_cdf(2 * dim - 1, n, epsilon) <= -log_inv_delta)
 
-    arguments = read.fraction("epsilon", epsilon), read.budget(delta), read.count("dim", dim)
+    arguments = read.fraction("epsilon", epsilon), read.log_inv_delta(delta), read.count("dim", dim)
     return read.whole(read.each(rows, *arguments))
 
 
@@ -155,6 +157,6 @@ def _least_rows(suffices: Callable[[float], Any]) -> float:
     high = 1
     while not suffices(float(high)):
         high *= 2
-        if high > read.MOST_ROWS // 8:
+        if high > read.MAX_ROWS // 8:
             return math.inf
     return least_integer(lambda n: suffices(float(n)), high // 2, high)

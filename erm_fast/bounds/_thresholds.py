@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _arguments as read
-from ._binomial import OUTWARD, clopper_pearson, complement, least_integer, log_cdf
-from ._lines import ladder_lower, ladder_upper, line_offset
+from erm_fast.bounds import _arguments as read
+from erm_fast.bounds._binomial import OUTWARD, clopper_pearson, complement, least_integer, log_cdf
+from erm_fast.bounds._ladder import ladder_lower, ladder_upper, line_offset
 
 
 def threshold_upper(errors: ArrayLike, n: ArrayLike, delta: ArrayLike) -> Any:
@@ -27,7 +27,7 @@ def threshold_lower(errors: ArrayLike, n: ArrayLike, delta: ArrayLike) -> Any:
     >>> round(threshold_lower(100, 1000, 0.05), 4)
     0.0406
     """
-    return read.each(ladder_lower, *read.errors_of(errors, n), read.budget(delta))
+    return read.each(ladder_lower, *read.errors_of(errors, n), read.log_inv_delta(delta))
 
 
 def threshold_epsilon(n: ArrayLike, delta: ArrayLike) -> Any:
@@ -37,7 +37,9 @@ def threshold_epsilon(n: ArrayLike, delta: ArrayLike) -> Any:
     0.055929
     """
     return read.each(
-        lambda n, budget: line_offset(1.0, int(n), budget), read.count("n", n), read.budget(delta)
+        lambda n, log_inv_delta: line_offset(1.0, int(n), log_inv_delta),
+        read.count("n", n),
+        read.log_inv_delta(delta),
     )
 
 
@@ -47,11 +49,11 @@ def stump_upper(errors: ArrayLike, n: ArrayLike, delta: ArrayLike, *, features: 
     >>> round(stump_upper(100, 1000, 0.05, features=20), 6)
     0.15169
     """
-    return read.each(ladder_upper, *read.errors_of(errors, n), _budget(delta, features))
+    return read.each(ladder_upper, *read.errors_of(errors, n), _log_inv_delta(delta, features))
 
 
-def _budget(delta: ArrayLike, features: ArrayLike) -> Any:
-    return read.budget(delta, read.count("features", features))
+def _log_inv_delta(delta: ArrayLike, features: ArrayLike) -> Any:
+    return read.log_inv_delta(delta, read.count("features", features))
 
 
 def cost_upper(
@@ -72,14 +74,14 @@ def cost_upper(
     fp, fn = read.count("fp", fp, 0), read.count("fn", fn, 0)
     n = read.errors_of(fp + fn, n, "fp + fn")[1]
     costs = read.non_negative("fp_cost", fp_cost), read.non_negative("fn_cost", fn_cost)
-    return read.each(cost_limit, fp, fn, n, _budget(delta, features), *costs)
+    return read.each(cost_limit, fp, fn, n, _log_inv_delta(delta, features), *costs)
 
 
 def cost_limit(
-    fp: float, fn: float, n: float, budget: float, fp_cost: float, fn_cost: float
+    fp: float, fn: float, n: float, log_inv_delta: float, fp_cost: float, fn_cost: float
 ) -> float:
-    shared = min(fp_cost, fn_cost) * ladder_upper(fp + fn, n, budget)
-    extra = abs(fp_cost - fn_cost) * ladder_upper(fp if fp_cost > fn_cost else fn, n, budget)
+    shared = min(fp_cost, fn_cost) * ladder_upper(fp + fn, n, log_inv_delta)
+    extra = abs(fp_cost - fn_cost) * ladder_upper(fp if fp_cost > fn_cost else fn, n, log_inv_delta)
     return min(shared + extra, max(fp_cost, fn_cost))
 
 
@@ -101,13 +103,15 @@ def fbeta_lower(
     tp, fp, fn = read.count("tp", tp, 0), read.count("fp", fp, 0), read.count("fn", fn, 0)
     n = read.errors_of(tp + fp + fn, n, "tp + fp + fn")[1]
     return read.each(
-        fbeta_limit, tp, fp, fn, n, _budget(delta, features), read.positive("beta", beta)
+        fbeta_limit, tp, fp, fn, n, _log_inv_delta(delta, features), read.positive("beta", beta)
     )
 
 
-def fbeta_limit(tp: float, fp: float, fn: float, n: float, budget: float, beta: float) -> float:
-    cells = budget - math.log(0.8)
-    prevalence = float(complement(clopper_pearson(n - tp - fn, n, budget - math.log(0.2))))
+def fbeta_limit(
+    tp: float, fp: float, fn: float, n: float, log_inv_delta: float, beta: float
+) -> float:
+    cells = log_inv_delta - math.log(0.8)
+    prevalence = float(complement(clopper_pearson(n - tp - fn, n, log_inv_delta - math.log(0.2))))
     hits = max(ladder_lower(tp, n, cells), prevalence - ladder_upper(fn, n, cells))
     square = beta * beta
     cost = cost_limit(fp, fn, n, cells, 1 / (1 + square), 1 / (1 + 1 / square) if square else 0.0)
@@ -125,14 +129,14 @@ def balanced_epsilon(
     0.052781
     """
     sizes = read.count("negatives", negatives), read.count("positives", positives)
-    return read.each(balanced_width, *sizes, _budget(delta, features))
+    return read.each(balanced_width, *sizes, _log_inv_delta(delta, features))
 
 
-def balanced_width(negatives: float, positives: float, budget: float) -> float:
+def balanced_width(negatives: float, positives: float, log_inv_delta: float) -> float:
     # The root of (1 + level)·exp(-level) = δ/2, approached from above, which is the safe side.
-    budget += math.log(2)
-    level = 2 * budget + 4
-    while (closer := budget + math.log1p(level)) < level:
+    log_inv_delta += math.log(2)
+    level = 2 * log_inv_delta + 4
+    while (closer := log_inv_delta + math.log1p(level)) < level:
         level = closer
     return math.sqrt(level / 8 * (1 / negatives + 1 / positives)) * OUTWARD
 
@@ -154,11 +158,11 @@ def allowed_errors(n: ArrayLike, rate: ArrayLike, delta: ArrayLike) -> Any:
     >>> allowed_errors(1000, 0.05, 0.05)
     38
     """
-    arguments = read.count("n", n), read.fraction("rate", rate), read.budget(delta)
+    arguments = read.count("n", n), read.fraction("rate", rate), read.log_inv_delta(delta)
     return read.whole(read.each(_allowed, *arguments))
 
 
 @lru_cache(maxsize=256)
-def _allowed(n: float, rate: float, budget: float) -> float:
+def _allowed(n: float, rate: float, log_inv_delta: float) -> float:
     tail = partial(log_cdf, n=n, p=rate)
-    return least_integer(lambda errors: tail(errors) > -budget, -1, int(n)) - 1
+    return least_integer(lambda errors: tail(errors) > -log_inv_delta, -1, int(n)) - 1

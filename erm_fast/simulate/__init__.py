@@ -1,6 +1,7 @@
 """Distributions whose true risk has a closed form, and experiments on them."""
 
-from ._distributions import (
+from erm_fast._utils.public import publish
+from erm_fast.simulate._distributions import (
     Distribution,
     EqualModels,
     NoisyBox,
@@ -9,7 +10,7 @@ from ._distributions import (
     Steps,
     TwoGaussians,
 )
-from ._experiment import Experiment, run
+from erm_fast.simulate._experiment import Experiment, run
 
 __all__ = [
     "Distribution",
@@ -22,3 +23,4 @@ __all__ = [
     "TwoGaussians",
     "run",
 ]
+publish(__name__)

@@ -9,16 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from .._box import BoxFit
-from .._cut import ThresholdFit
-from .._fit import Fit
-from .._linear import LinearFit
-from .._memorizer import MemorizerFit
-from .._objectives import risk_of
-from .._options import read_integer, read_number, read_probability
-from .._segments import SegmentFit
-from .._selection import SelectionFit
-from .._types import Array
+from erm_fast._results.fit import Fit
+from erm_fast._results.geometry import Geometry
+from erm_fast._utils.arguments import read_integer, read_number, read_probability
+from erm_fast._utils.kernel_types import Confusion
+from erm_fast._utils.types import Array
 
 Seed = int | np.random.Generator | np.random.SeedSequence
 _NORMAL = NormalDist()
@@ -66,23 +61,16 @@ def _unknown(distribution: Distribution, fit: object) -> TypeError:
     )
 
 
-def _changes(fit: Fit) -> list[Any] | None:
-    """The points of a line at which a rule's prediction can change."""
-    if isinstance(fit, ThresholdFit):
-        return [] if fit.threshold is None else [fit.threshold]
-    if isinstance(fit, SegmentFit):
-        return list(fit.cuts)
-    if isinstance(fit, BoxFit):
-        return [] if fit.low is None or fit.high is None else [fit.low[0], fit.high[0]]
-    if isinstance(fit, LinearFit):
-        return [-fit.intercept / fit.coef[0]] if fit.coef[0] else []
-    return [] if isinstance(fit, MemorizerFit) else None
+def _geometry_of(distribution: Distribution, fit: Fit, n_features: int) -> Geometry:
+    shape = fit._geometry() if isinstance(fit, Fit) else None
+    if shape is None or shape.n_features != n_features:
+        raise _unknown(distribution, fit)
+    return shape
 
 
-def _flags(fit: Any, points: Array) -> Array:
-    scorer = fit.decision_function if isinstance(fit, LinearFit) else fit.predict
-    result = np.asarray(scorer(points))
-    return result >= 0 if isinstance(fit, LinearFit) else result == 1
+def _flags(shape: Geometry, points: Array) -> Array:
+    predicted = shape.predict([points])
+    return predicted >= 0 if shape.is_regression else predicted == 1
 
 
 class _OnALine(Distribution):
@@ -90,30 +78,28 @@ class _OnALine(Distribution):
     def _below(self, x: Array) -> Array:
         """Rows P(X < x, y = -1) and P(X < x, y = +1)."""
 
-    def _pieces(self, fit: Fit, changes: list[Any]) -> tuple[Array, Array]:
+    def _pieces(self, shape: Geometry) -> tuple[Array, Array]:
         """Edges between which the rule is constant, and whether it flags each piece."""
-        inner = np.unique(np.array(changes, np.float64))
+        inner = np.unique(np.array(shape.breakpoints, np.float64))
         edges = np.concatenate([[-np.inf], inner, [np.inf]])
-        if isinstance(fit, MemorizerFit):  # a new point is almost surely unseen
-            return edges, np.array([fit.default == 1])
+        if shape.almost_everywhere is not None:
+            return edges, np.array([shape.almost_everywhere == 1])
         reach = 1 + 2 * abs(inner).max(initial=0)
         ends = np.concatenate([[-reach], inner, [reach]])
-        return edges, _flags(fit, (ends[:-1] + ends[1:]) / 2)
+        return edges, _flags(shape, (ends[:-1] + ends[1:]) / 2)
 
     def confusion(self, fit: Fit) -> tuple[float, float, float, float]:
         """The true masses (tp, fp, fn, tn) of a rule. A linear fit is read by its sign."""
-        if (changes := _changes(fit)) is None:
-            raise _unknown(self, fit)
-        edges, flagged = self._pieces(fit, changes)
+        edges, flagged = self._pieces(_geometry_of(self, fit, 1))
         neg, pos = np.diff(self._below(edges))
         tp, fp, fn, tn = (float(m[side].sum()) for side in (flagged, ~flagged) for m in (pos, neg))
         return tp, fp, fn, tn
 
     def risk(self, fit: Fit) -> float:
-        objective = fit.objective if isinstance(fit, ThresholdFit) else "error"
-        if objective == "custom":
+        masses, objective = Confusion(*self.confusion(fit)), fit._objective()
+        if not objective._is_remembered:
             raise _unknown(self, fit)
-        return risk_of(objective, *self.confusion(fit))
+        return float(objective._risk(masses))
 
 
 @dataclass(frozen=True)
@@ -153,10 +139,10 @@ class Steps(_OnALine):
         levels = self.levels
         return np.array([0, *self.cuts, 1]) if levels is None else np.arange(levels + 1) / levels
 
-    def _pieces(self, fit: Fit, changes: list[Any]) -> tuple[Array, Array]:
+    def _pieces(self, shape: Geometry) -> tuple[Array, Array]:
         if self.levels is None:
-            return super()._pieces(fit, changes)
-        return self._edges(), _flags(fit, self._edges()[:-1])
+            return super()._pieces(shape)
+        return self._edges(), _flags(shape, self._edges()[:-1])
 
     @property
     def bayes_risk(self) -> float:
@@ -258,14 +244,14 @@ class NoisyBox(Distribution):
         def volume(low: Any, high: Any) -> float:
             return float(np.maximum(np.clip(high, 0, 1) - np.clip(low, 0, 1), 0).prod())
 
-        wrong = volume(self.low, self.high)
-        if isinstance(fit, MemorizerFit):
-            wrong = 1 - wrong if fit.default == 1 else wrong
-        elif not isinstance(fit, BoxFit) or fit.n_features != len(self.low):
+        shape, wrong = _geometry_of(self, fit, len(self.low)), volume(self.low, self.high)
+        if box := shape.box:
+            shared = volume(np.maximum(box.low, self.low), np.minimum(box.high, self.high))
+            wrong += volume(box.low, box.high) - 2 * shared
+        elif shape.almost_everywhere is None:
             raise _unknown(self, fit)
-        elif fit.low is not None and fit.high is not None:
-            shared = volume(np.maximum(fit.low, self.low), np.minimum(fit.high, self.high))
-            wrong += volume(fit.low, fit.high) - 2 * shared
+        elif shape.almost_everywhere == 1:
+            wrong = 1 - wrong
         return self.noise + (1 - 2 * self.noise) * min(max(wrong, 0), 1)
 
     @property
@@ -295,7 +281,7 @@ class EqualModels(Distribution):
         return np.where(rng.random((self.count, n)) < self.error, -y, y), y
 
     def risk(self, fit: Fit) -> float:
-        if not isinstance(fit, SelectionFit) or fit.errors is None:
+        if not isinstance(fit, Fit) or fit._geometry() or fit._measure().objective != "error":
             raise _unknown(self, fit)
         return self.error
 
@@ -336,9 +322,9 @@ class OutlierLine(Distribution):
         )
 
     def risk(self, fit: Fit) -> float:
-        if not isinstance(fit, LinearFit) or len(fit.coef) != 1:
+        if (line := _geometry_of(self, fit, 1).affine) is None:
             raise _unknown(self, fit)
-        return self._absolute_error(float(fit.coef[0]), fit.intercept)
+        return self._absolute_error(float(line.coef[0]), line.intercept)
 
     @property
     def bayes_risk(self) -> float:

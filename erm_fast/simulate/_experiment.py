@@ -10,13 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from .._certificate import NotCertifiable
-from .._fit import Fit
-from .._options import read_integer, read_probability
-from .._record import frozen
-from .._srm import SRMResult
-from .._types import Array
-from ._distributions import Distribution
+from erm_fast._learners.srm import SRMResult
+from erm_fast._results.certificate import NotCertifiable
+from erm_fast._results.fit import Fit
+from erm_fast._utils.arguments import read_integer, read_probability
+from erm_fast._utils.types import Array
+from erm_fast.simulate._distributions import Distribution
 
 #: Seconds before progress is first shown, and between updates.
 _QUIET, _REFRESH = 1.0, 0.1
@@ -29,7 +28,6 @@ class Experiment:
     `lower` and `upper` are NaN where a certificate was refused. It prints as a table of means.
 
     >>> import erm_fast
-    >>> from erm_fast.simulate import Steps
     >>> run(Steps([0.5]), erm_fast.fit_threshold, [10, 100], repeats=5).true_risk.shape
     (2, 5)
     """
@@ -118,7 +116,6 @@ def run(
     The same seed gives every learner the same samples. A long run shows progress on a terminal.
 
     >>> import erm_fast
-    >>> from erm_fast.simulate import Steps
     >>> run(Steps([0.8]), erm_fast.fit_memorizer, [100], repeats=3)
             n  training      true     bound  coverage
           100    0.0000    0.8000    1.0000    1.0000
@@ -138,7 +135,9 @@ def run(
                 x, y = distribution.sample(n, np.random.SeedSequence([seed, n, repeat]))
                 trials.append(_trial(distribution, learner(x, y), delta, method))
                 report(len(trials))
-    training, true, lower, upper = frozen(np.array(trials).T.reshape(4, len(lengths), repeats))
+    figures = np.array(trials).T.reshape(4, len(lengths), repeats)
+    figures.setflags(write=False)
+    training, true, lower, upper = figures
     return Experiment(
         np.array(lengths), training, true, lower, upper, delta, distribution.bayes_risk
     )

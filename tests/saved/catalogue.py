@@ -8,8 +8,7 @@ import numpy as np
 
 import erm_fast as ef
 from erm_fast import losses, simulate
-
-from .. import public_api
+from tests import public_api
 
 X, Y = np.arange(200.0) / 7, np.arange(200) % 100 >= 50
 WORDS = np.where(Y, "ill", "well")

@@ -1,1 +1,0 @@
-"""The input gate: converts without loss, or refuses and says why."""

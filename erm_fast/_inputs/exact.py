@@ -1,0 +1,139 @@
+"""Compares values across dtypes exactly, where NumPy would round both to float64."""
+
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from erm_fast import _kernels
+from erm_fast._utils.types import Array
+
+_SECONDS: dict[str, Fraction | int] = {"W": 604800, "D": 86400, "h": 3600, "m": 60, "s": 1}
+_SECONDS |= {f"{prefix}s": Fraction(1, 1000**i) for i, prefix in enumerate("munpfa", 1)}
+_MONTHS = {"Y": 12, "M": 1}
+_FAMILIES = dict.fromkeys("biuf", "numbers") | dict.fromkeys("UO", "strings")
+_FAMILIES |= {"S": "bytes", "M": "dates", "m": "durations"}
+
+
+class Placed(NamedTuple):
+    """Values placed in another dtype."""
+
+    ceiling: Array  #: the least value of the dtype that is no smaller, unless `beyond`
+    exact: Array
+    beyond: Array  #: greater than every value of the dtype
+
+
+def native(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return dtype if dtype.isnative else dtype.newbyteorder("=")
+
+
+def family_of(values: Array) -> str:
+    if values.dtype == object and values.size and isinstance(values.flat[0], bytes):
+        return "bytes"
+    return _FAMILIES[values.dtype.kind]
+
+
+def require_comparable(first: Array, first_name: str, second: Array, second_name: str) -> None:
+    if family_of(first) != family_of(second):
+        raise TypeError(
+            f"{first_name} holds {family_of(first)} and {second_name} holds {family_of(second)}, "
+            "which cannot be compared. Convert one of them."
+        )
+
+
+def place(values: Array, dtype: np.dtype[Any]) -> Placed:
+    """Place `values`, none of them missing, among the values of a dtype of their family."""
+    dtype, values = native(dtype), values.astype(native(values.dtype), copy=False)
+    if values.dtype == dtype or values.dtype == bool:
+        everywhere = np.ones(values.shape, bool)
+        return Placed(values.astype(dtype, copy=False), everywhere, ~everywhere)
+    with np.errstate(all="ignore"):
+        if dtype.kind in "Mm":
+            return _among_times(values, dtype)
+        return _among_floats(values, dtype) if dtype.kind == "f" else _among_integers(values, dtype)
+
+
+def _among_integers(values: Array, dtype: np.dtype[Any]) -> Placed:
+    least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    if values.dtype.kind == "f":
+        whole = np.ceil(values.astype(np.float64))
+        # most + 1 is a power of two, which a float holds; `most` itself it may not.
+        below, beyond = whole < float(least), whole >= float(most + 1)
+        exact = (whole == values) & ~(below | beyond)
+    else:
+        own, whole = np.iinfo(values.dtype), values
+        below = values < values.dtype.type(max(least, own.min))
+        beyond = values > values.dtype.type(min(most, own.max))
+        exact = ~(below | beyond)
+    ceiling = whole.astype(dtype)
+    ceiling[below], ceiling[beyond] = least, most
+    return Placed(ceiling, exact, beyond)
+
+
+def _among_floats(values: Array, dtype: np.dtype[Any]) -> Placed:
+    nearest = values.astype(dtype)
+    if values.dtype.kind == "f":
+        exact, too_low = nearest == values, nearest < values
+    else:
+        back = _among_integers(nearest, values.dtype)
+        exact = back.exact & (back.ceiling == values)
+        too_low = (back.ceiling < values) | (nearest == -np.inf)
+    nearest[too_low] = np.nextafter(nearest[too_low], dtype.type(np.inf))
+    return Placed(nearest, exact, np.zeros(values.shape, bool))
+
+
+def _among_times(values: Array, dtype: np.dtype[Any]) -> Placed:
+    (unit, step), (new_unit, new_step) = np.datetime_data(values.dtype), np.datetime_data(dtype)
+    scale: Any = _MONTHS if unit in _MONTHS else _SECONDS
+    if unit in scale and new_unit in scale:
+        ratio = Fraction(scale[unit] * step, scale[new_unit] * new_step)
+        scaled = values.astype(np.int64).astype(object) * ratio.numerator
+        ticks, most = -(-scaled // ratio.denominator), 2**63 - 1
+        exact = (ticks * ratio.denominator == scaled) & (abs(ticks) <= most)
+        ceiling = np.maximum(np.minimum(ticks, most), -most).astype(np.int64).view(dtype)
+        return Placed(ceiling, exact, ticks > most)
+    if dtype.kind == "m" or "generic" in (unit, new_unit):
+        raise TypeError(f"{values.dtype} and {dtype} have no common unit. Convert one of them.")
+    if unit in _MONTHS:
+        return _among_times(values.astype("M8[D]"), dtype)
+    days = place(values, np.dtype("M8[D]"))
+    floor = days.ceiling.astype(dtype)
+    on_edge = floor.astype("M8[D]") == days.ceiling
+    ceiling = (floor.view(np.int64) + ~on_edge).view(dtype)
+    return Placed(ceiling, days.exact & on_edge, days.beyond)
+
+
+def differ(first: Array, second: Array) -> Array:
+    """`first != second`, exactly, for comparable arrays. Put the smaller array first."""
+    if first.dtype == second.dtype or first.dtype.kind in "USO":
+        return np.asarray(first != second)
+    placed = place(first, second.dtype)
+    return np.asarray((placed.ceiling != second) | ~placed.exact)
+
+
+def on_side(values: Array, side: str, cut: np.generic) -> Array:
+    """`values >= cut` or `values <= cut`, exactly."""
+    ceiling, exact, beyond = place(np.array([cut]), values.dtype)
+    if beyond[0]:
+        return np.full(values.shape, side == "<=")
+    if side == ">=":
+        return values >= ceiling
+    return values <= ceiling if exact[0] else values < ceiling
+
+
+def next_value(value: Any, upward: bool) -> Any:
+    """The next value of its dtype, or None at the end."""
+    dtype = value.dtype
+    key = int(_kernels.to_keys(np.array([value]))[0]) + (1 if upward else -1)
+    if not -(2**63) <= key < 2**63:
+        return None
+    following = _kernels.from_keys(np.array([key]), dtype)[0]
+    # Past the end, a key wraps round or becomes NaN or NaT.
+    return following if (following > value if upward else following < value) else None
+
+
+def show(value: Any) -> str:
+    """Text that parses back to exactly this value, whatever NumPy's print options."""
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return str(value)
+    return repr(value.item() if isinstance(value, np.generic) else value)

@@ -1,0 +1,29 @@
+"""Opens a sample as a source of chunks, in memory or on Dask."""
+
+import sys
+
+from erm_fast._inputs.containers import is_dask
+from erm_fast._inputs.rows import read_rows
+from erm_fast._inputs.sources import ArraySource, OpenSample, XReader
+from erm_fast._utils.types import Data
+
+
+def open_sample(
+    x: Data,
+    x_name: str,
+    read_x: XReader,
+    y: Data,
+    weights: Data,
+    n_threads: int | None,
+    *,
+    streams: bool = True,
+    row_axis: int = 0,
+) -> OpenSample:
+    """`row_axis` is the axis of an array `x` along which the examples run."""
+    if streams and "dask" in sys.modules and (is_dask(x) or is_dask(y) or is_dask(weights)):
+        from erm_fast._inputs.dask_source import open_dask  # Dask is an extra
+
+        return open_dask(x, x_name, read_x, y, weights, n_threads, row_axis)
+    columns, names = read_x(x, x_name)
+    rows = read_rows(columns, x, x_name, y, weights)
+    return OpenSample(ArraySource(rows, n_threads), rows, names)

@@ -1,0 +1,55 @@
+"""Reads the points that a fit is asked about, and keeps predictions on Dask input lazy."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from erm_fast._inputs.containers import (
+    Column,
+    Name,
+    column_or_table,
+    is_dask,
+    read_column,
+    require_complete,
+)
+from erm_fast._inputs.exact import require_comparable
+from erm_fast._utils.types import Array, Data
+
+
+def apply(rule: Callable[[Data], Array], x: Data, dtype: np.dtype[Any], name: str = "x") -> Any:
+    """`rule(x)`, chunk by chunk and lazily for a Dask collection."""
+    if is_dask(x):
+        from erm_fast._inputs.dask_source import map_rows  # Dask is an extra
+
+        return map_rows(rule, x, dtype)
+    result = rule(x)
+    if not len(result):
+        raise ValueError(f"{name} is empty. At least one row is needed.")
+    return result
+
+
+def comparable_values(column: Column, name: str, like: Array) -> Array:
+    """A column's values, if they are complete and comparable with those fitted."""
+    values = require_complete(column, name)
+    if not len(values):
+        return like[:0]
+    require_comparable(values, name, like, "the fitted sample")
+    return values
+
+
+def read_points(x: Data, like: Array) -> Array:
+    return comparable_values(read_column(x, "x"), "x", like)
+
+
+def read_features(X: Data, name: str, width: int, names: tuple[Name, ...]) -> list[Column]:
+    """The columns of a table like the one fitted. `names` is empty if that had none."""
+    columns, given = column_or_table(X, name)
+    if len(columns) != width:
+        raise ValueError(f"{name} has {len(columns)} columns, but the fitted sample had {width}.")
+    if names and given and given != names:
+        raise ValueError(
+            f"{name} has the columns {list(given)}, but the fitted sample had {list(names)}. "
+            "Select them in that order."
+        )
+    return columns

@@ -1,0 +1,118 @@
+"""A finite class known only by its numbers, and the certificates of every finite class."""
+
+import math
+from typing import Any
+
+from erm_fast import bounds
+from erm_fast._inputs.rows import SampleSize
+from erm_fast._results.fit import Fit, Limits, Measure, sample_fields
+from erm_fast._results.record import require
+from erm_fast._utils.arguments import read_integer, read_loss_range, read_number
+
+BOUNDED_METHODS = ("bentkus", "hoeffding", "kl")
+
+
+def finite_limits(
+    method: str,
+    risk: float,
+    n: int,
+    delta: float,
+    log_size: float,
+    loss_range: tuple[float, float],
+    variance: float = 0.0,
+) -> Limits:
+    """The limits for a hypothesis that has a share exp(-log_size) of δ."""
+    low, high = loss_range
+    fixed = ("the hypotheses were fixed before those rows were seen",)
+    options: dict[str, Any] = {"log_size": log_size, "loss_range": loss_range}
+    if log_size == math.inf or (method == "bernstein" and n < 2):
+        return Limits(low, high, method, fixed)
+    if method == "hoeffding":
+        width = bounds.hoeffding_epsilon(n, delta, **options)
+        return Limits(max(risk - width, low), min(risk + width, high), method, fixed)
+    if method == "binomial":
+        upper = bounds.binomial_upper(round(risk * n), n, delta, log_size=log_size)
+    elif method == "bernstein":
+        upper = bounds.bernstein_upper(risk, n, delta, variance=variance, **options)
+    else:
+        upper = (bounds.kl_upper if method == "kl" else bounds.bentkus_upper)(
+            risk, n, delta, **options
+        )
+    return Limits(low, upper, method, fixed)
+
+
+def error_variance(risk: float, n: int) -> float:
+    """The sample variance of a 0-1 loss."""
+    return risk * (1 - risk) * n / max(n - 1, 1)
+
+
+class FiniteClassFit(Fit):
+    """A result computed elsewhere, as bare numbers. It holds no rule.
+
+    >>> round(finite_class(0.1, 1000, size=20).log_size, 3)
+    2.996
+    """
+
+    log_size: float
+    loss_range: tuple[float, ...]
+
+    def __repr__(self) -> str:
+        return (
+            f"FiniteClassFit(empirical_risk={self.empirical_risk:.6g}, "
+            f"log_size={self.log_size:.6g}, n={self.n})"
+        )
+
+    def _subject(self) -> str:
+        return "risk"
+
+    def _measure(self) -> Measure:
+        return Measure(None, read_loss_range(self.loss_range))
+
+    def _methods(self) -> tuple[str, ...]:
+        return BOUNDED_METHODS
+
+    def _limits(self, n: int, delta: float, method: str) -> Limits:
+        return finite_limits(
+            method, self.empirical_risk, n, delta, self.log_size, read_loss_range(self.loss_range)
+        )
+
+    def _check(self) -> None:
+        super()._check()
+        low, high = read_loss_range(self.loss_range)
+        require(0 <= self.log_size < math.inf, "its size is out of range")
+        require(low <= self.empirical_risk <= high, "its risk is out of range")
+
+
+def finite_class(
+    empirical_risk: float,
+    n: int,
+    *,
+    size: int | None = None,
+    log_size: float | None = None,
+    loss_range: tuple[float, float] = (0, 1),
+) -> FiniteClassFit:
+    """A fit for the best of `size` hypotheses, fixed in advance, that were scored elsewhere.
+
+    It assumes only that the loss lies in `loss_range`. Give `size`, or its logarithm.
+
+    >>> round(finite_class(0.162, 1000, size=500).certificate().upper, 3)
+    0.212
+    """
+    if (size is None) == (log_size is None):
+        raise ValueError("Give exactly one of size and log_size: how many hypotheses were tried.")
+    if size is not None:
+        read_number("size", min(size, 2**53) if type(size) is int else size, least=1)
+        log_size = math.log(size)
+    n, risk = (
+        read_integer("n", n, least=1, most=2**53),
+        read_number("empirical_risk", empirical_risk),
+    )
+    low, high = read_loss_range(loss_range)
+    if not low <= risk <= high:
+        raise ValueError(f"empirical_risk={risk!r} lies outside loss_range=({low:g}, {high:g}).")
+    return FiniteClassFit(
+        **sample_fields(SampleSize(n, 0, None, True)),
+        empirical_risk=risk,
+        log_size=read_number("log_size", log_size, least=0),
+        loss_range=(low, high),
+    )

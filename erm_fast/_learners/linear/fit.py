@@ -1,0 +1,238 @@
+"""The unregularised minimiser over affine functions."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from erm_fast._inputs import points
+from erm_fast._inputs.containers import Name, column_or_table
+from erm_fast._inputs.exact import place
+from erm_fast._inputs.labels import label_rows, split_classes
+from erm_fast._inputs.rows import complete_rows, read_rows
+from erm_fast._learners.linear import solvers
+from erm_fast._results.certificate import NotCertifiable
+from erm_fast._results.fit import Fit, Limits, Measure, check_labels, sample_fields
+from erm_fast._results.geometry import Affine, Geometry
+from erm_fast._results.record import require
+from erm_fast._risk import losses
+from erm_fast._risk.losses import Loss
+from erm_fast._utils.arguments import check_shared
+from erm_fast._utils.types import Array, Data, NanPolicy
+
+MAX_FEATURES = 2000
+#: Entries of X: for squared and logistic loss, and for the losses solved by linear programming.
+MAX_SMOOTH_CELLS, MAX_PROGRAMME_CELLS = 2 * 10**8, 10**7
+
+_NAMED = {x.name: x for x in (losses.squared, losses.absolute, losses.hinge, losses.logistic)}
+_CLASSIFYING = losses.hinge, losses.logistic
+
+
+class LinearFit(Fit):
+    """The function `X @ coef + intercept`. `loss` is the name of the loss that it minimises.
+
+    Under hinge and logistic loss it classifies: `predict` gives the positive label where the
+    function is at least 0, and `errors` counts the mistakes. Under the others, `predict` gives
+    the function itself and `errors` is None. These losses are unbounded, so none has a certificate.
+
+    >>> fit = fit_linear([0, 1, 2], [1, 3, 5], loss="squared")
+    >>> fit.predict([10]).round(6)
+    array([21.])
+    """
+
+    coef: Array
+    intercept: float
+    loss: str
+    errors: int | float | None
+    _labels: Array | None
+    _names: tuple[Name, ...]
+
+    def decision_function(self, X: Data) -> Any:
+        """`X @ coef + intercept`. Lazy for Dask input."""
+        return points.apply(self._decide, X, self.coef.dtype, "X")
+
+    def predict(self, X: Data) -> Any:
+        """Labels under a classifying loss, and otherwise the function's values."""
+        dtype = (self.coef if self._labels is None else self._labels).dtype
+        return points.apply(self._predict, X, dtype, "X")
+
+    def _columns(self, X: Data) -> list[Array]:
+        columns = points.read_features(X, "X", len(self.coef), self._names)
+        return [points.comparable_values(column, "X", self.coef) for column in columns]
+
+    def _scores(self, columns: Sequence[Array]) -> Array:
+        return _affine([_doubles(column, "X") for column in columns], self.coef, self.intercept)
+
+    def _outputs(self, columns: Sequence[Array]) -> Array:
+        scores = self._scores(columns)
+        return scores if self._labels is None else label_rows(scores >= 0, self._labels)
+
+    def _decide(self, X: Data) -> Array:
+        return self._scores(self._columns(X))
+
+    def _predict(self, X: Data) -> Array:
+        return self._outputs(self._columns(X))
+
+    def _geometry(self) -> Geometry:
+        return Geometry(
+            n_features=len(self.coef),
+            features=range(len(self.coef)),
+            predict=self._outputs,
+            is_regression=self._labels is None,
+            positive_label=None if self._labels is None else self._labels[-1],
+            breakpoints=[-self.intercept / self.coef[0]] if self.coef[0] else [],
+            affine=Affine(self.coef, self.intercept),
+        )
+
+    def __repr__(self) -> str:
+        terms = "".join(f" {c:+.6g}*x{j}" for j, c in enumerate(self.coef[:4].tolist()))
+        return (
+            f"LinearFit({self.intercept:.6g}{terms}{' ...' * (len(self.coef) > 4)}, "
+            f"loss={self.loss}, empirical_risk={self.empirical_risk:.6g}, n={self.n})"
+        )
+
+    def _measure(self) -> Measure:
+        return Measure(self.loss, None)
+
+    def _methods(self) -> tuple[str, ...]:
+        return ("none",)
+
+    def _limits(self, n: int, delta: float, method: str) -> Limits:
+        raise NotCertifiable(
+            f"The {self.loss} loss is unbounded, so no sample limits its mean. Score the fit on "
+            "fresh rows with select_best and a bounded loss; or, for a classifier's error rate, "
+            f"use bounds.vc_upper with vc_dim={len(self.coef) + 1}."
+        )
+
+    def _check(self) -> None:
+        super()._check()
+        coef = self.coef
+        require(coef.dtype == np.float64 and len(coef), "its coefficients are of the wrong type")
+        require(np.isfinite(coef).all() and math.isfinite(self.intercept), "it is not finite")
+        require(len(self._names) in (0, len(coef)), "its feature names are wrong")
+        require((self.errors is None) == (self._labels is None), "its labels and errors disagree")
+        if self._labels is not None and self.errors is not None:
+            check_labels(self._labels)
+            self._check_errors(self.errors)
+
+
+def _doubles(values: Array, name: str) -> Array:
+    if values.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold numbers for a linear fit; got {values.dtype}.")
+    doubles, exact, _ = place(values, np.dtype(np.float64))
+    if not exact.all():
+        raise ValueError(f"{name} holds integers that float64 rounds. Subtract an offset first.")
+    if not np.isfinite(doubles).all():
+        raise ValueError(f"{name} holds infinite values, which a linear fit cannot use.")
+    return doubles
+
+
+def _affine(columns: Sequence[Array], coef: Array, intercept: float) -> Array:
+    # Column by column, so that a row's score never depends on the other rows or on the layout.
+    scores = np.full(len(columns[0]), intercept)
+    with np.errstate(all="ignore"):
+        for column, weight in zip(columns, coef, strict=True):
+            scores += column * weight
+    if not np.isfinite(scores).all():
+        raise ValueError("The linear function overflows on X. Scale X down.")
+    return scores
+
+
+def _read_loss(loss: Loss | str) -> Loss:
+    loss = _NAMED.get(loss, loss) if isinstance(loss, str) else loss
+    if isinstance(loss, Loss) and (loss.name in _NAMED or loss.name.startswith("epsilon")):
+        return loss
+    raise ValueError(
+        "loss must be squared, absolute, hinge or logistic (from erm_fast.losses, or by name), or "
+        f"losses.epsilon_insensitive(epsilon); got {loss!r}."
+    )
+
+
+def _check_size(loss: Loss, n: int, d: int) -> None:
+    most = MAX_SMOOTH_CELLS if loss in (losses.squared, losses.logistic) else MAX_PROGRAMME_CELLS
+    if d > MAX_FEATURES or n * d > most:
+        raise ValueError(
+            f"fit_linear is limited to {MAX_FEATURES:,} columns and, under {loss} loss, {most:,} "
+            f"entries; X is {n:,} × {d:,}. Use an iterative solver, such as scikit-learn's."
+        )
+
+
+def _minimise(loss: Loss, columns: list[Array], y: Array, weights: Array) -> tuple[Array, float]:
+    """Solve in an orthogonal basis, so that neither scale nor collinearity hurts the solver."""
+    matrix = np.array(columns).T
+    # A power of two is exact, and keeps the sums below from overflowing.
+    units = np.ldexp(1.0, np.frexp(abs(matrix).max(axis=0))[1] - 1)
+    matrix /= units
+    centres = np.clip(matrix.mean(axis=0), matrix.min(axis=0), matrix.max(axis=0))
+    matrix -= centres
+    spreads = abs(matrix).max(axis=0)
+    spreads[spreads == 0] = 1
+    matrix /= spreads
+    _, singular, directions = np.linalg.svd(np.linalg.qr(matrix, mode="r"), full_matrices=False)
+    rank = singular > singular[0] * 1e-13
+    basis = directions[rank].T * (math.sqrt(len(y)) / singular[rank])
+    design = np.column_stack([np.ones(len(y)), matrix @ basis])
+    if loss == losses.squared:
+        beta = solvers.least_squares(design, y, weights)
+    elif loss == losses.hinge:
+        beta = solvers.least_hinge(design, y, weights)
+    elif loss == losses.logistic:
+        beta = solvers.least_logistic(design, y, weights)
+    else:
+        beta = solvers.least_deviation(design, y, weights, loss.epsilon)
+    slopes = basis @ beta[1:] / spreads
+    return slopes / units, float(beta[0] - centres @ slopes)
+
+
+def fit_linear(
+    X: Data,
+    y: Data,
+    *,
+    loss: Loss | str,
+    sample_weight: Data = None,
+    pos_label: Any = None,
+    nan_policy: NanPolicy = "raise",
+) -> LinearFit:
+    """The affine function of least squared, absolute, ε-insensitive, hinge or logistic loss.
+
+    There is no regularisation; where several functions tie, it is one of them. It is meant for
+    up to about 100,000 rows by 100 columns (10,000 rows for the piecewise-linear losses). Raises
+    ValueError when there is no minimiser, and RuntimeError when the solver fails.
+
+    >>> fit_linear([0, 1, 2, 3, 4], [1, 3, 50, 7, 9], loss="absolute")
+    LinearFit(1 +2*x0, loss=absolute, empirical_risk=9, n=5)
+    """
+    check_shared(nan_policy, None)
+    loss = _read_loss(loss)
+    if pos_label is not None and loss not in _CLASSIFYING:
+        raise ValueError(f"pos_label has no effect under {loss} loss, which treats y as numbers.")
+    given, names = column_or_table(X, "X")
+    rows = read_rows(given, X, "X", y, sample_weight)
+    _check_size(loss, rows.size(), len(given))
+    columns, used_y, weights, size = complete_rows(rows, "X", nan_policy)
+    columns = [_doubles(column, "X") for column in columns]
+    pair = None
+    if loss in _CLASSIFYING:
+        pair, positive = split_classes(rows.y, used_y, pos_label)
+        used_y = np.where(positive, 1.0, -1.0)
+    targets = _doubles(used_y, "y")
+    shares = (np.ones(size.n) if weights is None else weights) / size.mass
+    with np.errstate(all="ignore"):
+        coef, intercept = _minimise(loss, columns, targets, shares)
+        scores = _affine(columns, coef, intercept)
+        risk = float((loss._of(targets, scores) * shares).sum())
+    if not math.isfinite(risk):
+        raise ValueError("The sum of the losses overflows. Scale y down.")
+    wrong = (scores >= 0) != (targets > 0)
+    errors = int(wrong.sum()) if weights is None else float(weights[wrong].sum())
+    return LinearFit(
+        **sample_fields(size),
+        empirical_risk=risk,
+        coef=coef,
+        intercept=intercept,
+        loss=loss.name,
+        errors=None if pair is None else errors,
+        _labels=pair,
+        _names=names or (),
+    )

@@ -1,0 +1,237 @@
+"""The memorizer: the ERM over all functions, which learns nothing."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from erm_fast._inputs import labels, points
+from erm_fast._inputs.containers import ORDERED, Column, Name, column_or_table
+from erm_fast._inputs.exact import native, place, show
+from erm_fast._inputs.rows import complete_rows, read_rows
+from erm_fast._inputs.sources import source_changed
+from erm_fast._learners.memorizer.index import MAX_POINTS, RowIndex, ValueIndex, first_rows
+from erm_fast._results.fit import Fit, Limits, error_fields
+from erm_fast._results.geometry import Geometry
+from erm_fast._results.record import require
+from erm_fast._utils.arguments import check_shared
+from erm_fast._utils.types import TIE, Array, Data, NanPolicy
+
+_UNSEEN_SEEN = np.array([False, True])
+
+
+class MemorizerFit(Fit):
+    """Gives the stored label for a point that it has seen, and `default` for any other.
+
+    >>> fit = fit_memorizer([10, 20], ["a", "b"], default="?")
+    >>> fit.predict([20, 30]).tolist(), fit.contains([20, 30]).tolist()
+    (['b', '?'], [True, False])
+    """
+
+    errors: int | float
+    _names: tuple[Name, ...]
+    _index: ValueIndex | RowIndex
+    _answers: Array  #: the default, then the label of each code
+
+    @property
+    def default(self) -> Any:
+        """The label of every point that was not in the sample."""
+        return self._answers[0]
+
+    @property
+    def n_points(self) -> int:
+        """How many distinct points are stored."""
+        return int(self._index.count)
+
+    def predict(self, x: Data, *, n_threads: int | None = None) -> Any:
+        """The stored label of each point, or `default`. Lazy for Dask input."""
+        return self._look_up(x, self._answers, n_threads)
+
+    def contains(self, x: Data, *, n_threads: int | None = None) -> Any:
+        """The mask of the points that were in the sample."""
+        return self._look_up(x, _UNSEEN_SEEN, n_threads)
+
+    def _look_up(self, x: Data, answers: Array, n_threads: int | None) -> Any:
+        check_shared("raise", n_threads)
+        return points.apply(partial(self._find, answers, n_threads), x, answers.dtype)
+
+    def _find(self, answers: Array, n_threads: int | None, x: Data) -> Array:
+        columns = points.read_features(x, "x", len(self._index.dtypes), self._names)
+        return self._find_columns(answers, n_threads, columns)
+
+    def _find_columns(
+        self, answers: Array, n_threads: int | None, columns: Sequence[Column]
+    ) -> Array:
+        dtypes = self._index.dtypes
+        values, masked = columns[0]
+        if len(dtypes) == 1 and masked is None and native(values.dtype) == dtypes[0]:
+            found = self._index.find([values], answers, n_threads)
+            if found is not None:
+                return found
+        placed = [
+            place(points.comparable_values(column, "x", np.zeros(0, dtype)), dtype)
+            for column, dtype in zip(columns, dtypes, strict=True)
+        ]
+        found = self._index.find([column.ceiling for column in placed], answers, n_threads)
+        if found is None:
+            raise source_changed()
+        for column in placed:
+            found[~column.exact] = answers[0]
+        return found
+
+    def __repr__(self) -> str:
+        return (
+            f"MemorizerFit({self.n_points} points, else {show(self.default)}, "
+            f"errors={self.errors:.12g}, n={self.n})"
+        )
+
+    def _methods(self) -> tuple[str, ...]:
+        return ("vacuous",)
+
+    def _limits(self, n: int, delta: float, method: str) -> Limits:
+        return Limits(0, 1, method)
+
+    def _geometry(self) -> Geometry:
+        def predict(columns: Sequence[Array]) -> Array:
+            return self._find_columns(self._answers, None, list(map(Column, columns)))
+
+        width = len(self._index.dtypes)
+        return Geometry(width, range(width), predict, almost_everywhere=self.default)
+
+    @classmethod
+    def _saved_types(cls) -> dict[str, Any]:
+        """The points are saved in order, with the default and their labels; the table is not."""
+        kept = {name: t for name, t in cls._types.items() if name not in ("_index", "_answers")}
+        return kept | {"_points": tuple[Array, ...], "_labels": Array}
+
+    def _saved_values(self) -> dict[str, Any]:
+        columns, codes = self._index.items()
+        order = np.lexsort(columns[::-1])
+        saved = self._answers[np.append(0, codes[order])]
+        return vars(self) | {"_points": tuple(c[order] for c in columns), "_labels": saved}
+
+    @classmethod
+    def _from_saved(cls, values: dict[str, Any]) -> Self:
+        columns, saved = values.pop("_points"), values.pop("_labels")
+        count = len(saved) - 1
+        require(count > 0 and columns, "it has no points")
+        for column in columns:
+            require(len(column) == count and column.dtype.kind in ORDERED, "a column is wrong")
+        classes, codes, first_code = _encode_labels(saved[1:])
+        index, _ = _memorise(list(columns), codes, first_code, len(classes), None, None)
+        require(index.count == count, "it repeats a point")
+        return cls(**values, _index=index, _answers=np.concatenate([saved[:1], classes]))
+
+    def _check(self) -> None:
+        super()._check()
+        self._check_errors(self.errors)
+        require(self.n_points <= self.n, "it has too many points")
+        require(len(self._names) in (0, len(self._index.dtypes)), "its column names are wrong")
+
+
+def fit_memorizer(
+    x: Data,
+    y: Data,
+    *,
+    default: Any = None,
+    sample_weight: Data = None,
+    pos_label: Any = None,
+    nan_policy: NanPolicy = "raise",
+    n_threads: int | None = None,
+) -> MemorizerFit:
+    """Store each point's most frequent label, the smallest if tied. Any number of classes.
+
+    `x` is 1-D, or 2-D with one point a row, and is matched by exact value. `default` labels
+    unseen points. Left out, it is the label that is not the positive one, which needs two
+    classes: bool, {0, 1}, {−1, 1} or a `pos_label`. Its certificate is always 1.
+
+    >>> fit_memorizer([0.1, 0.2, 0.2], [1, 0, 0])
+    MemorizerFit(2 points, else 0, errors=0, n=3)
+    """
+    check_shared(nan_policy, n_threads)
+    if default is not None and pos_label is not None:
+        raise ValueError("pos_label has no effect when default is given. Leave one of them out.")
+    given, names = column_or_table(x, "x")
+    rows = read_rows(given, x, "x", y, sample_weight)
+    if rows.size() > MAX_POINTS:
+        raise ValueError(f"x is limited to {MAX_POINTS:,} rows here; got {rows.size():,}.")
+    columns, used_y, weights, size = complete_rows(rows, "x", nan_policy)
+    classes, codes, first_code = _encode_labels(used_y)
+    answers = _with_default(default, pos_label, rows.y, classes)
+    index, errors = _memorise(columns, codes, first_code, len(classes), weights, n_threads)
+    return MemorizerFit(
+        **error_fields(size, errors), _names=names or (), _index=index, _answers=answers
+    )
+
+
+def _encode_labels(y: Array) -> tuple[Array, Array, int]:
+    """Sorted classes, perhaps with unused ones, and codes that count up from the third value."""
+    if y.dtype.kind in "biu" and y.dtype.char not in "LQ":
+        least, most = int(y.min()), int(y.max())
+        if most - least < 1 << 12:
+            return (least + np.arange(most - least + 1)).astype(native(y.dtype)), y, least
+    classes = np.unique(y).astype(native(y.dtype), copy=False)
+    return classes, classes.searchsorted(y), 0
+
+
+def _with_default(default: Any, pos_label: Any, y: Column, classes: Array) -> Array:
+    """The default and the classes, in one dtype that holds them all."""
+    if default is None:
+        found = classes
+        if len(classes) != 2:
+            found = labels.first_labels(y)
+            found = labels.some_labels(y) if labels.has_third(y, found) else found
+        usable = len(found) <= 2 and (
+            pos_label is not None or labels.standard_pair(found) is not None
+        )
+        pair = labels.choose_pair(found, pos_label) if usable else found[:0]
+        if len(pair) != 2:
+            raise ValueError(
+                f"y holds the labels {labels.list_labels(found)}, so default= must say which "
+                "label an unseen point gets."
+            )
+        default = pair[0]
+    first = labels.read_label(default, "default", classes)
+    if first.dtype != classes.dtype and first.dtype.kind in ORDERED:
+        common = np.result_type(first, classes)
+        if not all(place(part, common).exact.all() for part in (first, classes)):
+            raise ValueError(f"No dtype holds both default={default!r} and y's labels exactly.")
+    return np.concatenate([first, classes])
+
+
+def _memorise(
+    columns: list[Array],
+    codes: Array,
+    first_code: int,
+    n_classes: int,
+    weights: Array | None,
+    n_threads: int | None,
+) -> tuple[ValueIndex | RowIndex, float]:
+    """The index, and the mass of the rows that it gets wrong."""
+    if len(columns) == 1:
+        index = ValueIndex(columns[0], codes, first_code, n_threads)
+        if not index.conflicts:
+            return index, 0
+    ballots = first_rows(columns, n_threads) * n_classes + (codes.astype(np.int64) - first_code)
+    rows, winners, errors = _vote(ballots, n_classes, weights)
+    distinct = [column[rows].astype(native(column.dtype), copy=False) for column in columns]
+    if len(columns) == 1:
+        return ValueIndex(distinct[0], winners, 0, n_threads), errors
+    return RowIndex(distinct, winners, 0, n_threads), errors
+
+
+def _vote(ballots: Array, n_classes: int, weights: Array | None) -> tuple[Array, Array, float]:
+    """From ballots of point × n_classes + code: each point, its winning code, the losing mass."""
+    if weights is None:
+        ballots, mass = np.unique(ballots, return_counts=True)
+    else:
+        order = ballots.argsort()
+        starts = np.flatnonzero(np.diff(ballots[order], prepend=-1))
+        ballots, mass = ballots[order[starts]], np.add.reduceat(weights[order], starts)
+    voters, codes = np.divmod(ballots, n_classes)
+    begins = np.diff(voters, prepend=-1) > 0
+    most = np.maximum.reduceat(mass, np.flatnonzero(begins))[begins.cumsum() - 1]
+    tied = np.flatnonzero(mass >= (most if weights is None else most * (1 - TIE)))
+    winners = tied[np.diff(voters[tied], prepend=-1) > 0]
+    return voters[winners], codes[winners], float(np.delete(mass, winners).sum())

@@ -1,0 +1,193 @@
+"""The best piecewise-constant labelling of a line, for every number of cuts."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from erm_fast import _kernels, bounds
+from erm_fast._inputs import points
+from erm_fast._inputs.binary import BinarySample
+from erm_fast._inputs.containers import ORDERED
+from erm_fast._inputs.exact import place, show
+from erm_fast._inputs.labels import label_rows
+from erm_fast._kernels import from_keys
+from erm_fast._results.fit import Fit, Limits, error_fields
+from erm_fast._results.geometry import Geometry
+from erm_fast._results.record import require
+from erm_fast._search.first_pass import distinct_values
+from erm_fast._search.key_ranges import KeyRanges
+from erm_fast._utils import threads
+from erm_fast._utils.arguments import read_integer
+from erm_fast._utils.types import TIE, Array, Data, NanPolicy
+
+MAX_CUTS = 10**9
+#: A path holds up to max_cuts² / 2 cuts in all.
+MAX_PATH_CUTS = 4096
+
+
+class SegmentFit(Fit):
+    """Segment i has the label `labels[i]`, and `cuts` holds the first value of each later one.
+
+    Its certificate counts the `max_cuts` that were allowed, never the cuts that were used.
+
+    >>> fit = fit_segments([1, 2, 3, 4], [0, 1, 1, 0], max_cuts=2)
+    >>> fit.cuts, fit.labels, fit.bins([0, 2.5, 9])
+    (array([2, 4]), array([0, 1, 0]), array([0, 1, 2]))
+    """
+
+    errors: int | float
+    cuts: Array
+    labels: Array
+    max_cuts: int
+
+    def predict(self, x: Data) -> Any:
+        """The label of each value's segment. Lazy for Dask input."""
+        return points.apply(self._predict, x, self.labels.dtype)
+
+    def bins(self, x: Data) -> Any:
+        """The index of each value's segment. Lazy for Dask input."""
+        return points.apply(self._bins, x, np.dtype(np.intp))
+
+    def _bins(self, x: Data) -> Array:
+        values = points.read_points(x, self.cuts)
+        ceiling, _, beyond = place(self.cuts, values.dtype)
+        return ceiling[~beyond].searchsorted(values, side="right")
+
+    def _predict(self, x: Data) -> Array:
+        return self.labels[self._bins(x)]
+
+    def _geometry(self) -> Geometry:
+        return Geometry(
+            1, [0], lambda columns: self._predict(columns[0]), breakpoints=list(self.cuts)
+        )
+
+    def __repr__(self) -> str:
+        steps = zip(self.labels[1:5], self.cuts, strict=False)
+        rule = [show(self.labels[0]), *(f"{show(label)} from {show(cut)}" for label, cut in steps)]
+        rule += [f"... {len(self.cuts)} cuts"] * (len(self.cuts) > 4)
+        return (
+            f"SegmentFit({', '.join(rule)}; max_cuts={self.max_cuts}, "
+            f"errors={self.errors:.12g}, n={self.n})"
+        )
+
+    def _methods(self) -> tuple[str, ...]:
+        return ("ladder", "brackets") if self.max_cuts == 1 else ("brackets",)
+
+    def _limits(self, n: int, delta: float, method: str) -> Limits:
+        sample = self.errors, n, delta
+        if method == "ladder":
+            return Limits(bounds.threshold_lower(*sample), bounds.threshold_upper(*sample), method)
+        return Limits(0, bounds.segments_upper(*sample, cuts=self.max_cuts), method)
+
+    def _check(self) -> None:
+        super()._check()
+        self._check_errors(self.errors)
+        cuts = self.cuts
+        require(
+            len(self.labels) - 1 == len(cuts) <= self.max_cuts <= MAX_CUTS, "its cuts are wrong"
+        )
+        require(
+            cuts.dtype.kind in ORDERED and (cuts[1:] > cuts[:-1]).all(), "its cuts are unsorted"
+        )
+
+
+def fit_segments(
+    x: Data,
+    y: Data,
+    *,
+    max_cuts: int,
+    sample_weight: Data = None,
+    pos_label: Any = None,
+    nan_policy: NanPolicy = "raise",
+    n_threads: int | None = None,
+) -> SegmentFit:
+    """The labelling with the fewest errors, and then the fewest cuts, up to `max_cuts`.
+
+    O(n log n) time, whatever `max_cuts` is.
+
+    >>> fit_segments([1, 2, 3, 4], [0, 1, 1, 0], max_cuts=2)
+    SegmentFit(0, 1 from 2, 0 from 4; max_cuts=2, errors=0, n=4)
+    """
+    limit = read_integer("max_cuts", max_cuts, least=0, most=MAX_CUTS)
+    sample = BinarySample(x, y, sample_weight, pos_label, nan_policy, n_threads, streams=False)
+    return _fit_all(sample, [limit])[0]
+
+
+def segment_path(
+    x: Data,
+    y: Data,
+    *,
+    max_cuts: int = 32,
+    sample_weight: Data = None,
+    pos_label: Any = None,
+    nan_policy: NanPolicy = "raise",
+    n_threads: int | None = None,
+) -> list[SegmentFit]:
+    """`fit_segments` for 0 to `max_cuts` cuts, in one O(n log n) pass. Give the list to `srm`.
+
+    >>> [fit.errors for fit in segment_path([1, 2, 3, 4], [0, 1, 1, 0], max_cuts=2)]
+    [2, 1, 0]
+    """
+    limit = read_integer("max_cuts", max_cuts, least=0, most=MAX_PATH_CUTS)
+    sample = BinarySample(x, y, sample_weight, pos_label, nan_policy, n_threads, streams=False)
+    return _fit_all(sample, range(limit + 1))
+
+
+class _Family(NamedTuple):
+    """The best labellings with given end labels: `cuts[: fixed + 2 * j]` for each j."""
+
+    first_label: bool
+    fixed: int
+    cuts: Array
+    losses: Array  #: above the least possible, for each j
+
+    def pairs_within(self, limit: int) -> int:
+        return min((limit - self.fixed) // 2, len(self.losses) - 1)
+
+
+def _family(ranges: KeyRanges, first_label: bool, last_label: bool, limit: int) -> _Family:
+    pairs, prices, unpaired = _kernels.pair_cuts(ranges.neg, ranges.pos, first_label, last_label)
+    wanted = min(limit // 2, len(prices))
+    cheapest = np.sort(prices)[-wanted] if wanted else np.inf
+    dear = np.flatnonzero(prices >= cheapest)
+    # Of two pairs at one price, the later may enclose the earlier, so it must come first.
+    ranked = dear[prices[dear].argsort(kind="stable")[::-1][:wanted]]
+    kept = prices[ranked]
+    prices[ranked] = 0
+    losses = _kernels.running_totals(kept[::-1])[::-1] + prices.sum()
+    fixed = np.array([unpaired][: unpaired >= 0], np.int64)
+    return _Family(first_label, len(fixed), np.append(fixed, pairs[ranked]), losses)
+
+
+def _fit_all(sample: BinarySample, limits: Sequence[int]) -> list[SegmentFit]:
+    ranges, size = distinct_values(sample)
+    m = len(ranges.low)
+    ends = [(False, False), (True, True), (False, True), (True, False)]
+    jobs = [partial(_family, ranges, first, last, limits[-1]) for first, last in ends]
+    families = threads.run(jobs, threads.thread_count(sample.n_threads, 8 * m))
+    # Errors are added up directly, over the few blocks that any of these cuts separate.
+    starts = np.unique(np.concatenate([[0], *(family.cuts for family in families)]))
+    starts = starts[starts < m]
+    neg, pos = np.add.reduceat(ranges.neg, starts), np.add.reduceat(ranges.pos, starts)
+    fits = []
+    for limit in limits:
+        options = []
+        for family in families:
+            if limit >= family.fixed:
+                pairs = family.pairs_within(limit)
+                options.append((family.losses[pairs], family.fixed + 2 * pairs, family))
+        bound = min(option[0] for option in options) * (1 + TIE * sample.weighted)
+        _, count, family = min((o for o in options if o[0] <= bound), key=lambda o: o[1])
+        flips = np.sort(family.cuts[:count]).searchsorted(starts, side="right")
+        positive = (flips % 2 == 1) != family.first_label
+        firsts = np.flatnonzero(np.append(True, positive[1:] != positive[:-1]))
+        fit = SegmentFit(
+            **error_fields(size, np.where(positive, neg, pos).sum()),
+            cuts=from_keys(ranges.low[starts[firsts[1:]]], sample.dtypes[0]),
+            labels=label_rows(positive[firsts], sample.pair),
+            max_cuts=limit,
+        )
+        fits.append(fit)
+    return fits

@@ -1,0 +1,114 @@
+"""Structural risk minimisation: the class whose certificate is smallest."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from erm_fast._results.certificate import Certificate, rounded
+from erm_fast._results.fit import Fit
+from erm_fast._results.record import Record, require
+from erm_fast._utils.arguments import check_flag, read_number, read_probability
+
+
+class SRMResult(Record):
+    """The chosen class's `index` and `fit`, and a `certificate` that allows for the choice.
+
+    `certificates` holds one per class, each at that class's own δ. It prints as a table.
+
+    >>> result = srm(segment_path(range(200), [0] * 100 + [1] * 100, max_cuts=2))
+    >>> result.index, len(result.certificates)
+    (1, 3)
+    """
+
+    index: int
+    fit: Fit
+    certificate: Certificate
+    certificates: tuple[Certificate, ...]
+
+    def __repr__(self) -> str:
+        lines = [f"{'class':>5}  {'training':>9}  {'complexity':>10}  {'bound':>9}  {'delta':>9}"]
+        for i, c in enumerate(self.certificates):
+            lines.append(
+                f"{i:>5}  {c.empirical_risk:>9.4g}  {c.upper - c.empirical_risk:>10.4g}  "
+                f"{rounded(c.upper, up=True):>9}  {c.delta:>9.3g}"
+                + "  <- chosen"
+                * (i == self.index)
+            )
+        return "\n".join([*lines, repr(self.fit), str(self.certificate)])
+
+    def _check(self) -> None:
+        require(0 <= self.index < len(self.certificates), "its index is out of range")
+        chosen = self.certificates[self.index]
+        require(chosen.upper == self.certificate.upper, "its certificates disagree")
+
+
+def srm(
+    fits: Iterable[Fit],
+    *,
+    delta: float = 0.05,
+    shares: Sequence[float] | None = None,
+    method: str = "auto",
+    split_delta: bool = True,
+    weights_are_counts: bool = False,
+) -> SRMResult:
+    """Pick, from one fit per class, simplest first, the one with the smallest certificate.
+
+    Class i gets δ/((i+1)(i+2)), or δ × `shares[i]`, so the winner's certificate holds at `delta`.
+    The classes and their order must not depend on the sample. `split_delta=False` with
+    `method="hoeffding"` is the textbook procedure: each of the S classes gets all of δ, and
+    `certificate.delta` reports the Sδ that then holds.
+
+    >>> srm(segment_path(range(300), [0] * 100 + [1] * 100 + [0] * 100)).fit.cuts
+    array([100, 200])
+    """
+    delta = read_probability("delta", delta)
+    check_flag("split_delta", split_delta)
+    classes = _comparable(fits)
+    if shares is not None and not split_delta:
+        raise ValueError("shares has no effect with split_delta=False. Leave one of them out.")
+    fractions = _read_shares(shares, len(classes)) if split_delta else [1.0] * len(classes)
+    certificates = tuple(
+        fit.certificate(delta * fraction, method=method, weights_are_counts=weights_are_counts)
+        for fit, fraction in zip(classes, fractions, strict=True)
+    )
+    if len({certificate.n for certificate in certificates}) > 1:
+        raise ValueError("fits have different total weights. Fit every class on the same sample.")
+    index = min(range(len(classes)), key=lambda i: certificates[i].upper)
+    level = delta if split_delta else min(delta * len(classes), 1.0)
+    return SRMResult(
+        index=index,
+        fit=classes[index],
+        certificate=certificates[index]._at(level),
+        certificates=certificates,
+    )
+
+
+def _comparable(fits: Iterable[Fit]) -> list[Fit]:
+    classes = list(fits) if isinstance(fits, Iterable) else None
+    if classes is None or not all(isinstance(fit, Fit) for fit in classes):
+        raise TypeError("fits must be a list of fits, one per class, such as segment_path gives.")
+    if not classes:
+        raise ValueError("fits is empty. At least one class is needed.")
+    objectives, ranges = zip(*(fit._measure() for fit in classes), strict=True)
+    aspects = {
+        "sample sizes": {fit.n for fit in classes},
+        # A fit of bare numbers does not know its objective.
+        "objectives": set(objectives) - {None},
+        "loss ranges": set(ranges),
+    }
+    for aspect, found in aspects.items():
+        if len(found) > 1:
+            listed = ", ".join(sorted(map(str, found)))
+            raise ValueError(
+                f"fits have different {aspect} ({listed}). Fit every class on one sample and loss."
+            )
+    return classes
+
+
+def _read_shares(shares: Sequence[float] | None, count: int) -> list[float]:
+    if shares is None:
+        return [1 / ((i + 1) * (i + 2)) for i in range(count)]
+    fractions = [read_number("shares", share) for share in shares]
+    total = math.fsum(fractions)
+    if len(fractions) != count or min(fractions) <= 0 or total > 1 + 1e-12:
+        raise ValueError(f"shares must be {count} positive fractions with a sum of at most 1.")
+    return [fraction / max(total, 1) for fraction in fractions]

@@ -1,0 +1,1 @@
+"""One cut on a score."""

@@ -1,0 +1,81 @@
+"""The best threshold of a finite set."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from erm_fast._inputs.binary import BinarySample
+from erm_fast._inputs.exact import native
+from erm_fast._learners.finite_class import BOUNDED_METHODS, error_variance, finite_limits
+from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
+from erm_fast._learners.threshold.rule import Rule
+from erm_fast._results.fit import Limits
+from erm_fast._results.record import require
+from erm_fast._risk.counting import count_grid, read_thresholds
+from erm_fast._utils.arguments import check_choice
+from erm_fast._utils.kernel_types import Confusion
+from erm_fast._utils.types import TIE, Data, Direction, NanPolicy, Side
+
+
+class GridFit(ThresholdFit):
+    """A `ThresholdFit` whose threshold is `thresholds[index]`, the best of `size` rules.
+
+    >>> fit = fit_grid([1, 2, 3, 4], [0, 0, 1, 1], [0.5, 2.5, 4.5])
+    >>> fit.index, fit.size
+    (1, 3)
+    """
+
+    index: int
+    size: int
+
+    def _methods(self) -> tuple[str, ...]:
+        return "ladder", "binomial", *BOUNDED_METHODS, "bernstein"
+
+    def _limits(self, n: int, delta: float, method: str) -> Limits:
+        if method == "ladder":
+            return super()._limits(n, delta, method)
+        risk = self.empirical_risk
+        variance = error_variance(risk, n)
+        return finite_limits(method, risk, n, delta, math.log(self.size), (0, 1), variance)
+
+    def _check(self) -> None:
+        super()._check()
+        require(0 <= self.index < self.size and self.objective == "error", "its grid is wrong")
+
+
+def fit_grid(
+    x: Data,
+    y: Data,
+    thresholds: Data,
+    *,
+    direction: Direction = ">=",
+    sample_weight: Data = None,
+    pos_label: Any = None,
+    nan_policy: NanPolicy = "raise",
+    n_threads: int | None = None,
+) -> GridFit:
+    """The threshold of least error among `thresholds`. Ties go as in `fit_threshold`.
+
+    Its default certificate holds for any grid, even one built from the data. The finite-class
+    methods ("binomial", "hoeffding", "kl", "bentkus", "bernstein") need a grid fixed in advance.
+
+    >>> fit_grid([1, 2, 3, 4], [0, 0, 1, 1], [0.5, 2.5, 4.5])
+    GridFit(x >= 2.5, errors=0, n=4)
+    """
+    check_choice("direction", direction, (">=", "<=", "auto"))
+    grid = read_thresholds(thresholds)
+    sides: list[Side] = [">=", "<="] if direction == "auto" else [direction]
+    sample = BinarySample(x, y, sample_weight, pos_label, nan_policy, n_threads)
+    counts, size = count_grid(sample, grid, sides)
+    tp, fp, fn, _ = counts
+    tied = np.flatnonzero(fp + fn <= (fp + fn).min() * (1 + TIE * sample.weighted))
+    tied = tied[tied // len(grid) == tied[0] // len(grid)]
+    best = int(tied[(tp + fp)[tied].argmin()])
+    side, index = divmod(best, len(grid))
+    rule = Rule(sides[side], grid[index], None, native(grid.dtype))
+    return GridFit(
+        **cut_fields(rule, Confusion(*(cell[best] for cell in counts)), size, sample.pair),
+        index=index,
+        size=len(tp),
+    )

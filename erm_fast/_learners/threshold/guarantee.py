@@ -1,0 +1,217 @@
+"""Thresholds with a guaranteed false-positive rate, recall or precision."""
+
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from erm_fast import bounds
+from erm_fast._inputs.binary import BinarySample
+from erm_fast._inputs.exact import native
+from erm_fast._inputs.rows import SampleSize
+from erm_fast._learners.threshold import precision
+from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
+from erm_fast._learners.threshold.rule import Rule
+from erm_fast._results.certificate import NotCertifiable, confidence, sampling
+from erm_fast._results.record import Record, require
+from erm_fast._search import selectors
+from erm_fast._search.first_pass import distinct_values, first_pass
+from erm_fast._search.key_ranges import CutSelector, Found, KeyRanges
+from erm_fast._search.refine import RowStore, refine
+from erm_fast._search.window import SelectorMaker, search_window
+from erm_fast._utils.arguments import check_choice, read_integer, read_number, read_probability
+from erm_fast._utils.kernel_types import BestCut
+from erm_fast._utils.types import Data, NanPolicy, Side
+from erm_fast.bounds._binomial import least_integer
+
+Metric = Literal["fpr", "recall", "precision"]
+_ARGUMENTS: dict[Metric, str] = {
+    "fpr": "max_fpr",
+    "recall": "min_recall",
+    "precision": "min_precision",
+}
+
+
+class Guarantee(Record):
+    """With probability at least 1 − `delta`, the rule's true `metric` meets `target`.
+
+    `metric` is "fpr", "recall" or "precision", and `n` counts the rows that bear on it. With
+    `delta` None, the target is met on the sample only. `str()` says it in a sentence.
+
+    >>> control_threshold(range(100), [0] * 100, max_fpr=0.1).guarantee
+    Guarantee(fpr <= 0.1, delta=0.05, n=100)
+    """
+
+    metric: Metric
+    target: float
+    delta: float | None
+    n: int
+    _n_dropped: int
+
+    def __repr__(self) -> str:
+        sign = "<=" if self.metric == "fpr" else ">="
+        return f"Guarantee({self.metric} {sign} {self.target!r}, delta={self.delta}, n={self.n})"
+
+    def __str__(self) -> str:
+        claim = (
+            "false-positive rate is at most"
+            if self.metric == "fpr"
+            else (f"{self.metric} is at least")
+        )
+        if self.delta is None:
+            return f"On this sample, the {claim} {self.target!r}; nothing is promised for new data."
+        extra = ["the scores were not fitted to them"]
+        extra += ["their classes were not rebalanced"] * (self.metric == "precision")
+        kind = {"fpr": "negatives", "recall": "positives"}.get(self.metric, "rows")
+        return (
+            f"With probability at least {confidence(self.delta)}, the true {claim} "
+            f"{self.target!r}, {sampling(self.n, self._n_dropped, *extra, kind=kind)}."
+        )
+
+    def _check(self) -> None:
+        require(0 <= self.target <= 1 and self.n > 0, "its target is out of range")
+        require(self.delta is None or 0 < self.delta < 1, "its delta is out of range")
+
+
+class ControlledFit(ThresholdFit):
+    """A `ThresholdFit` with a `guarantee`. Its risk and certificate describe plain error.
+
+    >>> fit = control_threshold(range(100), [0] * 100, max_fpr=0.1)
+    >>> fit.fp, fit.guarantee.target
+    (4, 0.1)
+    """
+
+    guarantee: Guarantee
+
+    def _promise(self) -> str:
+        return str(self.guarantee)
+
+
+def control_threshold(
+    x: Data,
+    y: Data,
+    *,
+    max_fpr: float | None = None,
+    min_recall: float | None = None,
+    min_precision: float | None = None,
+    delta: float | None = 0.05,
+    direction: Side = ">=",
+    seed: int = 0,
+    sample_weight: None = None,
+    pos_label: Any = None,
+    nan_policy: NanPolicy = "raise",
+    n_threads: int | None = None,
+) -> ControlledFit:
+    """A threshold whose true rate meets one target with probability at least 1 − `delta`.
+
+    It flags as many positives as an FPR or precision target allows, or as few negatives as a
+    recall target does. `delta=None` meets the target on the sample only. `seed` orders tied
+    scores for a precision guarantee: never retry it. Raises `NotCertifiable` when the sample is
+    too small. The scores must come from a model that was not trained on these rows.
+
+    >>> control_threshold(range(100), [0] * 100, max_fpr=0.1)
+    ControlledFit(x >= 96, errors=4, n=100)
+    """
+    delta = None if delta is None else read_probability("delta", delta)
+    metric, target = _read_target((max_fpr, min_recall, min_precision), delta)
+    check_choice("direction", direction, (">=", "<="))
+    if sample_weight is not None:
+        raise ValueError("sample_weight is refused: a guarantee counts independent rows.")
+    if read_integer("seed", seed, least=0) and (metric != "precision" or delta is None):
+        raise ValueError("seed has no effect except with min_precision and a delta.")
+    streams, flags_below = metric != "precision", direction == "<="
+    sample = BinarySample(x, y, None, pos_label, nan_policy, n_threads, streams=streams)
+    if metric == "precision":
+        ranges, size = distinct_values(sample)
+        found = Found(0, ranges, _precise_cut(ranges, flags_below, target, delta, seed), size)
+    else:
+        found = _search(sample, partial(_selector, metric, target, delta, flags_below))
+    best, size = found.best_cut, found.size
+    tp, fp, fn, tn = best.confusion
+    n = int({"fpr": fp + tn, "recall": tp + fn}.get(metric, size.n))
+    rule = Rule.at_cut(found.ranges.low, best.cut, flags_below, native(sample.dtypes[0]))
+    rule = rule.up_to_neighbor() if metric == "fpr" else rule
+    return ControlledFit(
+        **cut_fields(rule, best.confusion, size, sample.pair),
+        guarantee=Guarantee(
+            metric=metric, target=target, delta=delta, n=n, _n_dropped=size.n_dropped
+        ),
+    )
+
+
+def _search(sample: BinarySample, make_selector: SelectorMaker) -> Found:
+    if quick := search_window(sample, make_selector):
+        return quick
+    ranges, size = next(first_pass(sample))
+    select = make_selector(ranges, size)
+    return Found(0, *refine(RowStore(sample, 0, size.n), ranges, select, select(ranges)), size)
+
+
+def _selector(
+    metric: Metric,
+    target: float,
+    delta: float | None,
+    flags_below: bool,
+    ranges: KeyRanges,
+    _: SampleSize,
+) -> CutSelector:
+    n = int((ranges.neg if metric == "fpr" else ranges.pos).sum())
+    allowed = _allowed_errors(metric, n, target, delta)
+    return partial(selectors.order_statistic, metric == "recall", allowed, flags_below)
+
+
+def _read_target(targets: tuple[float | None, ...], delta: float | None) -> tuple[Metric, float]:
+    given = [(m, t) for m, t in zip(_ARGUMENTS, targets, strict=True) if t is not None]
+    if len(given) != 1:
+        raise ValueError("Give exactly one of max_fpr, min_recall and min_precision.")
+    metric, name = given[0][0], _ARGUMENTS[given[0][0]]
+    target = read_number(name, given[0][1])
+    if target != (0 if metric == "fpr" else 1):
+        return metric, read_probability(name, given[0][1])
+    if delta is not None:
+        raise NotCertifiable(
+            f"No sample can guarantee {name}={target:g}. Allow some errors, or pass delta=None."
+        )
+    return metric, target
+
+
+def _allowed_errors(metric: Metric, n: int, target: float, delta: float | None) -> int:
+    rate = target if metric == "fpr" else min(1 - target, 1 - 2**-53)
+    kind = "negatives" if metric == "fpr" else "positives"
+    if delta is None:
+        if not n:
+            raise NotCertifiable(f"{_ARGUMENTS[metric]} needs {kind}, but y holds none.")
+        # Rates are compared as a reader would compute them, so 15 of 100 meets 0.15.
+        if metric == "fpr":
+            return least_integer(lambda errors: errors / n > target, 0, n) - 1
+        return least_integer(lambda errors: (n - errors) / n < target, 0, n) - 1
+    allowed: int = bounds.allowed_errors(n, rate, delta) if n else -1
+    if allowed < 0:
+        raise NotCertifiable(
+            f"{_ARGUMENTS[metric]}={target!r} at {confidence(delta)} confidence needs at least "
+            f"{bounds.pac_sample_size(rate, delta)} {kind}, and the sample has {n}. "
+            "Add rows, or relax the target or delta."
+        )
+    return allowed
+
+
+def _precise_cut(
+    ranges: KeyRanges, flags_below: bool, target: float, delta: float | None, seed: int
+) -> BestCut:
+    order = slice(None, None, 1 if flags_below else -1)
+    neg, pos = ranges.neg[order].astype(np.int64), ranges.pos[order].astype(np.int64)
+    if delta is None:
+        tp = pos.cumsum()
+        met = tp * (tp / (tp + neg.cumsum()) >= target)
+        flagged = int(met.argmax()) + 1 if met.any() else 0
+        problem = f"No threshold has a precision of {target!r} on this sample. Lower the target."
+    else:
+        flagged = precision.certified_blocks(neg, pos, target, delta, seed)
+        problem = (
+            f"No threshold supports min_precision={target!r} at {confidence(delta)} confidence. "
+            f"That needs at least {precision.first_start(target, delta) + 1} top-scoring rows if "
+            "all are positive, and more if not. Add rows, or relax the target or delta."
+        )
+    if not flagged:
+        raise NotCertifiable(problem)
+    return selectors.cut_at(ranges, flagged if flags_below else len(neg) - flagged, flags_below)

@@ -1,0 +1,209 @@
+"""What all fits of a single cut share: the rule, its confusion counts and its certificate."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from erm_fast._inputs import points
+from erm_fast._inputs.containers import ORDERED
+from erm_fast._inputs.exact import on_side, show
+from erm_fast._inputs.labels import label_rows
+from erm_fast._inputs.rows import SampleSize
+from erm_fast._learners.threshold.rule import Rule, RuleDirection
+from erm_fast._learners.threshold.summary import Summary
+from erm_fast._results.certificate import NotCertifiable
+from erm_fast._results.fit import Fit, Limits, Measure, SampleFields, check_labels, sample_fields
+from erm_fast._results.geometry import Geometry
+from erm_fast._results.record import require
+from erm_fast._risk.objectives import ERROR_RATE, Objective, ObjectiveLabel, objective_of
+from erm_fast._utils.kernel_types import Confusion
+from erm_fast._utils.types import Array, Data
+
+
+class ThresholdFit(Fit):
+    """The rule "positive when x `direction` `threshold`", or a constant rule.
+
+    `direction` is ">=", "<=", "always" or "never". `threshold` is the observed value nearest the
+    cut on the positive side, and `neighbor` the one on the other side; both are None for a
+    constant rule. `tp`, `fp`, `fn` and `tn` are counts, or total weights under `sample_weight`.
+
+    >>> fit = fit_threshold([1.0, 2.0, 3.0, 4.0], [0, 0, 1, 1])
+    >>> float(fit.threshold), float(fit.neighbor), fit.recall
+    (3.0, 2.0, 1.0)
+    >>> fit.predict([2.5, 3.5])
+    array([0, 1])
+    """
+
+    direction: RuleDirection
+    threshold: Any
+    neighbor: Any
+    tp: int | float
+    fp: int | float
+    fn: int | float
+    tn: int | float
+    objective: ObjectiveLabel
+    _labels: Array
+    _dtype: str
+
+    @property
+    def errors(self) -> int | float:
+        """The misclassified rows, or their total weight."""
+        return self.fp + self.fn
+
+    @property
+    def recall(self) -> float:
+        """Sensitivity: the share of positives that are flagged. NaN without positives."""
+        return _share(self.tp, self.fn)
+
+    @property
+    def specificity(self) -> float:
+        """The share of negatives that are not flagged. NaN without negatives."""
+        return _share(self.tn, self.fp)
+
+    @property
+    def precision(self) -> float:
+        """The share of flagged rows that are positive. NaN when none is flagged."""
+        return _share(self.tp, self.fp)
+
+    def predict(self, x: Data) -> Any:
+        """The label of each value, in the sample's own labels. Lazy for Dask input."""
+        return points.apply(self._predict, x, self._labels.dtype)
+
+    def summary(self, delta: float = 0.05, *, weights_are_counts: bool = False) -> str:
+        """The rule, its counts and rates, and its certificate, as text for a report."""
+        try:
+            certificate = str(self.certificate(delta, weights_are_counts=weights_are_counts))
+        except NotCertifiable as reason:
+            certificate = f"None. {reason}"
+        label = show(self._labels[-1])
+        rule = f"{self.direction} predict {label}"
+        if self.threshold is not None:
+            rule = f"predict {label} when {self._rule()}"
+        size = SampleSize(self.n, self.n_dropped, self._total_weight, self._whole_weights)
+        return str(
+            Summary(rule, self._subject(), self._promise(), size, self._counts(), certificate)
+        )
+
+    def _promise(self) -> str | None:
+        """The guarantee for which the rule was chosen, in words."""
+        return None
+
+    def _counts(self) -> Confusion:
+        return Confusion(self.tp, self.fp, self.fn, self.tn)
+
+    def _predict(self, x: Data) -> Array:
+        return self._label(points.read_points(x, np.zeros(0, self._dtype)))
+
+    def _label(self, values: Array) -> Array:
+        if self.threshold is None:
+            flagged = np.full(len(values), self.direction == "always")
+        else:
+            flagged = on_side(values, self.direction, self.threshold)
+        return label_rows(flagged, self._labels)
+
+    def _variable(self) -> str:
+        return "x"
+
+    def _rule(self) -> str:
+        if self.threshold is None:
+            return self.direction
+        return f"{self._variable()} {self.direction} {show(self.threshold)}"
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._rule()}, errors={self.errors:.12g}, n={self.n})"
+
+    def _geometry(self) -> Geometry:
+        return Geometry(
+            n_features=1,
+            features=[0],
+            predict=lambda columns: ThresholdFit._predict(self, columns[0]),
+            positive_label=self._labels[-1],
+            breakpoints=[] if self.threshold is None else [self.threshold],
+        )
+
+    def _n_searched(self) -> int:
+        """How many columns the search tried."""
+        return 1
+
+    def _objective(self) -> Objective:
+        return objective_of(self.objective)
+
+    def _subject(self) -> str:
+        return self._objective()._words()
+
+    def _measure(self) -> Measure:
+        return Measure(self.objective, (0.0, self._objective()._greatest_risk()))
+
+    def _methods(self) -> tuple[str, ...]:
+        return (self._objective()._method,)
+
+    def _limits(self, n: int, delta: float, method: str) -> Limits:
+        log_inv_delta = math.log(self._n_searched()) - math.log(delta)
+        if limits := self._objective()._limits(self._counts(), n, log_inv_delta):
+            return Limits(limits.lower, limits.upper, method)
+        raise NotCertifiable(
+            f"No bound is known for the {self._subject()}, so it has no certificate. Use another "
+            "objective, or bound the rule's errors with bounds.threshold_upper."
+        )
+
+    def _check(self) -> None:
+        super()._check()
+        check_labels(self._labels)
+        dtype, cells = np.dtype(self._dtype), self._counts()
+        require(dtype.kind in ORDERED, "its values have no order")
+        constant = self.direction in ("always", "never")
+        require(constant == (self.threshold is None), "its direction and threshold disagree")
+        for value in (self.threshold, self.neighbor):
+            is_scalar = isinstance(value, np.generic) and value.dtype == dtype
+            require(value is None or is_scalar, "its threshold is of the wrong type")
+        require(min(cells) >= 0 and math.isclose(sum(cells), self._mass()), "its counts are wrong")
+        require(not self._whole_weights or all(c == int(c) for c in cells), "a count is not whole")
+        if (objective := self._objective())._is_remembered:
+            risk = objective._risk(cells)
+            require(math.isclose(risk, self.empirical_risk), "its counts and risk disagree")
+
+
+def _share(part: float, rest: float) -> float:
+    return part / (part + rest) if part + rest else math.nan
+
+
+class CutFields(SampleFields):
+    empirical_risk: float
+    direction: RuleDirection
+    threshold: Any
+    neighbor: Any
+    tp: int | float
+    fp: int | float
+    fn: int | float
+    tn: int | float
+    objective: ObjectiveLabel
+    _labels: Array
+    _dtype: str
+
+
+def cut_fields(
+    rule: Rule,
+    counts: Confusion,
+    size: SampleSize,
+    labels: Array,
+    objective: Objective = ERROR_RATE,
+    loss: float = 0.0,
+) -> CutFields:
+    """The fields of any `ThresholdFit`. `loss` is the risk under a callable objective."""
+    if size.total_weight is None:
+        counts = Confusion(*map(int, counts))
+    return {
+        **sample_fields(size),
+        "empirical_risk": objective._risk(counts) if objective._is_remembered else loss,
+        "direction": rule.direction,
+        "threshold": rule.threshold,
+        "neighbor": rule.neighbor,
+        "tp": counts.tp,
+        "fp": counts.fp,
+        "fn": counts.fn,
+        "tn": counts.tn,
+        "objective": objective._label(),
+        "_labels": labels,
+        "_dtype": rule.dtype.str[1:],
+    }

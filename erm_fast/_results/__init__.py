@@ -1,0 +1,1 @@
+"""What learners return: frozen records, fits and certificates, and their saved form."""

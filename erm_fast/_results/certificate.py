@@ -1,0 +1,84 @@
+"""A statement about a fit's true risk, and the error raised when none is valid."""
+
+import math
+from dataclasses import replace
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+
+from erm_fast._results.record import Record, require
+
+
+class NotCertifiable(ValueError):
+    """No valid statement exists. The message says why, and what would help.
+
+    >>> fit = fit_threshold([1, 2], [0, 1], sample_weight=[0.5, 2])
+    >>> fit.certificate()
+    Traceback (most recent call last):
+    erm_fast.NotCertifiable: Weights carry no certificate unless ...
+    """
+
+
+def rounded(value: float, *, up: bool, digits: int = 4) -> str:
+    """Short text for a limit, rounded outwards so that the printed claim holds too."""
+    context = Context(prec=digits, rounding=ROUND_CEILING if up else ROUND_FLOOR)
+    return f"{float(context.create_decimal(repr(float(value)))):.{digits}g}"
+
+
+def confidence(delta: float) -> str:
+    if delta < 1e-6:
+        return f"1 - {delta!r}"
+    percent = Context(prec=9, rounding=ROUND_FLOOR).subtract(100, Decimal(repr(delta)).scaleb(2))
+    return f"{max(float(percent), 0):.9g}%"
+
+
+def sampling(n: int, n_dropped: int, *extra: str, kind: str = "rows") -> str:
+    """The assumptions, as the end of a sentence."""
+    rows = f"the {n:,} {kind} are independent draws from the population that the rule will meet"
+    note = f"; it covers complete rows only ({n_dropped:,} dropped)" if n_dropped else ""
+    return f"if {' and '.join([rows, *extra])}{note}"
+
+
+class Certificate(Record):
+    """With probability at least 1 − `delta`, the true risk lies in [`lower`, `upper`].
+
+    That holds over an i.i.d. sample of `n` rows, although the rule was chosen on that sample.
+    A one-sided `method` puts the loss's minimum in `lower`. `str()` says it in a sentence.
+
+    >>> certificate = fit_threshold(range(100), [0] * 60 + [1] * 40).certificate()
+    >>> certificate
+    Certificate(0 <= risk <= 0.07733, delta=0.05, method='ladder', n=100)
+    """
+
+    lower: float
+    upper: float
+    delta: float
+    method: str
+    n: int
+    empirical_risk: float
+    _subject: str
+    _assumptions: str
+
+    def _check(self) -> None:
+        require(-math.inf < self.lower <= self.upper < math.inf, "the limits are out of order")
+        require(0 < self.delta <= 1 and self.n > 0, "delta or n is out of range")
+
+    def _at(self, delta: float) -> "Certificate":
+        """The same limits at the level that holds once a choice among several is allowed for."""
+        return replace(self, delta=delta)
+
+    def _limits(self) -> tuple[str, str]:
+        return rounded(self.lower, up=False), rounded(self.upper, up=True)
+
+    def __repr__(self) -> str:
+        lower, upper = self._limits()
+        return (
+            f"Certificate({lower} <= risk <= {upper}, delta={self.delta:.6g}, "
+            f"method={self.method!r}, n={self.n})"
+        )
+
+    def __str__(self) -> str:
+        lower, upper = self._limits()
+        claim = f"between {lower} and {upper}" if self.lower else f"at most {upper}"
+        return (
+            f"With probability at least {confidence(self.delta)}, the true {self._subject} is "
+            f"{claim} ({self.empirical_risk:.4g} on the sample), {self._assumptions}."
+        )

@@ -1,0 +1,165 @@
+"""What every fit has: its sample's size, its risk, and a certificate on request."""
+
+import math
+from typing import NamedTuple, TypedDict
+
+import numpy as np
+
+from erm_fast._inputs.rows import SampleSize
+from erm_fast._results.certificate import Certificate, NotCertifiable, sampling
+from erm_fast._results.geometry import Geometry
+from erm_fast._results.record import Record, require
+from erm_fast._risk.objectives import ERROR_RATE, Objective
+from erm_fast._utils.arguments import check_choice, check_flag, read_probability
+from erm_fast._utils.types import Array
+
+
+class Limits(NamedTuple):
+    lower: float
+    upper: float
+    method: str
+    assumptions: tuple[str, ...] = ()
+
+
+class Measure(NamedTuple):
+    """What a risk measures. Only fits that agree on both parts can be compared."""
+
+    objective: object  #: None if it is not known
+    loss_range: tuple[float, float] | None
+
+
+class Sampled(Record, saved=False):
+    """A result that remembers how much data it rests on."""
+
+    n: int
+    n_dropped: int
+    _total_weight: float | None
+    _whole_weights: bool
+
+    def _mass(self) -> float:
+        return self.n if self._total_weight is None else self._total_weight
+
+    def _observations(self, weights_are_counts: bool) -> int:
+        check_flag("weights_are_counts", weights_are_counts)
+        if self._total_weight is None:
+            if weights_are_counts:
+                raise ValueError("weights_are_counts has no effect: this fit had no sample_weight.")
+            return self.n
+        if not weights_are_counts:
+            raise NotCertifiable(
+                "Weights carry no certificate unless each counts independent rows: a rare, huge "
+                "weight can be missing from the sample. If they do, pass weights_are_counts=True."
+            )
+        if not self._whole_weights or self._total_weight >= 2**53:
+            raise NotCertifiable(
+                "These weights are not counts, which are whole numbers with a sum below 2**53. "
+                "Certify the rule on an unweighted sample instead."
+            )
+        return int(self._total_weight)
+
+    def _check(self) -> None:
+        require(0 < self.n <= 2**53 and self.n_dropped >= 0, "its row counts are out of range")
+        require(0 < self._mass() < math.inf, "its total weight is out of range")
+        require(not self._whole_weights or self._mass() >= self.n, "its weights are not counts")
+
+
+class Fit(Sampled, saved=False):
+    """The exact empirical risk minimiser of a hypothesis class: the base of every fit.
+
+    `n` rows were used (a row of zero weight is absent), and `n_dropped` were left out by
+    `nan_policy="omit"`. `empirical_risk` is the minimised objective, as a mean over the sample.
+
+    >>> fit = fit_threshold([1, 2, 3, 4], [0, 1, 0, 1])
+    >>> isinstance(fit, Fit), fit.n, fit.empirical_risk
+    (True, 4, 0.25)
+    """
+
+    empirical_risk: float
+
+    def certificate(
+        self, delta: float = 0.05, *, method: str = "auto", weights_are_counts: bool = False
+    ) -> Certificate:
+        """Limits that hold the true risk with probability at least 1 − `delta`.
+
+        Choose `delta` and `method` before seeing the data. A weighted fit is certified only with
+        `weights_are_counts=True`, which says that a weight of k stands for k independent rows.
+        Raises `NotCertifiable` where no valid statement exists.
+        """
+        delta, methods = read_probability("delta", delta), self._methods()
+        check_choice("method", method, ("auto", *methods))
+        n = self._observations(weights_are_counts)
+        limits = self._limits(n, delta, methods[0] if method == "auto" else method)
+        return Certificate(
+            lower=limits.lower,
+            upper=limits.upper,
+            delta=delta,
+            method=limits.method,
+            n=n,
+            empirical_risk=self.empirical_risk,
+            _subject=self._subject(),
+            _assumptions=sampling(n, self.n_dropped, *limits.assumptions),
+        )
+
+    def _methods(self) -> tuple[str, ...]:
+        """The methods that apply, the default first."""
+        raise NotImplementedError
+
+    def _limits(self, n: int, delta: float, method: str) -> Limits:
+        raise NotImplementedError
+
+    def _subject(self) -> str:
+        """What the risk measures, in words."""
+        return "error rate"
+
+    def _measure(self) -> Measure:
+        return Measure("error", (0.0, 1.0))
+
+    def _objective(self) -> Objective:
+        """The function of the confusion counts by which the rule is scored as a classifier."""
+        return ERROR_RATE
+
+    def _geometry(self) -> Geometry | None:
+        """None for a fit that holds no rule."""
+        return None
+
+    def _check(self) -> None:
+        super()._check()
+        require(math.isfinite(self.empirical_risk), "its risk is not finite")
+
+    def _check_errors(self, errors: float) -> None:
+        require(0 <= errors <= self._mass() * (1 + 1e-9), "its errors are out of range")
+        require(not self._whole_weights or errors == int(errors), "its errors are not whole")
+        if self._measure().objective == "error":
+            rate = errors / self._mass()
+            require(math.isclose(rate, self.empirical_risk), "its errors and risk disagree")
+
+
+class SampleFields(TypedDict):
+    n: int
+    n_dropped: int
+    _total_weight: float | None
+    _whole_weights: bool
+
+
+class ErrorFields(SampleFields):
+    errors: int | float
+    empirical_risk: float
+
+
+def sample_fields(size: SampleSize) -> SampleFields:
+    return {
+        "n": size.n,
+        "n_dropped": size.n_dropped,
+        "_total_weight": size.total_weight,
+        "_whole_weights": size.whole_weights,
+    }
+
+
+def error_fields(size: SampleSize, errors: float) -> ErrorFields:
+    """The fields of a classifier that minimises plain error."""
+    errors = int(errors) if size.total_weight is None else float(errors)
+    return {**sample_fields(size), "errors": errors, "empirical_risk": min(errors / size.mass, 1.0)}
+
+
+def check_labels(labels: Array) -> None:
+    require(len(labels) == len(np.unique(labels)) and len(labels) in (1, 2), "its labels are wrong")

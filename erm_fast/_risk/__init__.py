@@ -1,0 +1,1 @@
+"""What is minimised: objectives of the confusion counts, losses, and their totals."""

@@ -1,0 +1,121 @@
+"""Batched counts of errors: of many predictions, or of many thresholds."""
+
+from collections.abc import Sized
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from erm_fast import _kernels
+from erm_fast._inputs.binary import BinarySample, Chunk
+from erm_fast._inputs.containers import is_dask, read_column, require_complete
+from erm_fast._inputs.exact import place, require_comparable
+from erm_fast._inputs.rows import SampleSize
+from erm_fast._risk.bucket_totals import BucketTotals
+from erm_fast._risk.losses import zero_one
+from erm_fast._risk.scoring import score
+from erm_fast._utils.arguments import check_choice
+from erm_fast._utils.kernel_types import Confusion
+from erm_fast._utils.types import Array, Data, NanPolicy, Side
+
+MAX_THRESHOLDS = 10**8
+
+
+def count_errors(
+    y: Data,
+    predictions: Data,
+    *,
+    sample_weight: Data = None,
+    nan_policy: NanPolicy = "raise",
+    n_threads: int | None = None,
+) -> Any:
+    """How many of `y`'s labels each hypothesis gets wrong, for any number of classes.
+
+    Shape (K, n) gives an int64 array of K counts, and shape (n,) a scalar; with weights they are
+    float64. In a dataframe each column is a hypothesis. `"omit"` drops an example that is
+    missing for any hypothesis. O(Kn) time, with no K × n temporary.
+
+    >>> count_errors([0, 1, 2], [[0, 1, 2], [0, 0, 0]])
+    array([0, 2])
+    """
+    scores = score(
+        y, predictions, "predictions", zero_one, None, sample_weight, nan_policy, n_threads
+    )
+    errors = scores.totals.astype(np.int64) if sample_weight is None else scores.totals
+    return errors[0] if scores.single else errors
+
+
+def count_threshold_errors(
+    x: Data,
+    y: Data,
+    thresholds: Data,
+    *,
+    direction: Side = ">=",
+    sample_weight: Data = None,
+    pos_label: Any = None,
+    nan_policy: NanPolicy = "raise",
+    n_threads: int | None = None,
+) -> Array:
+    """The errors of the rule "positive when x `direction` t", for K thresholds in any order.
+
+    The result is int64, or float64 with weights. O((n + K) log K) time, with no K × n array.
+
+    >>> count_threshold_errors([1, 2, 3, 4], [0, 0, 1, 1], [2.5, 0, 4])
+    array([0, 2, 1])
+    """
+    check_choice("direction", direction, (">=", "<="))
+    grid = read_thresholds(thresholds)
+    sample = BinarySample(x, y, sample_weight, pos_label, nan_policy, n_threads)
+    counts = count_grid(sample, grid, [direction]).confusion
+    errors = counts.fp + counts.fn
+    return errors.astype(np.int64) if sample_weight is None else errors
+
+
+def read_thresholds(thresholds: Data) -> Array:
+    if (
+        isinstance(thresholds, Sized)
+        and getattr(thresholds, "ndim", True)
+        and not is_dask(thresholds)
+    ):
+        if len(thresholds) > MAX_THRESHOLDS:
+            raise ValueError(
+                f"thresholds is limited to {MAX_THRESHOLDS:,} values. fit_threshold needs no grid."
+            )
+        if not len(thresholds):
+            raise ValueError("thresholds is empty. At least one is needed.")
+    return require_complete(read_column(thresholds, "thresholds"), "thresholds")
+
+
+class GridCounts(NamedTuple):
+    confusion: Confusion  #: with an entry for each side and threshold
+    sample_size: SampleSize
+
+
+def count_grid(sample: BinarySample, grid: Array, sides: list[Side]) -> GridCounts:
+    """One pass."""
+    require_comparable(grid, "thresholds", np.zeros(0, sample.dtypes[0]), "x")
+    ceiling, exact, beyond = place(grid, sample.dtypes[0])
+    keys = _kernels.to_keys(ceiling)
+    # Each rule cuts before some key. For x <= t, that is the first key above t.
+    last = keys == 2**63 - 1
+    cuts = {">=": (keys, beyond), "<=": (keys + (exact & ~last), beyond | (exact & last))}
+    edges, ranks = np.unique(np.concatenate([cuts[side][0] for side in sides]), return_inverse=True)
+    totals: BucketTotals = sample.source.reduce(partial(_count, edges), BucketTotals.merge, cost=4)
+    mass = (totals.counts if totals.weights is None else totals.weights).astype(np.float64)
+    with np.errstate(all="ignore"):
+        sample_size = sample.accept(totals.row_counts, float(mass.sum()))
+    by_class = mass[1::2], mass[0::2]
+    below = np.array([_kernels.running_totals(m) for m in by_class])
+    above = np.array([_kernels.running_totals(m[::-1])[::-1] for m in by_class])
+    confusions = []
+    for side, rank in zip(sides, np.split(ranks, len(sides)), strict=True):
+        buckets_below = np.where(cuts[side][1], len(edges), rank) + 1
+        halves = (above, below) if side == ">=" else (below, above)
+        confusions.append(np.vstack([half[:, buckets_below] for half in halves]))
+    return GridCounts(Confusion(*np.hstack(confusions)), sample_size)
+
+
+def _count(edges: Array, chunk: Chunk) -> BucketTotals:
+    totals, reader = _kernels.Totals(len(edges) + 1, chunk.weights is not None), chunk.reader(0)
+    _kernels.count_between(reader, edges, totals)
+    return BucketTotals.of(totals, reader.row_counts())

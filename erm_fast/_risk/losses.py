@@ -1,0 +1,136 @@
+"""The built-in losses. `erm_fast.losses` is their public home."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from erm_fast._inputs.containers import check_indexes, read_array, require_complete
+from erm_fast._inputs.exact import differ, require_comparable
+from erm_fast._inputs.labels import list_labels
+from erm_fast._utils.arguments import read_number
+from erm_fast._utils.types import Array, Data
+
+
+@dataclass(frozen=True, repr=False)
+class Loss:
+    """A built-in loss. Call it as `loss(y, h)`, element by element; `h` may also be (K, n).
+
+    `range` holds its least and greatest value, or is None if it has no bound.
+
+    >>> zero_one.range
+    (0.0, 1.0)
+    """
+
+    name: str
+    _formula: Callable[[Array, Array], Array] = field(compare=False)
+    range: tuple[float, float] | None = None
+    #: The width of the ε-insensitive tube.
+    epsilon: float = 0.0
+
+    def __call__(self, y: Data, h: Data) -> Any:
+        check_indexes(y=y, h=h)
+        labels, actions = _operand(y, "y"), _operand(h, "h")
+        if labels.shape != actions.shape and labels.ndim and actions.ndim:
+            labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
+            actions = actions[:, 0] if actions.shape == (*labels.shape, 1) else actions
+            if labels.shape not in (actions.shape, actions.shape[1:]):
+                raise ValueError(
+                    f"y has shape {labels.shape} and h has shape {actions.shape}. "
+                    "h must have y's shape, or one such row per hypothesis."
+                )
+        losses = self._of(np.atleast_1d(labels), np.atleast_1d(actions))
+        return losses if labels.ndim or actions.ndim else losses[0]
+
+    def _of(self, y: Array, h: Array) -> Array:
+        """The losses, for complete arrays that broadcast."""
+        if self.name != "zero_one" and not (y.dtype.kind in "biuf" and h.dtype.kind in "biuf"):
+            raise TypeError(f"The {self.name} loss needs numbers; got {y.dtype} and {h.dtype}.")
+        with np.errstate(all="ignore"):
+            return self._formula(y, h).astype(np.float64, copy=False)
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+def _operand(data: Data, name: str) -> Array:
+    scalar = isinstance(data, str | bytes | int | float) or getattr(data, "ndim", 1) == 0
+    given = np.ma.atleast_1d(data) if scalar and isinstance(data, np.ndarray) else [data]
+    values = require_complete(read_array(given if scalar else data, name), name)
+    return values.reshape(()) if scalar else values
+
+
+def _positives(y: Array) -> Array:
+    positive = np.asarray(y == 1)
+    if not ((positive | (y == 0)).all() or (positive | (y == -1)).all()):
+        raise ValueError(
+            "This loss needs y to be bool, {0, 1} or {-1, 1}; "
+            f"found {list_labels(np.unique(y))}. Pass y == label."
+        )
+    return positive
+
+
+def _margin(y: Array, h: Array) -> Array:
+    return np.where(_positives(y), 1.0, -1.0) * h.astype(np.float64, copy=False)
+
+
+def _distance(y: Array, h: Array) -> Array:
+    if (common := np.result_type(y, h)).kind in "iu":
+        # Large integers would round as floats, and unsigned ones wrap when subtracted.
+        gap = np.maximum(y, h) - np.minimum(y, h)
+        return gap.view(f"u{common.itemsize}").astype(np.float64)
+    distance: Array = np.abs(np.subtract(y, h, dtype=np.float64))
+    return np.where(y == h, 0.0, distance) if np.isinf(y).any() else distance
+
+
+def _zero_one(y: Array, h: Array) -> Any:
+    require_comparable(y, "y", h, "h")
+    return differ(y, h)
+
+
+def _sign_error(y: Array, h: Array) -> Any:
+    return _positives(y) != (h >= 0)
+
+
+def _squared(y: Array, h: Array) -> Any:
+    return _distance(y, h) ** 2
+
+
+def _outside_tube(epsilon: float, y: Array, h: Array) -> Any:
+    return np.maximum(_distance(y, h) - epsilon, 0)
+
+
+def _hinge(y: Array, h: Array) -> Any:
+    return np.maximum(1 - _margin(y, h), 0)
+
+
+def _logistic(y: Array, h: Array) -> Any:
+    return np.logaddexp(0, -_margin(y, h))
+
+
+def _log_loss(y: Array, h: Array) -> Any:
+    if h.size and (h.min() < 0 or h.max() > 1):
+        raise ValueError("log_loss needs probabilities from 0 to 1. For a score, use logistic.")
+    chance = h.astype(np.float64, copy=False)
+    return 0 - np.where(_positives(y), np.log(chance), np.log1p(-chance))
+
+
+zero_one = Loss("zero_one", _zero_one, (0.0, 1.0))
+sign_error = Loss("sign_error", _sign_error, (0.0, 1.0))
+squared = Loss("squared", _squared)
+absolute = Loss("absolute", _distance)
+hinge = Loss("hinge", _hinge)
+logistic = Loss("logistic", _logistic)
+log_loss = Loss("log_loss", _log_loss)
+
+
+def epsilon_insensitive(epsilon: float) -> Loss:
+    """The loss max(0, |y − h| − ε).
+
+    >>> epsilon_insensitive(0.5)([1, 1], [1.2, 3])
+    array([0. , 1.5])
+    """
+    epsilon = read_number("epsilon", epsilon, least=0)
+    return Loss(f"epsilon_insensitive({epsilon!r})", partial(_outside_tube, epsilon), None, epsilon)

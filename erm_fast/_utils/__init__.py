@@ -1,0 +1,1 @@
+"""Types, argument checks, threads and optional imports, which every layer may use."""

@@ -1,0 +1,112 @@
+"""The named values that pass between Python and the kernels."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from erm_fast._utils.types import Array
+
+
+class RowCounts(NamedTuple):
+    """What one pass over a sample found. The counts add up over chunks."""
+
+    rows: int = 0
+    incomplete: int = 0
+    invalid: int = 0  #: with a third label, or a negative or infinite weight
+    weightless: int = 0
+    fractional: int = 0  #: above 0 if any weight is not whole
+    #: Kernels leave the rest at 0.
+    weight: float = 0.0  #: of the rows that are used
+    missing_x: int = 0
+    missing_y: int = 0
+    missing_weights: int = 0
+
+    @staticmethod
+    def merge(parts: Sequence["RowCounts"]) -> "RowCounts":
+        return RowCounts(*map(sum, zip(*parts, strict=True)))
+
+
+class Confusion(NamedTuple):
+    """A rule's counts or total weights; or arrays of them, with an entry for each rule."""
+
+    tp: Any
+    fp: Any
+    fn: Any
+    tn: Any
+
+
+class Formula(IntEnum):
+    """The losses that the search can prune for. Each rises with both kinds of error."""
+
+    LINEAR = 0  #: a·fp + b·fn
+    RATES = 1  #: fp/a + fn/b
+    F_SCORE = 2  #: (a·fp + b·fn) / (a·fp + b·fn + (a + b)·tp)
+
+
+class KernelLoss(NamedTuple):
+    """A loss that ranks rules as an objective does."""
+
+    formula: Formula
+    a: float
+    b: float
+
+
+class BestCut(NamedTuple):
+    """The best rule so far between ranges of keys."""
+
+    cut: int  #: the rule cuts before this range
+    flags_below: bool
+    loss: float
+    lower_bound: float  #: no rule, even inside a pending range, does better
+    keep: Array  #: the ranges that hold or touch a cut which may yet win
+    confusion: Confusion
+
+
+class ClassRows(NamedTuple):
+    """The keys of some rows, split by class."""
+
+    negatives: Array
+    positives: Array
+    negative_weights: Array | None
+    positive_weights: Array | None
+
+
+class DistinctKeys(NamedTuple):
+    """Sorted keys, and the mass of each class at each."""
+
+    keys: Array
+    neg: Array
+    pos: Array
+
+
+class OutsideCounts(NamedTuple):
+    """The rows of each class on either side of a window."""
+
+    negatives_below: int
+    positives_below: int
+    negatives_above: int
+    positives_above: int
+
+
+class PairedCuts(NamedTuple):
+    """The cuts of a piecewise-constant labelling. A cut c lies before value c."""
+
+    pairs: Array
+    prices: Array  #: what removing each pair adds to the loss
+    unpaired: int  #: the cut that remains between different end labels, or -1
+
+
+class Mismatches(NamedTuple):
+    errors: Array  #: of each hypothesis
+    has_nan: bool
+
+
+class Insertions(NamedTuple):
+    added: int
+    conflicts: int  #: keys already there with another code
+    refused: int  #: keys that found no room
+
+
+class StoredKeys(NamedTuple):
+    keys: Array
+    codes: Array

@@ -1,0 +1,15 @@
+"""Type names and constants that several modules share."""
+
+from typing import Any, Literal, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+#: Anything can be read: lists, NumPy, pandas, polars, pyarrow, tensors or Dask.
+Data: TypeAlias = Any
+NanPolicy: TypeAlias = Literal["raise", "omit"]
+Side: TypeAlias = Literal[">=", "<="]
+Direction: TypeAlias = Literal[">=", "<=", "auto"]
+
+#: Float losses within this relative distance of the best count as tied.
+TIE = 1e-12

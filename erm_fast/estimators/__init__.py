@@ -1,0 +1,13 @@
+"""scikit-learn estimators for two classes. Needs the [sklearn] extra."""
+
+from erm_fast._utils.extras import require_extra
+from erm_fast._utils.public import publish
+
+require_extra("estimators", module="sklearn", package="scikit-learn", extra="sklearn")
+
+from erm_fast.estimators._segments import SegmentClassifier
+from erm_fast.estimators._stump import StumpClassifier
+from erm_fast.estimators._threshold import ExactThresholdClassifier
+
+__all__ = ["ExactThresholdClassifier", "SegmentClassifier", "StumpClassifier"]
+publish(__name__)

@@ -1,0 +1,60 @@
+"""The checks of X and y that every estimator shares."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+)
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+
+from erm_fast._inputs.containers import check_indexes, frame_columns
+from erm_fast._utils.types import Array, Data
+
+
+class BinaryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    classes_: Array
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _read_classes(self, X: Data, y: Data) -> Array:
+        """Set `classes_`, and return y as an array."""
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        check_indexes(X=X, y=y)
+        labels: Array = check_array(
+            column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y"
+        )
+        check_classification_targets(labels)
+        self.classes_ = np.unique(labels)
+        if len(self.classes_) > 2:
+            raise ValueError(
+                f"Only binary classification is supported; y holds {len(self.classes_)} classes."
+            )
+        return labels
+
+    def _positives(self, labels: Array, pos_label: Any) -> Array:
+        """Set the (negative, positive) pair, and return the mask of positives."""
+        known = self.classes_.tolist()
+        if pos_label is not None and pos_label not in known:
+            raise ValueError(f"pos_label={pos_label!r} is not one of the labels in y: {known}.")
+        index = -1 if pos_label is None else known.index(pos_label)
+        self._pair = self.classes_[[0, -1] if index else [-1, 0]]
+        return np.asarray(labels == self._pair[1])
+
+    def _label(self, flagged: Array) -> Array:
+        return self._pair[flagged.astype(np.intp)]
+
+    def _features(self, X: Data, *, reset: bool) -> Data:
+        """X, checked as scikit-learn expects. A frame is kept, as one array would round it."""
+        if not reset:
+            check_is_fitted(self)
+        checked = validate_data(self, X, reset=reset)
+        return checked if frame_columns(X) is None else X

@@ -1,0 +1,15 @@
+"""Matplotlib figures. Each takes `ax=None` and returns the axes. Needs the [plot] extra."""
+
+from erm_fast._utils.extras import require_extra
+from erm_fast._utils.public import publish
+
+require_extra("plot", module="matplotlib", package="matplotlib", extra="plot")
+
+import matplotlib.pyplot as plt  # noqa: F401  programs written for 0.1 can reach plot.plt
+
+from erm_fast.plot._curves import risk_curve, roc
+from erm_fast.plot._learning import learning_curves, margin_losses, srm_tradeoff
+from erm_fast.plot._rules import fit_over_data
+
+__all__ = ["fit_over_data", "learning_curves", "margin_losses", "risk_curve", "roc", "srm_tradeoff"]
+publish(__name__)

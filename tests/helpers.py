@@ -1,0 +1,83 @@
+"""What several test files share."""
+
+import json
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import erm_fast as ef
+from erm_fast._results.record import Record
+from tests import oracles
+
+
+def scalar(value):
+    return None if value is None else oracles.exact(np.array([value]))[0]
+
+
+def assert_matches(fit, expected):
+    loss, direction, threshold, neighbor, cells = expected
+    found = fit.direction, scalar(fit.threshold), scalar(fit.neighbor)
+    assert found == (direction, threshold, neighbor)
+    assert (fit.tp, fit.fp, fit.fn, fit.tn) == pytest.approx(cells, rel=1e-13, abs=0)
+    assert fit.empirical_risk == pytest.approx(float(loss), rel=1e-13, abs=0)
+
+
+def is_defined(objective, y, weights):
+    used = y if weights is None else y[weights > 0]
+    if objective == "balanced":
+        return used.any() and not used.all()
+    return used.any() or not isinstance(objective, ef.FBeta)
+
+
+def shapes(n, rng):
+    y = rng.random(n) < 0.4
+    gaussian = rng.normal(size=n) + y
+    yield "gaussian", gaussian, y
+    yield "nearly separable", gaussian + 4 * y, y
+    yield "noise", rng.random(n), y
+    yield "clipped", np.clip(gaussian, 0, 1).astype("f4"), y
+    yield "few values", np.round(gaussian * 3), y
+    yield "tied noise", rng.integers(0, 300, n) * 0.37, y
+    yield "timestamps", (gaussian * 1e9).astype("i8") + 1_700_000_000 * 10**9, y
+    yield "outliers", np.where(rng.random(n) < 0.02, np.inf, gaussian + 1e9), y
+    yield "alternating", np.arange(n, dtype="f8"), np.arange(n) % 2 == 1
+    yield "sorted", np.sort(gaussian), y[gaussian.argsort()]
+
+
+def least_error(x, y, weights):
+    _, group = np.unique(x, return_inverse=True)
+    neg, pos = (np.append(0, np.bincount(group, weights * side).cumsum()) for side in (~y, y))
+    return min((pos + neg[-1] - neg).min(), (neg + pos[-1] - pos).min())
+
+
+def peak_bytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def through_json(data):
+    return json.loads(json.dumps(data, allow_nan=False))
+
+
+def assert_same(new, old, rel=0):
+    """Field by field, without trusting the results' own equality."""
+    assert type(new) is type(old)
+    if isinstance(old, Record):
+        values, expected = new._saved_values(), old._saved_values()
+        for name in old._saved_types():
+            assert_same(values[name], expected[name], rel)
+        assert rel or repr(new) == repr(old)
+    elif isinstance(old, tuple) or getattr(old, "dtype", None) == np.dtype(object):
+        for pair in zip(new, old, strict=True):
+            assert_same(*pair, rel)
+    elif rel and np.asarray(old).dtype == np.float64:
+        assert new == pytest.approx(old, rel=rel)
+    elif isinstance(old, np.ndarray | np.generic):
+        assert (new.dtype, new.tobytes()) == (old.dtype, old.tobytes())
+    else:
+        assert new == old

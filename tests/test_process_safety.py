@@ -1,0 +1,254 @@
+"""The package inside someone else's process: threads, forks, signals, memory and imports."""
+
+import gc
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import erm_fast as ef
+from erm_fast._utils import threads
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's process controls")
+#: Sanitizers reserve terabytes of address space, and emulators cannot start a Python.
+native = pytest.mark.skipif(bool(os.environ.get("ERM_FAST_INSTRUMENTED")), reason="instrumented")
+
+SAMPLE = """
+import numpy as np, erm_fast as ef
+rng = np.random.default_rng(0)
+x = rng.normal(size=2_000_000)
+y = x + rng.normal(size=len(x)) > 0
+"""
+
+
+def python(*code, arguments=("-c",), **environment):
+    source = ["\n".join(map(textwrap.dedent, code))] if code else []
+    done = subprocess.run(
+        [sys.executable, *arguments, *source],
+        capture_output=True,
+        text=True,
+        timeout=120,
+        env=os.environ | environment,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+@native
+def test_importing_changes_nothing():
+    code = """
+    import sys, threading, numpy as np
+    def state():
+        tiny = np.float64(5e-324)
+        return np.geterr(), threading.active_count(), tiny * 2, tiny + 1, np.longdouble(1) / 3
+    before = state()
+    import erm_fast
+    heavy = {"scipy", "pandas", "sklearn", "matplotlib", "dask", "polars", "pyarrow"}
+    print(state() == before, heavy & set(sys.modules))
+    """
+    assert python(code) == "True set()"
+
+
+@native
+def test_the_demo_fits_one_screen():
+    lines = python(arguments=("-m", "erm_fast")).splitlines()
+    assert len(lines) <= 24
+    assert max(map(len, lines)) <= 80
+    for heading in ("Rule", "Training error", "Certificate", "True risk", "Time"):
+        assert any(line.startswith(heading) for line in lines)
+
+
+@native
+@pytest.mark.parametrize(("module", "package"), [("plot", "matplotlib"), ("estimators", "sklearn")])
+def test_a_missing_extra_says_how_to_install_it(module, package):
+    code = f"""
+    import sys, erm_fast
+    sys.modules["{package}"] = None
+    try:
+        erm_fast.{module}
+    except ImportError as error:
+        print(error)
+    """
+    assert "pip install" in python(code)
+
+
+@native
+def test_an_unbuilt_clone_says_what_to_do(tmp_path, monkeypatch):
+    unbuilt = shutil.ignore_patterns("*.so", "*.pyd")
+    shutil.copytree(ef.__path__[0], tmp_path / "erm_fast", ignore=unbuilt)
+    monkeypatch.chdir(tmp_path)
+    assert "pip install ." in python("try: import erm_fast\nexcept ImportError as e: print(e)")
+
+
+def test_many_callers_share_one_pool():
+    rng = np.random.default_rng(0)
+    samples = [(rng.normal(size=700_000), rng.random(700_000) < 0.5) for _ in range(8)]
+    memorizer = ef.fit_memorizer(*samples[0])
+
+    def work(sample):
+        return ef.fit_threshold(*sample), memorizer.contains(sample[0]).sum()
+
+    with ThreadPoolExecutor(8) as callers:
+        assert list(callers.map(work, samples * 2)) == list(map(work, samples * 2))
+    ours = [thread for thread in threading.enumerate() if thread.name.startswith("erm_fast")]
+    assert len(ours) <= max(threads._cores() - 1, 1)
+
+
+@linux
+@native
+def test_after_fork_and_at_exit():
+    code = """
+    import atexit, os
+    fit = ef.fit_threshold(x, y)
+    if not os.fork():
+        os._exit(int(ef.fit_threshold(x, y) != fit))
+    print(os.wait()[1])
+    atexit.register(lambda: print(ef.fit_threshold(x, y) == fit))
+    """
+    assert python(SAMPLE, code).split() == ["0", "True"]
+
+
+@linux
+@native
+@pytest.mark.parametrize(
+    ("setup", "environment"),
+    [
+        ("", {"OMP_NUM_THREADS": "1"}),
+        ("os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])", {}),
+    ],
+)
+def test_the_hosts_thread_limits_are_respected(setup, environment):
+    code = "ef.fit_threshold(x, y); print(threading.active_count())"
+    assert python("import os, threading", setup, SAMPLE, code, **environment) == "1"
+
+
+@native
+def test_joblib_workers_start_no_threads():
+    pytest.importorskip("joblib")
+    code = """
+    import joblib, threading
+    def work():
+        fit = ef.fit_threshold(x, y)
+        return fit, any(thread.name.startswith("erm_fast") for thread in threading.enumerate())
+    found = joblib.Parallel(joblib.cpu_count() + 1)(joblib.delayed(work)() for _ in range(2))
+    print(found == [(ef.fit_threshold(x, y), False)] * 2)
+    """
+    assert python(SAMPLE, code) == "True"
+
+
+@linux
+@native
+def test_ctrl_c_stops_a_fit_that_would_take_hours():
+    code = """
+    import os, signal, threading
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it
+    endless = np.broadcast_to(1.0, 10**13), np.broadcast_to(True, 10**13)
+    threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+    try:
+        ef.fit_threshold(*endless)
+    except KeyboardInterrupt:
+        print(ef.fit_threshold(x, y).n)
+    """
+    assert python(SAMPLE, code) == "2000000"
+
+
+CAPPED = """
+import resource, scipy.optimize
+pages = int(open("/proc/self/statm").read().split()[0])
+cap = pages * resource.getpagesize() + 2**29
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+def many(value, *shape):
+    return np.broadcast_to(value, shape)
+def outcome(call):
+    try:
+        call()
+    except Exception as error:
+        print("MemoryError" if isinstance(error, MemoryError) else "limited" in str(error))
+"""
+
+
+@linux
+@native
+def test_a_failed_allocation_is_a_memory_error():
+    code = """
+    for learner in (ef.threshold_curve, ef.segment_path, ef.fit_memorizer):
+        outcome(lambda: learner(many(1.0, 2 * 10**8), many(True, 2 * 10**8)))
+    print(ef.fit_threshold(x, y).n)
+    """
+    assert python(SAMPLE, CAPPED, code).split() == ["MemoryError"] * 3 + ["2000000"]
+
+
+@linux
+@native
+def test_input_past_a_limit_is_refused_before_any_work():
+    code = """
+    outcome(lambda: ef.segment_path(x, y, max_cuts=10**8))
+    outcome(lambda: ef.fit_segments(x, y, max_cuts=10**30))
+    outcome(lambda: ef.fit_grid(x, y, many(0.0, 10**12)))
+    outcome(lambda: ef.fit_grid(x, y, range(10**12)))
+    outcome(lambda: ef.fit_memorizer(many(1.0, 10**12), many(True, 10**12)))
+    outcome(lambda: ef.fit_linear(many(1.0, 10**9, 20), many(1.0, 10**9), loss="squared"))
+    outcome(lambda: ef.fit_linear(many(1.0, 10**7, 20), many(1.0, 10**7), loss="hinge"))
+    outcome(lambda: ef.fit_linear(many(1.0, 5, 10**8), many(1.0, 5), loss="squared"))
+    record = ef.fit_threshold([1], [1]).to_dict()
+    record["labels"] = {"dtype": "U500000000", "values": ["a", "b"]}
+    del record["checksum"]
+    outcome(lambda: ef.from_dict(record | {"checksum": ef._results.record.checksum(record)}))
+    """
+    assert python(SAMPLE, CAPPED, code).split() == ["True"] * 9
+
+
+def test_strict_floating_point_settings_do_not_trip_it():
+    x, y = np.array([-np.inf, 5e-324, 1e-320, 1e308]), [0, 0, 1, 1]
+    with np.errstate(all="raise"):
+        fit = ef.fit_threshold(x, y, midpoint=True)
+        assert fit.predict(np.array([0, 1], "f2")).tolist() == [0, 1]
+        assert ef.srm(ef.segment_path(x, y, max_cuts=3), delta=1e-280).certificate.upper == 1
+        assert ef.select_best(y * 999, [y * 999, y[::-1] * 999]).contenders(1e-280).tolist() == [0]
+
+
+def test_repeated_calls_do_not_leak():
+    x, y = np.arange(40.0), np.arange(40) % 3 == 0
+    bad, memorizer = np.full(40, np.nan), ef.fit_memorizer(x, y)
+
+    def refused():
+        try:
+            ef.fit_threshold(bad, y)
+        except ValueError:
+            return
+
+    calls = [
+        lambda: ef.fit_threshold(x, y, sample_weight=x),
+        lambda: ef.count_errors(y, y),
+        lambda: ef.count_threshold_errors(x, y, x),
+        lambda: ef.fit_segments(x, y, max_cuts=2),
+        lambda: ef.fit_memorizer(x, y),
+        lambda: memorizer.predict(x),
+        refused,
+    ]
+
+    def held_after(rounds):
+        for _ in range(rounds):
+            for call in calls:
+                call()
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0], sys.getrefcount(x), sys.getrefcount(y)
+
+    rounds = int(os.environ.get("ERM_FAST_LEAK_ROUNDS", "1500"))
+    tracemalloc.start()
+    try:
+        before, after = held_after(500), held_after(rounds)
+    finally:
+        tracemalloc.stop()
+    # One leaked object a round would be at least 32 bytes.
+    assert after[0] - before[0] < 16 * rounds
+    assert after[1:] == before[1:]
