@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from enum import IntEnum
 from typing import Any, Protocol, Self, final
 
 from numpy import dtype
@@ -33,6 +34,14 @@ class _KeyRanges(Protocol):
     @property
     def pending(self) -> _Array: ...
 
+class Formula(IntEnum):
+    LINEAR = 0
+    RATES = 1
+    F_SCORE = 2
+    MATTHEWS = 3
+    CORNER = 4
+
+def loss_of(loss: KernelLoss, counts: Confusion) -> float: ...
 def allow_avx2(allowed: bool) -> bool: ...
 def to_keys(array: _Array) -> _Array: ...
 def from_keys(keys: _Array, dtype: dtype[Any]) -> _Array: ...

@@ -4,6 +4,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport INT64_MAX, int64_t, uint8_t
 from libc.string cimport memset
 
+from losses cimport loss_at, loss_t
 from sums cimport sum_add, sum_t, sum_value
 
 from erm_fast._utils.kernel_types import BestCut, Confusion, DistinctKeys
@@ -85,24 +86,6 @@ def running_totals(const double[:] terms not None):
     return result
 
 
-# As in kernel_types.Formula.
-cdef enum:
-    LINEAR, RATES, F_SCORE
-
-cdef struct objective_t:
-    int formula
-    double a, b
-    bint weighted
-
-
-cdef inline double loss_of(objective_t o, double tp, double fp, double fn) noexcept nogil:
-    """Every formula rises with fp and fn, which is all that pruning needs."""
-    if o.formula == RATES:
-        return fp / o.a + fn / o.b
-    cdef double cost = o.a * fp + o.b * fn
-    return cost if o.formula == LINEAR else cost / (cost + (o.a + o.b) * tp)
-
-
 cdef inline void accumulate(sum_t *total, double term, bint weighted) noexcept nogil:
     if weighted:
         sum_add(total, term)
@@ -112,24 +95,26 @@ cdef inline void accumulate(sum_t *total, double term, bint weighted) noexcept n
 
 cdef void score_cuts(
     const double[::1] neg, const double[::1] pos, const int64_t[::1] pending, bint flags_below,
-    objective_t o, double[::1] losses, double[::1] limits,
+    loss_t loss, bint weighted, double[::1] losses, double[::1] limits,
 ) noexcept nogil:
     """losses[j]: j ranges are flagged. limits[j]: the next one is classified perfectly too."""
     cdef Py_ssize_t m = neg.shape[0], i, j
-    cdef sum_t tp = sum_t(0, 0), fp = sum_t(0, 0), fn = sum_t(0, 0)
-    # Misses are added up, not found by subtraction, which would lose small weights.
+    cdef sum_t tp = sum_t(0, 0), fp = sum_t(0, 0), fn = sum_t(0, 0), tn = sum_t(0, 0)
+    # The unflagged masses are added up, not found by subtraction, which would lose small weights.
     losses[m] = 0
     for j in range(m - 1, -1, -1):
-        accumulate(&fn, pos[j if flags_below else m - 1 - j], o.weighted)
-        losses[j] = sum_value(&fn)
+        i = j if flags_below else m - 1 - j
+        accumulate(&fn, pos[i], weighted)
+        accumulate(&tn, neg[i], weighted)
+        losses[j], limits[j] = sum_value(&fn), sum_value(&tn)
     for j in range(m):
         i = j if flags_below else m - 1 - j
-        losses[j] = loss_of(o, sum_value(&tp), sum_value(&fp), losses[j])
-        accumulate(&tp, pos[i], o.weighted)
+        losses[j] = loss_at(loss, sum_value(&tp), sum_value(&fp), losses[j], limits[j])
+        accumulate(&tp, pos[i], weighted)
         if pending[i]:
-            limits[j] = loss_of(o, sum_value(&tp), sum_value(&fp), losses[j + 1])
-        accumulate(&fp, neg[i], o.weighted)
-    losses[m] = loss_of(o, sum_value(&tp), sum_value(&fp), 0)
+            limits[j] = loss_at(loss, sum_value(&tp), sum_value(&fp), losses[j + 1], limits[j])
+        accumulate(&fp, neg[i], weighted)
+    losses[m] = loss_at(loss, sum_value(&tp), sum_value(&fp), 0, 0)
 
 
 def best_cut(ranges, *, loss, bint weighted, bint at_least, bint at_most, double tolerance):
@@ -141,7 +126,7 @@ def best_cut(ranges, *, loss, bint weighted, bint at_least, bint at_most, double
         m > 0 and high.shape[0] == neg.shape[0] == pos.shape[0] == pending.shape[0] == m,
         "the table's columns differ in length",
     )
-    cdef objective_t o = objective_t(loss.formula, loss.a, loss.b, weighted)
+    cdef loss_t formula = read_loss(loss)
     cdef int side, sides = 1 + at_most, best_side = -1
     keep_array = zeros(m, bool)
     cdef uint8_t[::1] keep = keep_array
@@ -149,7 +134,9 @@ def best_cut(ranges, *, loss, bint weighted, bint at_least, bint at_most, double
     cdef double least = INFINITY, record = INFINITY, lower_bound = INFINITY, bound, score
     with nogil:
         for side in range(sides):
-            score_cuts(neg, pos, pending, side, o, scores[2 * side], scores[2 * side + 1])
+            score_cuts(
+                neg, pos, pending, side, formula, weighted, scores[2 * side], scores[2 * side + 1]
+            )
             for j in range(m + 1):
                 if scores[2 * side, j] < least and is_candidate(
                     low, high, pending, side, j, at_least
@@ -176,8 +163,8 @@ def best_cut(ranges, *, loss, bint weighted, bint at_least, bint at_most, double
                         keep[i] = True
     require(best_side >= 0, "no rule has a finite loss")
     cdef Py_ssize_t cut = best if best_side else m - best
-    below = mass_between(neg, pos, 0, cut, o.weighted)
-    above = mass_between(neg, pos, cut, m, o.weighted)
+    below = mass_between(neg, pos, 0, cut, weighted)
+    above = mass_between(neg, pos, cut, m, weighted)
     (fp, tp), (tn, fn) = (below, above) if best_side else (above, below)
     confusion = Confusion(tp, fp, fn, tn)
     return BestCut(cut, best_side == 1, least, min(lower_bound, least), keep_array, confusion)

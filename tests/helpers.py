@@ -25,7 +25,7 @@ def assert_matches(fit, expected):
 
 def is_defined(objective, y, weights):
     used = y if weights is None else y[weights > 0]
-    if objective == "balanced":
+    if objective in ("balanced", "mcc", "closest_topleft"):
         return used.any() and not used.all()
     return used.any() or not isinstance(objective, ef.FBeta)
 

@@ -1,6 +1,7 @@
 """Slow, exact twins of the kernels, in Python's own numbers. They share no code with them."""
 
 from fractions import Fraction
+from math import isqrt
 
 import numpy as np
 
@@ -29,9 +30,19 @@ def confusion(rows, direction, cut):
     return tuple(cells.values())
 
 
+def square_root(value):
+    """To 300 bits, and exactly for a square."""
+    return Fraction(isqrt(value.numerator * value.denominator << 600), value.denominator << 300)
+
+
 def loss_of(objective, tp, fp, fn, tn):
     if objective == "balanced":
         return (Fraction(fp) / (fp + tn) + Fraction(fn) / (fn + tp)) / 2
+    if objective == "closest_topleft":
+        return (Fraction(fp) / (fp + tn)) ** 2 + (Fraction(fn) / (fn + tp)) ** 2
+    if objective == "mcc":
+        margins = Fraction((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
+        return (1 - (tp * tn - fp * fn) / square_root(margins or Fraction(1))) / 2
     if isinstance(objective, FBeta):
         square = Fraction(objective.beta) ** 2
         return 1 - (1 + square) * tp / ((1 + square) * tp + square * fn + fp)

@@ -76,6 +76,5 @@ def samples(draw, most=40, dtypes=DTYPES):
 
 
 directions = st.sampled_from([">=", "<=", "auto"])
-objectives = st.sampled_from(
-    ["error", "error", "balanced", ef.Cost(fp=0.1, fn=0.3), ef.Cost(fp=0, fn=1), ef.FBeta(2)]
-)
+_NAMED = ["error", "error", "balanced", "mcc", "closest_topleft"]
+objectives = st.sampled_from([*_NAMED, ef.Cost(fp=0.1, fn=0.3), ef.Cost(fp=0, fn=1), ef.FBeta(2)])

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
+from erm_fast._kernels import Formula, loss_of
 from erm_fast._utils.arguments import read_number
-from erm_fast._utils.kernel_types import Confusion, Formula, KernelLoss
+from erm_fast._utils.kernel_types import Confusion, KernelLoss
 from erm_fast._utils.types import Array
 from erm_fast.bounds._ladder import ladder_lower, ladder_upper
 from erm_fast.bounds._thresholds import balanced_width, cost_limit, fbeta_limit
@@ -208,6 +209,41 @@ class FBeta(Objective):
         return cls(data["fbeta"]) if "fbeta" in data else None
 
 
+class MatthewsLoss(Objective):
+    """(1 − MCC)/2. A constant rule has a correlation of 0."""
+
+    _name = "mcc"
+
+    def _risk(self, counts: Confusion) -> float:
+        return loss_of(self._kernel_loss(counts.fp + counts.tn, counts.tp + counts.fn), counts)
+
+    def _words(self) -> str:
+        return "Matthews loss (1 - MCC)/2"
+
+    def _kernel_loss(self, negatives: float, positives: float) -> KernelLoss:
+        _require_both_classes(self._name, negatives, positives)
+        return KernelLoss(Formula.MATTHEWS, negatives, positives)
+
+
+class CornerDistance(Objective):
+    """FPR² + FNR²: the squared distance from the top-left corner of the ROC plot."""
+
+    _name = "closest_topleft"
+
+    def _risk(self, counts: Confusion) -> float:
+        return loss_of(self._kernel_loss(counts.fp + counts.tn, counts.tp + counts.fn), counts)
+
+    def _words(self) -> str:
+        return "squared distance from the ROC plot's top-left corner"
+
+    def _kernel_loss(self, negatives: float, positives: float) -> KernelLoss:
+        _require_both_classes(self._name, negatives, positives)
+        return KernelLoss(Formula.CORNER, negatives, positives)
+
+    def _greatest_risk(self) -> float:
+        return 2.0
+
+
 CountLoss: TypeAlias = Callable[[Array, Array, Array, Array], Any]
 
 
@@ -228,8 +264,9 @@ class Custom(Objective):
 
 
 #: The names that `fit.objective` can hold, and those that callers can give.
-ObjectiveLabel: TypeAlias = Literal["error", "balanced", "custom"] | Cost | FBeta
-ObjectiveLike: TypeAlias = Literal["error", "balanced", "youden", "f1"] | Cost | FBeta | CountLoss
+_Name: TypeAlias = Literal["error", "balanced", "mcc", "closest_topleft"]
+ObjectiveLabel: TypeAlias = _Name | Literal["custom"] | Cost | FBeta
+ObjectiveLike: TypeAlias = _Name | Literal["youden", "f1"] | Cost | FBeta | CountLoss
 
 ERROR_RATE = ErrorRate()
 _BY_NAME: dict[str, Objective] = {
@@ -237,6 +274,8 @@ _BY_NAME: dict[str, Objective] = {
     "balanced": BalancedError(),
     "youden": BalancedError(),
     "f1": FBeta(1),
+    "mcc": MatthewsLoss(),
+    "closest_topleft": CornerDistance(),
 }
 
 

@@ -1,7 +1,6 @@
 """The named values that pass between Python and the kernels."""
 
 from collections.abc import Sequence
-from enum import IntEnum
 from typing import Any, NamedTuple
 
 from erm_fast._utils.types import Array
@@ -35,18 +34,10 @@ class Confusion(NamedTuple):
     tn: Any
 
 
-class Formula(IntEnum):
-    """The losses that the search can prune for. Each rises with both kinds of error."""
-
-    LINEAR = 0  #: a·fp + b·fn
-    RATES = 1  #: fp/a + fn/b
-    F_SCORE = 2  #: (a·fp + b·fn) / (a·fp + b·fn + (a + b)·tp)
-
-
 class KernelLoss(NamedTuple):
     """A loss that ranks rules as an objective does."""
 
-    formula: Formula
+    formula: int  #: a `_kernels.Formula`
     a: float
     b: float
 

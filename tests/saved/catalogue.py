@@ -30,6 +30,8 @@ def results():
         ),
         "custom": ef.fit_threshold(X, Y, objective=lambda tp, fp, fn, tn: fp - tp),
         "stump": ef.fit_stump(TABLE, WORDS.astype(object), pos_label="ill", objective="youden"),
+        "mcc": ef.fit_threshold(X, Y, objective="mcc"),
+        "closest_topleft": ef.fit_threshold(X, Y, objective="closest_topleft"),
         "grid": ef.fit_grid(X, Y, [3, 21]),
         "controlled": ef.control_threshold(X, Y, max_fpr=0.1),
         "guarantee": ef.control_threshold(X, Y, min_precision=0.8).guarantee,

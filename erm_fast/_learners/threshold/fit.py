@@ -35,9 +35,9 @@ def fit_threshold(
     candidates. Among equal optima, ">=" and the constants win over "<=", and then the rule that
     flags the fewest rows. `midpoint=True` moves the threshold halfway to its neighbour.
 
-    `objective` is "error", "balanced" (or "youden"), "f1", a `Cost`, an `FBeta`, or a function
-    from arrays (tp, fp, fn, tn) to a loss per candidate. Time is about O(n), and O(n log n) at
-    worst. `x`, `y` and `sample_weight` may be memory maps or Dask collections.
+    `objective` is a name such as "error", "youden" or "f1" (docs/reference.md lists them), a
+    `Cost`, an `FBeta`, or a function from arrays (tp, fp, fn, tn) to a loss per candidate. Time is
+    about O(n), and O(n log n) at worst. The data may be memory maps or Dask collections.
 
     >>> fit_threshold([0.1, 0.4, 0.35, 0.8], [0, 1, 0, 1])
     ThresholdFit(x >= 0.4, errors=0, n=4)

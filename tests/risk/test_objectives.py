@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+import erm_fast as ef
+from erm_fast import simulate
+from erm_fast._risk import objectives
+
+X, Y = simulate.TwoGaussians(prevalence=0.2).sample(200_000)
+
+
+def test_mcc_is_scikit_learns_at_its_best():
+    metrics = pytest.importorskip("sklearn.metrics")
+    fit, curve = ef.fit_threshold(X, Y, objective="mcc"), ef.threshold_curve(X, Y)
+    assert 1 - 2 * fit.empirical_risk == pytest.approx(metrics.matthews_corrcoef(Y, fit.predict(X)))
+    tp, fp, fn, tn = (cell[:-1].astype(float) for cell in (curve.tp, curve.fp, curve.fn, curve.tn))
+    mcc = (tp * tn - fp * fn) / np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
+    assert fit.threshold == curve.thresholds[mcc.argmax()]
+
+
+def test_procs_cut_closest_to_the_corner(published):
+    data = published("asah.csv")
+    fit = ef.fit_threshold(data.wfns, data.outcome, pos_label="Poor", objective="closest_topleft")
+    assert (fit.threshold, fit.tp, fit.fp) == (3, 27, 15)
+
+
+@pytest.mark.parametrize("name", ["mcc", "closest_topleft"])
+def test_objectives_with_no_bound(name):
+    fit = ef.fit_threshold(X, Y, objective=name)
+    assert fit.objective == name
+    assert simulate.TwoGaussians(prevalence=0.2).risk(fit) == pytest.approx(
+        fit.empirical_risk, abs=0.003
+    )
+    with pytest.raises(ef.NotCertifiable, match="No bound is known"):
+        fit.certificate()
+    with pytest.raises(ValueError, match=f"{name} objective needs both classes"):
+        ef.fit_threshold([1, 2], [0, 0], objective=name)
+
+
+def test_an_objective_needs_no_kernel(monkeypatch):
+    """The least that a new objective must define."""
+
+    class Unpruned(objectives.Objective):
+        _name, _prunes = "balanced", False
+
+        def _risk(self, counts):
+            return (counts.fp / (counts.fp + counts.tn) + counts.fn / (counts.fn + counts.tp)) / 2
+
+        def _words(self):
+            return "a new risk"
+
+    expected = ef.fit_threshold(X, Y, objective="balanced")
+    monkeypatch.setitem(objectives._BY_NAME, "balanced", Unpruned())
+    fit = ef.fit_threshold(X, Y, objective="balanced")
+    assert fit == expected
+    assert "the least a new risk" in fit.summary()
