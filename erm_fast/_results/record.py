@@ -21,21 +21,27 @@ def require(condition: object, problem: str) -> None:
 
 @dataclass_transform(kw_only_default=True, frozen_default=True, eq_default=False)
 class Record:
-    """Each subclass is a frozen dataclass, whose name and fields are the saved format."""
+    """Each subclass is a frozen dataclass, whose name and fields are the saved format.
+
+    A field with a default is saved only when it differs from it, so older records need no change.
+    """
 
     _kinds: ClassVar[dict[str, type["Record"]]] = {}
     _types: ClassVar[dict[str, Any]] = {}
+    _defaults: ClassVar[dict[str, Any]] = {}
     _plain_types: ClassVar[dict[str, frozenset[type]]] = {}
 
     def __init_subclass__(cls, *, saved: bool = True) -> None:
         kind: Any = dataclasses.dataclass(frozen=True, eq=False, repr=False, init=False)(cls)
         cls._types = {field.name: field.type for field in dataclasses.fields(kind)}
+        cls._defaults = {name: getattr(cls, name) for name in cls._types if hasattr(cls, name)}
         cls._plain_types = {name: plain_types(t) for name, t in cls._types.items() if t is not Any}
         if saved and cls.__module__.startswith("erm_fast."):
             Record._kinds[cls.__name__] = cls
 
     def __init__(self, *args: object, **fields: Any) -> None:
         """Takes every field by name. NumPy's scalars become Python's, and arrays read-only."""
+        fields = self._defaults | fields
         if args or fields.keys() != self._types.keys():
             raise TypeError(
                 f"A {type(self).__name__} comes from a function of erm_fast or from_dict."
@@ -62,7 +68,9 @@ class Record:
 
     def _state(self) -> dict[str, Any]:
         values = self._saved_values()
-        return {name.lstrip("_"): _encode(values[name]) for name in self._saved_types()}
+        state = {name: _encode(values[name]) for name in self._saved_types()}
+        unset = {name for name, value in self._defaults.items() if state[name] == _encode(value)}
+        return {name.lstrip("_"): data for name, data in state.items() if name not in unset}
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, valid as strict JSON, that `erm_fast.from_dict` restores exactly."""
@@ -114,7 +122,8 @@ def _restore(data: Any) -> Record:
     require(data.get("checksum") == checksum(state), "its checksum does not match")
     require(state.pop("format") == FORMAT, "its parts differ in format")
     kind = Record._kinds[state.pop("type")]
-    hints = kind._saved_types()
+    types = kind._saved_types().items()
+    hints = {n: t for n, t in types if n.lstrip("_") in state or n not in kind._defaults}
     require(set(state) == {name.lstrip("_") for name in hints}, "it has the wrong fields")
     record = kind._from_saved({n: _decode(state[n.lstrip("_")], t) for n, t in hints.items()})
     record._check()
