@@ -1,6 +1,7 @@
 """Dask arrays and dataframes as a source of chunks. Dask does all the scheduling."""
 
 import math
+import uuid
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ from dask.base import compute
 from dask.delayed import delayed
 
 from erm_fast._inputs.containers import ORDERED, Column, as_masked, is_dask, read_array
+from erm_fast._inputs.dask_order import is_joined, rows_may_differ, share_shuffles
 from erm_fast._inputs.exact import family_of, native, place
 from erm_fast._inputs.rows import Rows, read_rows, unequal_lengths
 from erm_fast._inputs.sources import (
@@ -52,10 +54,10 @@ class DaskSource(Source[C]):
     ) -> Any:
         nodes = self._visit(task, self._parts)
         while len(nodes) > _FAN_IN:
-            step = delayed(partial(_merge, merge, unchanged), name="erm-fast-merge")
-            nodes = [step(*nodes[i : i + _FAN_IN]) for i in range(0, len(nodes), _FAN_IN)]
-        last = delayed(partial(_merge, merge, finish), name="erm-fast-finish")
-        result, fingerprints = last(*nodes).compute()
+            groups = [nodes[i : i + _FAN_IN] for i in range(0, len(nodes), _FAN_IN)]
+            nodes = _tasks("erm-fast-merge", partial(_merge, merge, unchanged), groups)
+        (last,) = _tasks("erm-fast-finish", partial(_merge, merge, finish), [nodes])
+        result, fingerprints = last.compute()
         if self._fingerprints not in (None, fingerprints):
             raise source_changed()
         self._fingerprints = fingerprints
@@ -69,8 +71,13 @@ class DaskSource(Source[C]):
         return Glimpse([result for result, _ in seen], rows * total // len(seen))
 
     def _visit(self, task: Callable[[C], T], parts: list[tuple[Any, ...]]) -> list[Any]:
-        visit = delayed(partial(_visit, self._load, task), name="erm-fast-pass")
-        return [visit(*part) for part in parts]
+        return _tasks("erm-fast-pass", partial(_visit, self._load, task), parts)
+
+
+def _tasks(name: str, function: Callable[..., Any], calls: Sequence[Sequence[Any]]) -> list[Any]:
+    """A task for each call, under a new key: a cluster answers a key that it knows from memory."""
+    lazy = delayed(function, pure=False)
+    return [lazy(*call, dask_key_name=f"{name}-{uuid.uuid4().hex}") for call in calls]
 
 
 def _compose(outer: Callable[[Any], Any], inner: Callable[..., Any], *arguments: Any) -> Any:
@@ -103,9 +110,8 @@ def open_dask(
     # Keys depend on the dtype, so every chunk must agree on it. Predictions need no keys.
     dtypes = None if axis else [column.values.dtype for column in columns]
     load = partial(_load, read_x, x_name, dtypes)
-    return OpenSample(
-        DaskSource(_parts([data for data, _ in aligned]), load), load(*empties), names
-    )
+    parts = _parts([data for data, _ in aligned], list(inputs))
+    return OpenSample(DaskSource(parts, load), load(*empties), names)
 
 
 def _load(
@@ -155,6 +161,9 @@ def _align(inputs: dict[str, tuple[Data, int]]) -> list[tuple[Data, int]]:
     known = [_row_chunks(data, inputs[name][1]) for name, data in lazy.items()]
     if all(known):
         chunks = known[0]
+        # Dask may read a file in other partitions for each array, which a join then orders apart.
+        if len({len(c) for c in known if c}) > 1 and sum(map(is_joined, lazy.values())) > 1:
+            raise rows_may_differ(inputs)
         arrays = {
             name: lazy[name] if name in lazy else _from_memory(data, name)
             for name, (data, _) in inputs.items()
@@ -166,8 +175,8 @@ def _align(inputs: dict[str, tuple[Data, int]]) -> list[tuple[Data, int]]:
     if len(lazy) < len(inputs) or len({data.npartitions for data in lazy.values()}) > 1:
         raise ValueError(
             f"The rows of {', '.join(inputs)} cannot be paired: their chunks differ and some have "
-            "unknown lengths. Take them from one Dask dataframe, or pass Dask arrays after "
-            "compute_chunk_sizes()."
+            "unknown lengths. Pass columns of one Dask dataframe, as frame['x'] and frame['y']. "
+            "Arrays that do not come from a dataframe need compute_chunk_sizes() first."
         )
     return [(lazy[name], axis) for name, (_, axis) in inputs.items()]
 
@@ -193,17 +202,13 @@ def _empty(data: Data, axis: int) -> Data:
     return np.zeros(shape, data.dtype)
 
 
-def _parts(inputs: list[Data]) -> list[tuple[Any, ...]]:
+def _parts(inputs: list[Data], names: Sequence[str]) -> list[tuple[Any, ...]]:
     """For each chunk, a lazy piece of every input."""
+    arrays = [data for data in inputs if isinstance(data, da.Array)]
     frames = [data for data in inputs if not isinstance(data, da.Array)]
-    packs = []
-    if frames:
-        # One expression for all columns: planned apart, x and y could each get their own run of
-        # a shuffle, and so their own row order. The full optimiser would also merge partitions.
-        packed = frames[0].map_partitions(
-            _pack, *frames[1:], meta=(None, object), enforce_metadata=False, align_dataframes=False
-        )
-        packs = packed.simplify().to_delayed(optimize_graph=False)
+    if not frames and not share_shuffles(arrays):
+        raise rows_may_differ(names)
+    packs = _packs(frames, arrays, names) if frames else []
     pieces, position = [], 0
     for data in inputs:
         if isinstance(data, da.Array):
@@ -213,6 +218,19 @@ def _parts(inputs: list[Data]) -> list[tuple[Any, ...]]:
             pieces.append([pack[position] for pack in packs])
             position += 1
     return list(zip(*pieces, strict=True))
+
+
+def _packs(frames: list[Data], arrays: list[Data], names: Sequence[str]) -> list[Any]:
+    """For each partition, a lazy tuple of the frames' pieces, from one expression."""
+    packed = frames[0].map_partitions(
+        _pack, *frames[1:], meta=(None, object), enforce_metadata=False, align_dataframes=False
+    )
+    # Simplifying drops unused columns, but may give each column a shuffle of its own. The full
+    # optimiser would also merge partitions.
+    for plan in packed.simplify(), packed:
+        if share_shuffles([*plan.expr.dependencies(), *arrays]):
+            return list(plan.to_delayed(optimize_graph=False))
+    raise rows_may_differ(names)
 
 
 def _pack(*partitions: Data) -> tuple[Data, ...]:

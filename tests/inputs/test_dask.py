@@ -121,7 +121,7 @@ def test_columns_of_one_frame_come_from_one_run_of_it():
     keys = dd.from_pandas(frame[["key"]], npartitions=3)
     joined = dd.from_pandas(frame, npartitions=3).merge(keys, on="key", shuffle_method="tasks")
     assert ef.count_errors(joined.a, joined.b) == 0
-    graph = dict(dask_source._parts([joined.a, joined.b])[0][0].dask)
+    graph = dict(dask_source._parts([joined.a, joined.b], "ab")[0][0].dask)
     merges = {key[0] for key in graph if isinstance(key, tuple) and "merge" in key[0]}
     assert len(merges) == 1
 
