@@ -8,10 +8,18 @@ import numpy as np
 
 from erm_fast import _kernels
 from erm_fast._inputs import labels
-from erm_fast._inputs.containers import ORDERED, Name, one_column
+from erm_fast._inputs.containers import ORDERED, Name
 from erm_fast._inputs.exact import native
+from erm_fast._inputs.features import one_feature
 from erm_fast._inputs.opening import open_sample
-from erm_fast._inputs.rows import Rows, SampleSize, accept_sample, check_rows, find_gaps
+from erm_fast._inputs.rows import (
+    Rows,
+    SampleSize,
+    accept_sample,
+    check_rows,
+    find_gaps,
+    gapped_columns,
+)
 from erm_fast._inputs.sources import Source, XReader, source_changed
 from erm_fast._utils.arguments import check_shared
 from erm_fast._utils.kernel_types import RowCounts
@@ -50,8 +58,8 @@ class Chunk(NamedTuple):
 
 def _encode(pair: Array, omit: bool, rows: Rows) -> Chunk:
     """Plain numbers pass through. Text labels become codes, and incomplete rows get a NaN label."""
-    columns, (y, gaps), weight_column = rows
-    weights, masked_weights = weight_column or (None, None)
+    columns, y, gaps = rows.columns, rows.y.values, rows.y.masked
+    weights, masked_weights = rows.weights or (None, None)
     plain = len(pair) == 2 and y.dtype.kind in ORDERED and native(y.dtype) == pair.dtype
     if plain and len(columns) == 1 and gaps is masked_weights is columns[0].masked is None:
         return Chunk((columns[0].values,), y, weights, pair)
@@ -85,8 +93,18 @@ def _some_labels(rows: Rows) -> Array:
     return labels.some_labels(rows.y)
 
 
-def _count_rows(rows: Rows) -> RowCounts:
-    return check_rows(rows).counts
+class _Survey(NamedTuple):
+    counts: RowCounts
+    gapped: set[int]
+
+    @staticmethod
+    def merge(parts: Sequence["_Survey"]) -> "_Survey":
+        counts = RowCounts.merge([part.counts for part in parts])
+        return _Survey(counts, {j for part in parts for j in part.gapped})
+
+
+def _survey(rows: Rows) -> _Survey:
+    return _Survey(check_rows(rows).counts, gapped_columns(rows))
 
 
 class BinarySample:
@@ -100,7 +118,7 @@ class BinarySample:
         n_threads: int | None,
         *,
         x_name: str = "x",
-        read_x: XReader = one_column,
+        read_x: XReader = one_feature,
         streams: bool = True,
     ) -> None:
         check_shared(nan_policy, n_threads)
@@ -109,6 +127,9 @@ class BinarySample:
         )
         self.names: tuple[Name, ...] | None = names
         self.dtypes = [column.values.dtype for column in like.columns]
+        #: Where a column has levels, its dtype and its keys are those of its ranks.
+        self.scales = [column.scale for column in like.columns]
+        self._columns = like.columns
         self.weighted, self.n_threads = sample_weight is not None, n_threads
         self._x_name, self._omit = x_name, nan_policy == "omit"
         self.pair = self._find_pair(like, pos_label)
@@ -135,12 +156,16 @@ class BinarySample:
         """Accept or refuse the sample, on what a reader counted in a whole pass."""
         if counts.rows and not (counts.incomplete or counts.invalid or self.weighted):
             return SampleSize(counts.rows, 0, None, True)
-        if counts.invalid or (counts.incomplete and not self._omit):
+        if counts.invalid or (
+            counts.incomplete and (not self._omit or counts.incomplete == counts.rows)
+        ):
             self._explain()
         return self._accept(counts._replace(weight=weight))
 
-    def _accept(self, counts: RowCounts) -> SampleSize:
-        return accept_sample(counts, self._x_name, omit=self._omit, weighted=self.weighted)
+    def _accept(self, counts: RowCounts, gapped: Sequence[Name | None] = ()) -> SampleSize:
+        return accept_sample(
+            counts, self._x_name, omit=self._omit, weighted=self.weighted, gapped=gapped
+        )
 
     def _refuse_third_label(self) -> None:
         found: Array = self._raw.reduce(_some_labels, labels.merge_labels, cost=16)
@@ -149,6 +174,7 @@ class BinarySample:
 
     def _explain(self) -> NoReturn:
         """A kernel met a fault. Read the sample again, slowly, to say what it is."""
-        self._accept(self._raw.reduce(_count_rows, RowCounts.merge, cost=len(self.dtypes)))
+        counts, gapped = self._raw.reduce(_survey, _Survey.merge, cost=len(self.dtypes))
+        self._accept(counts, [self._columns[j].name for j in sorted(gapped)])
         self._refuse_third_label()
         raise source_changed()

@@ -1,12 +1,16 @@
 """Turns lists, arrays, series, frames and tensors into NumPy arrays, keeping what is missing."""
 
-import sys
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.objects import narrow
+from erm_fast._inputs.libraries import is_a, is_frame_like, may_be_rounded, plain_arrow, unwrap
+from erm_fast._inputs.objects import first_non_number, narrow
+from erm_fast._inputs.scales import Scale, zone_scale
+from erm_fast._utils.caller import warn
 from erm_fast._utils.types import Array, Data
 
 #: The dtype kinds that have an order, which kernels read.
@@ -17,19 +21,30 @@ MAX_COLUMNS = 10**6
 Name = str | int
 
 
-class Column(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Column:
     """Values whose last axis is the example. NaN and NaT stay in; other gaps are in `masked`."""
 
     values: Array
     masked: Array | None = None
+    scale: Scale | None = None
+    name: Name | None = None  #: a series' name, or the column's name or number in its table
+
+    def __iter__(self) -> Iterator[Any]:
+        """Unpacks as `values, masked`."""
+        return iter((self.values, self.masked))
 
     def part(self, rows: slice | Array) -> "Column":
         masked = None if self.masked is None else self.masked[..., rows]
-        return Column(self.values[..., rows], masked)
+        return Column(self.values[..., rows], masked, self.scale, self.name)
+
+    def title(self, argument: str) -> str:
+        """What a message calls this column of an argument."""
+        return argument if self.name is None else f"{argument}'s column {self.name!r}"
 
     def missing(self) -> Array | None:
         """The mask of every missing value, or None when there is none."""
-        values, masked = self
+        values, masked = self.values, self.masked
         kind = values.dtype.kind
         # The minimum is NaN or NaT if any value is, and needs no temporary.
         if kind in "fMm" and values.size and (least := values.min()) != least:
@@ -50,30 +65,50 @@ class Frame(NamedTuple):
     names: tuple[Name, ...]
 
 
+#: Reads one column, given its name.
+ColumnReader = Callable[[Data, str], Column]
+
+
 def is_dask(data: Data) -> bool:
-    return type(data) is not np.ndarray and hasattr(type(data), "__dask_graph__")
-
-
-def _is_a(data: Data, library: str, *names: str) -> bool:
-    module = sys.modules.get(library)
-    return module is not None and isinstance(data, tuple(getattr(module, n) for n in names))
+    if type(data) is np.ndarray or not hasattr(type(data), "__dask_graph__"):
+        return False
+    # xarray's classes have Dask's methods whatever they hold.
+    return not is_a(data, "xarray", "DataArray", "Variable", "Dataset")
 
 
 def frame_columns(data: Data) -> Frame | None:
-    """A dataframe's columns and their names, or None for anything else."""
-    if _is_a(data, "pandas", "DataFrame"):
+    """The columns and names of a dataframe or a column of structs, or None for anything else."""
+    data = unwrap(data)
+    if is_a(data, "polars", "Series") and is_a(data.dtype, "polars", "Struct"):
+        data = data.struct.unnest()
+    if is_a(data, "pandas", "DataFrame"):
         columns, names = [column for _, column in data.items()], data.columns
-    elif _is_a(data, "polars", "DataFrame"):
+    elif is_a(data, "polars", "DataFrame"):
         columns, names = data.get_columns(), data.columns
-    elif _is_a(data, "pyarrow", "Table", "RecordBatch"):
+    elif is_a(data, "pyarrow", "Table", "RecordBatch"):
         columns, names = data.columns, data.schema.names
+    elif is_a(getattr(data, "type", None), "pyarrow", "StructType"):
+        columns, names = data.flatten(), [field.name for field in data.type]
     else:
         return None
-    return Frame(columns, tuple(name if type(name) is int else str(name) for name in names))
+    return Frame(columns, tuple(map(_as_name, names)))
+
+
+def _as_name(name: object) -> Name:
+    return name if type(name) is int else str(name)
+
+
+def column_name(data: Data) -> Name | None:
+    """A series' name, if it has one."""
+    name = getattr(data, "name", None)
+    if name is None or isinstance(name, str):
+        return str(name) if name else None  # polars calls a nameless series ""
+    return _as_name(name.item() if isinstance(name, np.integer) else name)
 
 
 def check_indexes(**inputs: Data) -> None:
-    indexed = [(n, d) for n, d in inputs.items() if _is_a(d, "pandas", "Series", "DataFrame")]
+    given = zip(inputs, map(unwrap, inputs.values()), strict=True)
+    indexed = [(n, d) for n, d in given if is_a(d, "pandas", "Series", "DataFrame")]
     for name, data in indexed[1:]:
         first_name, first = indexed[0]
         if len(data) == len(first) and not data.index.equals(first.index):
@@ -92,28 +127,39 @@ def read_array(data: Data, name: str) -> Column:
         )
     if isinstance(data, list | tuple | range):
         return _from_items(data, name)
-    if _is_a(data, "pandas", "Series", "Index"):
+    data = unwrap(data)
+    if is_a(data, "xarray", "DataArray", "Variable"):
+        raise TypeError(
+            f"{name} is a chunked xarray array. Pass its .data, or call .compute() on it first."
+        )
+    if is_a(data, "narwhals", "LazyFrame") or is_a(data, "polars", "LazyFrame"):
+        raise TypeError(f"{name} is a LazyFrame. Call .collect() on it first.")
+    if is_a(data, "pandas", "Series", "Index"):
         data = data.to_numpy() if isinstance(data.dtype, np.dtype) else data.array
-    if _is_a(data, "pandas.api.extensions", "ExtensionArray"):
+    if is_a(data, "pandas.api.extensions", "ExtensionArray"):
         return _from_pandas(data, name)
-    if _is_a(data, "polars", "Series"):
-        present = data.drop_nulls()
-        # polars would round its 128-bit numbers to floats.
-        wide = data.dtype.is_decimal() or "128" in str(data.dtype)
-        gaps = data.is_null().to_numpy() if data.null_count() else None
-        return _spread(present.to_list() if wide else present.to_numpy(), gaps, name)
-    if _is_a(data, "pyarrow", "Array", "ChunkedArray"):
-        data = data.cast(data.type.value_type) if hasattr(data.type, "index_type") else data
-        gaps = np.asarray(data.is_null()) if data.null_count else None
-        present = data if gaps is None else data.drop_null()
-        return _spread(present.to_numpy(zero_copy_only=False), gaps, name)
-    if _is_a(data, "torch", "Tensor"):
+    if is_a(data, "polars", "Series"):
+        return _from_polars(data, name)
+    if is_a(data, "pyarrow", "Array", "ChunkedArray"):
+        return _from_arrow(data, name)
+    if is_a(data, "torch", "Tensor"):
         if data.device.type != "cpu":
             raise TypeError(f"{name} is a tensor on {data.device}. Move it with .cpu().")
         data = (data.float() if "bfloat" in str(data.dtype) else data).numpy(force=True)
     if hasattr(data, "tocsr"):
         raise TypeError(f"{name} is a sparse matrix. Make it dense with .toarray().")
-    return _from_numpy(data, name)
+    return _from_unknown(data, name) if is_frame_like(data) else _from_numpy(data, name)
+
+
+def _from_unknown(data: Data, name: str) -> Column:
+    """A frame or series that has to convert itself, and may round its integers on the way."""
+    column, kind = _from_numpy(data, name), type(data)
+    cause = f"{name} is a {kind.__module__}.{kind.__name__}, which can only be read as one array"
+    remedy = "Convert it to pandas, polars or pyarrow, or to NumPy if that loses nothing."
+    if may_be_rounded(column.values):
+        raise TypeError(f"{cause}, and that may have rounded its large numbers. {remedy}")
+    warn(f"{cause}, without its names, column types, declared orders or time zones. {remedy}")
+    return column
 
 
 def _from_numpy(data: Data, name: str) -> Column:
@@ -127,7 +173,7 @@ def _from_numpy(data: Data, name: str) -> Column:
     if kind in "OT":
         items = values.astype(object, copy=False)
         items = items if masked is None else np.where(masked, np.array(None), items)
-        flat = _spread(*narrow(items.ravel().tolist(), name), name, converted=True)
+        flat = _from_objects(items.ravel().tolist(), name, items[:1].size)
         return _reshape(flat, values.shape)
     if kind == "f" and values.itemsize > 8:
         with np.errstate(over="ignore"):
@@ -142,7 +188,7 @@ def _from_numpy(data: Data, name: str) -> Column:
 
 def _reshape(column: Column, shape: tuple[int, ...]) -> Column:
     masked = None if column.masked is None else column.masked.reshape(shape)
-    return Column(column.values.reshape(shape), masked)
+    return Column(column.values.reshape(shape), masked, column.scale)
 
 
 def is_nested(data: Data) -> bool:
@@ -152,16 +198,23 @@ def is_nested(data: Data) -> bool:
     return hasattr(data[0], "__len__") and getattr(data[0], "ndim", 1) > 0
 
 
-def _from_items(items: Sequence[Any], name: str) -> Column:
+def _from_items(items: Sequence[Any], name: str, width: int = 1) -> Column:
     if is_nested(items):
-        flat = _from_items([value for row in _equal_rows(items, name) for value in row], name)
+        values = [value for row in _equal_rows(items, name) for value in row]
+        flat = _from_items(values, name, width * len(items[0]))
         return _reshape(flat, (len(items), len(items[0]), *flat.values.shape[1:]))
-    values, masked = _spread(*narrow(items, name), name, converted=True)
-    if values.dtype == object:
-        text = np.array(values.tolist())
+    column = _from_objects(items, name, width)
+    if column.values.dtype == object:
+        text = np.array(column.values.tolist())
         # NumPy's own strings drop trailing NULs.
-        values = text if text.tolist() == values.tolist() else values
-    return Column(values, masked)
+        return replace(column, values=text) if text.tolist() == column.values.tolist() else column
+    return column
+
+
+def _from_objects(items: Sequence[Any], name: str, width: int) -> Column:
+    values, gaps = narrow(items, name, width)
+    zones = (getattr(item, "tzinfo", None) for item in items) if values.dtype.kind == "M" else ()
+    return _spread(Column(values, None, zone_scale(zones)), gaps)
 
 
 def _equal_rows(rows: Sequence[Any], name: str) -> Sequence[Any]:
@@ -176,16 +229,47 @@ def _from_pandas(array: Data, name: str) -> Column:
     gaps = np.asarray(array.isna())
     present = array[~gaps] if gaps.any() else array
     if hasattr(array, "categories"):
-        values = read_array(array.categories, name).values[present.codes]
-        return _spread(values, gaps, name, converted=True)
-    if getattr(array, "tz", None) is not None:
+        return _spread(read_array(array.categories, name).part(present.codes), gaps)
+    if (zone := getattr(array, "tz", None)) is not None:
         present = present.tz_convert(None)
-    return _spread(present.to_numpy(getattr(array.dtype, "numpy_dtype", None)), gaps, name)
+    return _with_gaps(present.to_numpy(getattr(array.dtype, "numpy_dtype", None)), gaps, name, zone)
 
 
-def _spread(present: Data, gaps: Array | None, name: str, *, converted: bool = False) -> Column:
+def _from_polars(series: Data, name: str) -> Column:
+    if is_a(series.dtype, "polars", "Array"):
+        return _reshape(read_array(series.reshape((-1,)), name), (len(series), *series.dtype.shape))
+    if series.dtype.is_nested():
+        raise _nested(name, series.dtype)
+    present = series.drop_nulls()
+    # polars would round its 128-bit numbers to floats.
+    wide = series.dtype.is_decimal() or "128" in str(series.dtype)
+    gaps = series.is_null().to_numpy() if series.null_count() else None
+    zone = getattr(series.dtype, "time_zone", None)
+    return _with_gaps(present.to_list() if wide else present.to_numpy(), gaps, name, zone)
+
+
+def _from_arrow(array: Data, name: str) -> Column:
+    array = plain_arrow(array)
+    array = array.cast(array.type.value_type) if hasattr(array.type, "index_type") else array
+    if array.type.num_fields:
+        raise _nested(name, array.type)
+    gaps = np.asarray(array.is_null()) if array.null_count else None
+    present = array if gaps is None else array.drop_null()
+    zone = getattr(array.type, "tz", None)
+    return _with_gaps(present.to_numpy(zero_copy_only=False), gaps, name, zone)
+
+
+def _nested(name: str, kind: object) -> TypeError:
+    return TypeError(f"{name} has the nested type {kind}. Give each part a column of its own.")
+
+
+def _with_gaps(present: Data, gaps: Array | None, name: str, zone: Any) -> Column:
+    column = read_array(present, name)
+    return _spread(column if zone is None else replace(column, scale=zone_scale([zone])), gaps)
+
+
+def _spread(column: Column, gaps: Array | None) -> Column:
     """Put the values that are present back among the gaps, so that none turns into a float."""
-    column = Column(present) if converted else read_array(present, name)
     if gaps is None or not gaps.any():
         return column
     filler = column.values[:1] if len(column.values) else np.zeros(1, column.values.dtype)
@@ -193,63 +277,96 @@ def _spread(present: Data, gaps: Array | None, name: str, *, converted: bool = F
     values[~gaps] = column.values
     if column.masked is not None:
         masked[~gaps] = column.masked
-    return Column(values, masked)
+    return Column(values, masked, column.scale)
 
 
 def read_column(data: Data, name: str, *, text: bool = False) -> Column:
     """One value per row. `text` admits strings, as labels may be."""
     if type(data) is np.ndarray and data.ndim == 1 and data.dtype.char in "?bBhHiIlLqQefdMm":
         return Column(data)
-    frame = frame_columns(data)
-    if frame is not None and (width := len(frame.columns)) != 1:
-        raise ValueError(f"{name} must be one column; got a frame of {width}. Select one.")
-    column = read_array(data if frame is None else frame.columns[0], name)
+    data = only_column(data, name)
+    column = read_array(data, name)
     shape = column.values.shape
     if shape[1:] not in ((), (1,)):
         raise ValueError(f"{name} must have shape (n,) or (n, 1); got {shape}.")
+    column = _reshape(column, shape[:1])
+    column.name = column_name(data)
     if not text:
-        require_order(column.values.dtype, name)
-    return _reshape(column, shape[:1])
+        require_order(column, name)
+    return column
 
 
-def require_order(dtype: np.dtype[Any], name: str) -> None:
-    if dtype.kind not in ORDERED:
-        raise TypeError(f"{name} holds strings. Convert them to numbers or times first.")
+def only_column(data: Data, name: str) -> Data:
+    """The column of a frame that must have just one; anything else as it is."""
+    if (frame := frame_columns(data)) is None:
+        return data
+    if (width := len(frame.columns)) != 1:
+        raise ValueError(f"{name} must be one column; got a frame of {width}. Select one.")
+    return frame.columns[0]
 
 
-def read_table(data: Data, name: str) -> Table:
+def require_order(column: Column, name: str) -> None:
+    if column.values.dtype.kind not in ORDERED:
+        found = first_non_number(column.values, column.masked) or "it has no numbers"
+        raise TypeError(
+            f"{name} holds strings: {found}. Convert them to numbers or times first. Where an "
+            "order is all that is needed, declare one with an ordered categorical or an Enum."
+        )
+
+
+def read_table(data: Data, name: str, read: ColumnReader = read_column) -> Table:
     """The columns of an (n, d) matrix or a frame, each in its own dtype, and a frame's names."""
     names = None
     if (frame := frame_columns(data)) is not None:
         parts, names = frame
+        _warn_of_repeats(names, name)
     elif is_nested(data):
         parts = list(zip(*_equal_rows(data, name), strict=True))
     else:
-        matrix = data if isinstance(data, np.ndarray) else as_masked(read_array(data, name))
-        if matrix.ndim != 2:
-            raise ValueError(
-                f"{name} must have shape (n, d); got {matrix.shape}. "
-                f"For one feature, use {name}.reshape(-1, 1)."
-            )
-        if matrix.shape[1] > MAX_COLUMNS:
-            raise ValueError(
-                f"{name} is limited to {MAX_COLUMNS:,} columns; got shape {matrix.shape}. "
-                "Each row must be an example."
-            )
-        parts = [matrix[:, j] for j in range(matrix.shape[1])]
+        parts = _matrix_columns(unwrap(data), name)
     if not parts:
         raise ValueError(f"{name} has no columns.")
-    labels = names or range(len(parts))
-    columns = [read_column(p, f"{name}[{j!r}]") for p, j in zip(parts, labels, strict=True)]
+    columns = []
+    for part, label in zip(parts, names or range(len(parts)), strict=True):
+        columns.append(read(part, f"{name}[{label!r}]"))
+        columns[-1].name = label
     return Table(columns, names)
+
+
+def _matrix_columns(data: Data, name: str) -> list[Data]:
+    if isinstance(data, np.ndarray):
+        matrix = data
+    else:
+        column = read_array(data, name)
+        # Times that have a zone are objects, which are read again so that each column keeps it.
+        matrix = as_masked(column) if column.scale is None else np.asarray(data)
+    if matrix.ndim != 2:
+        raise ValueError(
+            f"{name} must have shape (n, d); got {matrix.shape}. "
+            f"For one feature, use {name}.reshape(-1, 1)."
+        )
+    if matrix.shape[1] > MAX_COLUMNS:
+        raise ValueError(
+            f"{name} is limited to {MAX_COLUMNS:,} columns; got shape {matrix.shape}. "
+            "Each row must be an example."
+        )
+    return [matrix[:, j] for j in range(matrix.shape[1])]
+
+
+def _warn_of_repeats(names: tuple[Name, ...], name: str) -> None:
+    if repeated := [label for label, count in Counter(names).items() if count > 1]:
+        warn(
+            f"{name} has duplicate column names: {', '.join(map(repr, repeated))}. Such a name "
+            "does not say which column a rule reads. Give each column its own name."
+        )
 
 
 def one_column(x: Data, name: str) -> Table:
     return Table([read_column(x, name)], None)
 
 
-def column_or_table(x: Data, name: str) -> Table:
-    return read_table(x, name) if is_table(x) else one_column(x, name)
+def column_or_table(x: Data, name: str, read: ColumnReader = read_column) -> Table:
+    return read_table(x, name, read) if is_table(x) else Table([read(x, name)], None)
 
 
 def as_masked(column: Column) -> Array:
@@ -259,17 +376,19 @@ def as_masked(column: Column) -> Array:
 
 
 def is_table(data: Data) -> bool:
-    return is_nested(data) or len(getattr(data, "shape", ())) > 1
+    return is_nested(data) or len(getattr(data, "shape", ())) > 1 or bool(frame_columns(data))
 
 
 def require_complete(column: Column, name: str) -> Array:
     """The values of an argument in which nothing may be missing."""
     if (gaps := column.missing()) is not None:
-        raise ValueError(
-            f"{name} has {describe_missing(int(gaps.sum()))}. Drop or fill them in first."
-        )
+        found = describe_missing(int(gaps.sum()), [column.name])
+        raise ValueError(f"{name} has {found}. Drop or fill them in first.")
     return column.values
 
 
-def describe_missing(count: int) -> str:
-    return f"{count} missing value{'s' * (count != 1)} (NaN, NaT, None, null or masked)"
+def describe_missing(count: int, columns: Sequence[Name | None] = ()) -> str:
+    text = f"{count} missing value{'s' * (count != 1)} (NaN, NaT, None, null or masked)"
+    named = [repr(column) for column in columns if column is not None]
+    listed = ", ".join(named[:6]) + f" and {len(named) - 6} more" * (len(named) > 6)
+    return f"{text} in column{'s' * (len(named) > 1)} {listed}" if named else text

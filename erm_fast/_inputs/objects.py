@@ -1,10 +1,11 @@
 """Finds the one NumPy dtype that holds a sequence of Python objects exactly."""
 
 import datetime
+import reprlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from numbers import Integral, Real
+from numbers import Integral, Number, Real
 from typing import Any
 
 import numpy as np
@@ -25,21 +26,52 @@ def is_missing(value: Any) -> bool:
     return isinstance(value, float | np.generic) and bool(value != value)
 
 
-def narrow(items: Sequence[Any], name: str) -> tuple[Array, Array | None]:
-    """The values that are present, and the mask of those that are missing, if any are."""
+def narrow(items: Sequence[Any], name: str, width: int = 1) -> tuple[Array, Array | None]:
+    """The values that are present, and the mask of those that are missing, if any are.
+
+    A row holds `width` of the items.
+    """
     kinds = set(map(type, items))
     if not kinds or kinds == {float}:
         return np.array(items, np.float64), None
-    missing = None
+    present, missing = items, None
     if not kinds <= {bool, int, str, bytes}:
-        missing = np.fromiter(map(is_missing, items), bool, len(items))
-        if missing.any():
-            present = [item for item, absent in zip(items, missing, strict=True) if not absent]
-            return narrow(present, name)[0], missing
-    return _convert(items, kinds, name), None
+        gaps = np.fromiter(map(is_missing, items), bool, len(items))
+        if gaps.any():
+            present = [item for item, absent in zip(items, gaps, strict=True) if not absent]
+            kinds, missing = set(map(type, present)), gaps
+    if (values := _convert(present, kinds, name)) is None:
+        found = ", ".join(sorted(kind.__name__ for kind in kinds))
+        cell = first_non_number(items, missing, width)
+        raise TypeError(
+            f"{name} holds values of type {found}{f': {cell}' if cell else ''}. Use one kind "
+            "throughout: real numbers, times or (for labels) strings."
+        )
+    return values, missing
 
 
-def _convert(items: Sequence[Any], kinds: set[type], name: str) -> Array:
+def first_non_number(items: Iterable[Any], missing: Array | None, width: int = 1) -> str | None:
+    """Names the first cell that neither is a number nor spells one; or else the first string."""
+    first_text = None
+    for i, item in enumerate(items):
+        if missing is not None and missing[i]:
+            continue
+        item = item.item() if isinstance(item, np.str_ | np.bytes_) else item
+        try:
+            if not isinstance(item, Number):
+                float(item if isinstance(item, str | bytes) else "")
+        except ValueError:
+            return f"row {i // width} is {reprlib.repr(item)}, which is not a number"
+        if first_text is None and isinstance(item, str | bytes):
+            first_text = f"row {i // width} is {reprlib.repr(item)}, a number written as text"
+    return first_text
+
+
+def _convert(items: Sequence[Any], kinds: set[type], name: str) -> Array | None:
+    """None if the items are of no one kind."""
+    if kinds <= {float}:
+        return np.array(items, np.float64)
+
     def all_are(*allowed: Any) -> bool:
         return all(issubclass(kind, allowed) for kind in kinds)
 
@@ -55,11 +87,7 @@ def _convert(items: Sequence[Any], kinds: set[type], name: str) -> Array:
         if kinds != {int}:
             items = [item.item() if isinstance(item, np.generic) else item for item in items]
         return _numbers(items, all_are(Integral, np.bool_), name)
-    found = ", ".join(sorted(kind.__name__ for kind in kinds))
-    raise TypeError(
-        f"{name} holds values of type {found}. Use one kind throughout: "
-        "real numbers, times or (for labels) strings."
-    )
+    return None
 
 
 def _numbers(items: Sequence[Any], integers: bool, name: str) -> Array:
@@ -84,20 +112,31 @@ def _numbers(items: Sequence[Any], integers: bool, name: str) -> Array:
 def _times(items: Sequence[Any], name: str) -> Array:
     if len({getattr(item, "tzinfo", None) is None for item in items}) > 1:
         raise TypeError(f"{name} mixes times with and without a time zone. Use one kind.")
-    scalars = [_time(item) for item in items]
+    scalars = [_time(item, name) for item in items]
     if len({scalar.dtype.kind for scalar in scalars}) > 1:
         raise TypeError(f"{name} mixes dates and durations. Use one kind.")
-    values = np.array(scalars)
-    if any(new.astype(old.dtype) != old for new, old in zip(values, scalars, strict=True)):
+    try:
+        values = np.array(scalars)
+        pairs = zip(values, scalars, strict=True)
+        exact = values.dtype != object and all(new.astype(old.dtype) == old for new, old in pairs)
+    except OverflowError:  # older NumPy wraps round instead
+        exact = False
+    if not exact:
         raise ValueError(f"{name} holds times that no single unit stores. Convert them first.")
     return values
 
 
-def _time(item: Any) -> Any:
+def _time(item: Any, name: str) -> Any:
     if hasattr(item, "to_numpy"):  # pandas keeps nanoseconds that NumPy's own conversion drops
         return item.to_numpy()
     if isinstance(item, datetime.datetime) and item.tzinfo is not None:
-        item = item.astimezone(datetime.UTC).replace(tzinfo=None)
+        # Python's own conversion to UTC overflows in its first and last year.
+        return np.datetime64(item.replace(tzinfo=None)) - _time(item.utcoffset(), name)
     if isinstance(item, datetime.timedelta):
-        return np.timedelta64(item)
+        if abs(ticks := item // datetime.timedelta.resolution) >= 2**63:
+            raise ValueError(
+                f"{name} holds the duration {item}, too long for 64 bits of microseconds. "
+                "Clip it, or give all durations as timedelta64 in a coarser unit."
+            )
+        return np.timedelta64(ticks, "us")
     return np.datetime64(item) if isinstance(item, datetime.date) else item

@@ -8,6 +8,16 @@ from erm_fast._inputs.sources import ArraySource, OpenSample, XReader
 from erm_fast._utils.types import Data
 
 
+def require_in_memory(option: str, remedy: str, **inputs: Data) -> None:
+    """Refuse Dask input for an option that does not stream, in a function that otherwise does."""
+    for name, data in inputs.items():
+        if is_dask(data):
+            raise TypeError(
+                f"{name} is a Dask collection, and {option} does not stream. {remedy} "
+                "Or, if the data fit in memory, call .compute() on them first."
+            )
+
+
 def open_sample(
     x: Data,
     x_name: str,

@@ -7,13 +7,18 @@ import numpy as np
 
 from erm_fast._inputs.containers import (
     Column,
+    ColumnReader,
     Name,
     column_or_table,
     is_dask,
+    is_table,
     read_column,
     require_complete,
 )
 from erm_fast._inputs.exact import require_comparable
+from erm_fast._inputs.features import on_scale, read_query
+from erm_fast._inputs.scales import Scale
+from erm_fast._utils.caller import warn
 from erm_fast._utils.types import Array, Data
 
 
@@ -38,18 +43,35 @@ def comparable_values(column: Column, name: str, like: Array) -> Array:
     return values
 
 
-def read_points(x: Data, like: Array) -> Array:
-    return comparable_values(read_column(x, "x"), "x", like)
+def scaled_values(column: Column, name: str, like: Array, scale: Scale | None) -> Array:
+    """As `comparable_values`, for a column from `read_query`. Levels come back as ranks."""
+    return comparable_values(on_scale(column, scale, name), name, like)
 
 
-def read_features(X: Data, name: str, width: int, names: tuple[Name, ...]) -> list[Column]:
+def searched_values(values: Data, like: Array) -> Array:
+    """As `comparable_values`, for an array that is already on the fitted scale."""
+    return comparable_values(read_column(values, "x"), "x", like)
+
+
+def read_points(x: Data, like: Array, scale: Scale | None) -> Array:
+    return scaled_values(read_query(x, "x"), "x", like, scale)
+
+
+def read_features(
+    X: Data, name: str, width: int, names: tuple[Name, ...], read: ColumnReader = read_column
+) -> list[Column]:
     """The columns of a table like the one fitted. `names` is empty if that had none."""
-    columns, given = column_or_table(X, name)
+    columns, given = column_or_table(X, name, read)
     if len(columns) != width:
         raise ValueError(f"{name} has {len(columns)} columns, but the fitted sample had {width}.")
     if names and given and given != names:
         raise ValueError(
             f"{name} has the columns {list(given)}, but the fitted sample had {list(names)}. "
             "Select them in that order."
+        )
+    if names and not is_table(X) and columns[0].name not in (None, names[0]):
+        warn(
+            f"{name} is the column {columns[0].name!r}, but the rule was fitted on {names[0]!r}. "
+            "Pass that column, or rename this one if it is the same quantity."
         )
     return columns

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.containers import Column, check_indexes, describe_missing, read_column
+from erm_fast._inputs.containers import Column, Name, check_indexes, describe_missing, read_column
 from erm_fast._utils.kernel_types import RowCounts
 from erm_fast._utils.types import Array, Data
 
@@ -60,14 +60,25 @@ class SampleSize(NamedTuple):
         return self.n if self.total_weight is None else self.total_weight
 
 
-def accept_sample(counts: RowCounts, x_name: str, *, omit: bool, weighted: bool) -> SampleSize:
-    """Refuse a sample that cannot be used."""
+def accept_sample(
+    counts: RowCounts,
+    x_name: str,
+    *,
+    omit: bool,
+    weighted: bool,
+    gapped: Sequence[Name | None] = (),
+) -> SampleSize:
+    """Refuse a sample that cannot be used. `gapped` names the columns of x that lack values."""
     if not counts.rows:
         raise ValueError(f"{x_name} and y are empty. At least one row is needed.")
     if counts.incomplete and not omit:
         missing = {x_name: counts.missing_x, "y": counts.missing_y}
         missing["sample_weight"] = counts.missing_weights
-        found = [f"{name} has {describe_missing(n)}" for name, n in missing.items() if n]
+        found = [
+            f"{name} has {describe_missing(n, gapped if name == x_name else ())}"
+            for name, n in missing.items()
+            if n
+        ]
         raise ValueError(
             f'{"; ".join(found)}. Fill them in, or pass nan_policy="omit" to drop those rows.'
         )
@@ -77,7 +88,10 @@ def accept_sample(counts: RowCounts, x_name: str, *, omit: bool, weighted: bool)
             "Weights must be finite and at least 0."
         )
     if counts.incomplete == counts.rows:
-        raise ValueError(f"All {counts.rows} rows have a missing value, so the sample is empty.")
+        where = f" {x_name} has {describe_missing(counts.missing_x, gapped)}." * bool(gapped)
+        raise ValueError(
+            f"All {counts.rows} rows have a missing value, so the sample is empty.{where}"
+        )
     n = counts.rows - counts.incomplete - counts.weightless
     if not n:
         raise ValueError("sample_weight is zero on every row. At least one must be positive.")
@@ -95,7 +109,8 @@ class Gaps(NamedTuple):
 
 def find_gaps(columns: Sequence[Column], n: int) -> Gaps:
     rows, count = None, 0
-    for values, masked in columns:
+    for column in columns:
+        values, masked = column.values, column.masked
         # A few hypotheses at a time, so that no mask is as large as a matrix of predictions.
         step = max((1 << 20) // max(n, 1), 1) if values.ndim > 1 else max(n, 1)
         for start in range(0, len(values), step):
@@ -106,6 +121,11 @@ def find_gaps(columns: Sequence[Column], n: int) -> Gaps:
                 gaps = np.logical_or.reduce(gaps.reshape(-1, n))
                 rows = gaps if rows is None else rows | gaps
     return Gaps(rows, count)
+
+
+def gapped_columns(rows: Rows) -> set[int]:
+    """The positions of the columns of x that lack a value."""
+    return {j for j, column in enumerate(rows.columns) if column.missing() is not None}
 
 
 class CheckedRows(NamedTuple):
@@ -156,9 +176,11 @@ class Complete(NamedTuple):
 
 def complete_rows(rows: Rows, x_name: str, nan_policy: str) -> Complete:
     counts, used = check_rows(rows)
-    sample_size = accept_sample(
-        counts, x_name, omit=nan_policy == "omit", weighted=rows.weights is not None
+    omit, weighted = nan_policy == "omit", rows.weights is not None
+    gapped = (
+        [rows.columns[j].name for j in sorted(gapped_columns(rows))] if counts.missing_x else []
     )
+    sample_size = accept_sample(counts, x_name, omit=omit, weighted=weighted, gapped=gapped)
     columns, y, weights = rows if used is None else rows.part(used)
     doubles = None if weights is None else weights.values.astype(np.float64, copy=False)
     return Complete([column.values for column in columns], y.values, doubles, sample_size)

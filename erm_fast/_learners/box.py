@@ -7,10 +7,22 @@ import numpy as np
 
 from erm_fast import bounds
 from erm_fast._inputs import points
-from erm_fast._inputs.containers import ORDERED, Name, column_or_table
-from erm_fast._inputs.exact import on_side, show
+from erm_fast._inputs.containers import Name
+from erm_fast._inputs.exact import on_side
+from erm_fast._inputs.features import feature_or_table, on_scale, read_query
 from erm_fast._inputs.labels import label_rows, split_classes
 from erm_fast._inputs.rows import complete_rows, read_rows
+from erm_fast._inputs.scales import (
+    SavedScale,
+    Scale,
+    from_ranks,
+    lies_on,
+    load_scales,
+    order_note,
+    save_scales,
+    show_on,
+    to_rank,
+)
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.fit import Fit, Limits, check_labels, error_fields
 from erm_fast._results.geometry import Box, Geometry
@@ -35,36 +47,58 @@ class BoxFit(Fit):
     n_features: int
     _labels: Array
     _names: tuple[Name, ...]
+    _scales: tuple[SavedScale, ...] = ()
 
     def predict(self, X: Data) -> Any:
         """The positive label inside the box, and the other outside. Lazy for Dask input."""
         return points.apply(self._predict, X, self._labels.dtype, "X")
 
+    def _column_scales(self) -> list[Scale | None]:
+        return load_scales(self._scales, self.n_features)
+
+    def _box(self) -> Box | None:
+        """The corners, with ranks for levels."""
+        if self.low is None or self.high is None:
+            return None
+        if not self._scales:
+            return Box(self.low, self.high)
+        scales = self._column_scales()
+        return Box(*(_corner(list(map(to_rank, ends, scales))) for ends in (self.low, self.high)))
+
     def _predict(self, X: Data) -> Array:
-        columns = points.read_features(X, "X", self.n_features, self._names)
-        likes = (
-            [c.values for c in columns] if self.low is None else [np.array([v]) for v in self.low]
-        )
-        values = [
-            points.comparable_values(c, "X", like) for c, like in zip(columns, likes, strict=True)
-        ]
+        columns = points.read_features(X, "X", self.n_features, self._names, read_query)
+        box, values = self._box(), []
+        for j, (column, scale) in enumerate(zip(columns, self._column_scales(), strict=True)):
+            column = on_scale(column, scale, column.title("X"))
+            like = column.values if box is None else np.array([box.low[j]])
+            values.append(points.comparable_values(column, "X", like))
         return self._label(values)
 
     def _label(self, columns: Sequence[Array]) -> Array:
-        return label_rows(_inside(columns, self.low, self.high), self._labels)
+        return label_rows(_inside(columns, self._box()), self._labels)
 
     def _geometry(self) -> Geometry:
         width = self.n_features
-        shape = Geometry(width, range(width), self._label, positive_label=self._labels[-1])
-        if self.low is None or self.high is None:
+        shape = Geometry(
+            width,
+            range(width),
+            self._label,
+            positive_label=self._labels[-1],
+            scales=self._column_scales(),
+        )
+        if (box := self._box()) is None:
             return shape._replace(almost_everywhere=self._labels[0])
-        return shape._replace(breakpoints=[self.low[0], self.high[0]], box=Box(self.low, self.high))
+        return shape._replace(breakpoints=[box.low[0], box.high[0]], box=box)
 
     def __repr__(self) -> str:
         rule = "never"
         if self.low is not None and self.high is not None:
-            sides = zip(self.low[:4], self.high, strict=False)
-            rule = " x ".join(f"[{show(low)}, {show(high)}]" for low, high in sides)
+            rule = " x ".join(
+                f"[{show_on(low, scale)}, {show_on(high, scale)}]{order_note(scale)}"
+                for low, high, scale in zip(
+                    self.low[:4], self.high, self._column_scales(), strict=False
+                )
+            )
             rule += " x ..." * (self.n_features > 4)
         return f"BoxFit({rule}, errors={self.errors:.12g}, n={self.n})"
 
@@ -86,19 +120,22 @@ class BoxFit(Fit):
         check_labels(self._labels)
         require(0 < self.n_features < 2**53, "it has no features")
         require(len(self._names) in (0, self.n_features), "its feature names are wrong")
+        require(len(self._scales) in (0, self.n_features), "its levels or zones are wrong")
         require((self.low is None) == (self.high is None), "it lacks a corner")
         if self.low is not None and self.high is not None:
             require(len(self.low) == self.n_features, "its corners are of the wrong size")
-            for low, high in zip(self.low, self.high, strict=True):
-                ordered = low.dtype == high.dtype and low.dtype.kind in ORDERED
-                require(ordered and low <= high, "its corners are out of order")
+            for low, high, scale in zip(self.low, self.high, self._column_scales(), strict=True):
+                known = lies_on(np.array([low]), scale) and lies_on(np.array([high]), scale)
+                least, most = to_rank(low, scale), to_rank(high, scale)
+                ordered = known and least.dtype == most.dtype and least <= most
+                require(ordered, "its corners are out of order")
 
 
-def _inside(columns: Sequence[Array], low: Array | None, high: Array | None) -> Array:
-    if low is None or high is None:
+def _inside(columns: Sequence[Array], box: Box | None) -> Array:
+    if box is None:
         return np.zeros(len(columns[0]), bool)
     inside = np.ones(len(columns[0]), bool)
-    for column, least, most in zip(columns, low, high, strict=True):
+    for column, least, most in zip(columns, box.low, box.high, strict=True):
         inside &= on_side(column, ">=", least) & on_side(column, "<=", most)
     return inside
 
@@ -126,15 +163,17 @@ def fit_box(
     BoxFit([1, 3] x [1, 2], errors=0, n=3)
     """
     check_shared(nan_policy, None)
-    given, names = column_or_table(X, "X")
+    given, names = feature_or_table(X, "X")
     rows = read_rows(given, X, "X", y, sample_weight)
     columns, used_y, weights, size = complete_rows(rows, "X", nan_policy)
     pair, positive = split_classes(rows.y, used_y, pos_label)
-    low = high = None
+    scales = [column.scale for column in given]
+    box = low = high = None
     if len(members := np.flatnonzero(positive)):
         ends = [(inner.min(), inner.max()) for inner in (column[members] for column in columns)]
-        low, high = (_corner(list(corner)) for corner in zip(*ends, strict=True))
-    wrong = _inside(columns, low, high) & ~positive
+        box = Box(*(_corner(list(corner)) for corner in zip(*ends, strict=True)))
+        low, high = (_corner(list(map(from_ranks, corner, scales))) for corner in box)
+    wrong = _inside(columns, box) & ~positive
     return BoxFit(
         **error_fields(size, wrong.sum() if weights is None else weights[wrong].sum()),
         low=low,
@@ -142,4 +181,5 @@ def fit_box(
         n_features=len(columns),
         _labels=pair,
         _names=names or (),
+        _scales=save_scales(scales),
     )

@@ -9,9 +9,18 @@ import numpy as np
 from erm_fast import _kernels, bounds
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.containers import ORDERED
 from erm_fast._inputs.exact import place, show
 from erm_fast._inputs.labels import label_rows
+from erm_fast._inputs.scales import (
+    SavedScale,
+    from_ranks,
+    lies_on,
+    load_scale,
+    order_note,
+    save_scale,
+    show_on,
+    to_ranks,
+)
 from erm_fast._kernels import from_keys
 from erm_fast._results.fit import Fit, Limits, error_fields
 from erm_fast._results.geometry import Geometry
@@ -41,6 +50,7 @@ class SegmentFit(Fit):
     cuts: Array
     labels: Array
     max_cuts: int
+    _scale: SavedScale = None
 
     def predict(self, x: Data) -> Any:
         """The label of each value's segment. Lazy for Dask input."""
@@ -50,25 +60,34 @@ class SegmentFit(Fit):
         """The index of each value's segment. Lazy for Dask input."""
         return points.apply(self._bins, x, np.dtype(np.intp))
 
+    def _edges(self) -> Array:
+        """The cuts, as ranks if there are levels."""
+        return to_ranks(self.cuts, load_scale(self._scale))
+
     def _bins(self, x: Data) -> Array:
-        values = points.read_points(x, self.cuts)
-        ceiling, _, beyond = place(self.cuts, values.dtype)
-        return ceiling[~beyond].searchsorted(values, side="right")
+        edges = self._edges()
+        return _bins(points.read_points(x, edges, load_scale(self._scale)), edges)
 
     def _predict(self, x: Data) -> Array:
         return self.labels[self._bins(x)]
 
     def _geometry(self) -> Geometry:
-        return Geometry(
-            1, [0], lambda columns: self._predict(columns[0]), breakpoints=list(self.cuts)
-        )
+        edges = self._edges()
+
+        def predict(columns: Sequence[Array]) -> Array:
+            return self.labels[_bins(points.searched_values(columns[0], edges), edges)]
+
+        return Geometry(1, [0], predict, breakpoints=list(edges), scales=[load_scale(self._scale)])
 
     def __repr__(self) -> str:
-        steps = zip(self.labels[1:5], self.cuts, strict=False)
-        rule = [show(self.labels[0]), *(f"{show(label)} from {show(cut)}" for label, cut in steps)]
+        steps, scale = zip(self.labels[1:5], self.cuts, strict=False), load_scale(self._scale)
+        rule = [
+            show(self.labels[0]),
+            *(f"{show(label)} from {show_on(cut, scale)}" for label, cut in steps),
+        ]
         rule += [f"... {len(self.cuts)} cuts"] * (len(self.cuts) > 4)
         return (
-            f"SegmentFit({', '.join(rule)}; max_cuts={self.max_cuts}, "
+            f"SegmentFit({', '.join(rule)}{order_note(scale)}; max_cuts={self.max_cuts}, "
             f"errors={self.errors:.12g}, n={self.n})"
         )
 
@@ -84,13 +103,17 @@ class SegmentFit(Fit):
     def _check(self) -> None:
         super()._check()
         self._check_errors(self.errors)
-        cuts = self.cuts
+        require(lies_on(self.cuts, load_scale(self._scale)), "its cuts have no order")
+        cuts = self._edges()
         require(
             len(self.labels) - 1 == len(cuts) <= self.max_cuts <= MAX_CUTS, "its cuts are wrong"
         )
-        require(
-            cuts.dtype.kind in ORDERED and (cuts[1:] > cuts[:-1]).all(), "its cuts are unsorted"
-        )
+        require((cuts[1:] > cuts[:-1]).all(), "its cuts are unsorted")
+
+
+def _bins(values: Array, cuts: Array) -> Array:
+    ceiling, _, beyond = place(cuts, values.dtype)
+    return ceiling[~beyond].searchsorted(values, side="right")
 
 
 def fit_segments(
@@ -183,11 +206,13 @@ def _fit_all(sample: BinarySample, limits: Sequence[int]) -> list[SegmentFit]:
         flips = np.sort(family.cuts[:count]).searchsorted(starts, side="right")
         positive = (flips % 2 == 1) != family.first_label
         firsts = np.flatnonzero(np.append(True, positive[1:] != positive[:-1]))
+        cuts = from_keys(ranges.low[starts[firsts[1:]]], sample.dtypes[0])
         fit = SegmentFit(
             **error_fields(size, np.where(positive, neg, pos).sum()),
-            cuts=from_keys(ranges.low[starts[firsts[1:]]], sample.dtypes[0]),
+            cuts=from_ranks(cuts, sample.scales[0]),
             labels=label_rows(positive[firsts], sample.pair),
             max_cuts=limit,
+            _scale=save_scale(sample.scales[0]),
         )
         fits.append(fit)
     return fits

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from erm_fast._inputs.scales import Scale, levels_of
 from erm_fast._utils.types import Array
 
 
@@ -17,7 +18,13 @@ class Affine(NamedTuple):
 
 
 class Geometry(NamedTuple):
-    """A rule describes itself in as many of these terms as apply to it."""
+    """A rule describes itself in as many of these terms as apply to it.
+
+    A feature with declared levels is described in ranks, which count its levels from 0: `predict`
+    takes ranks, and `breakpoints` and `box` hold them. To get a caller's table in those terms, read
+    it with `column_or_table(x, name, features.read_query)` and pass the column of the k-th feature
+    through `features.on_scale(column, geometry.scale(k), name)`.
+    """
 
     #: The columns of the table that was fitted, and those of them that the rule reads.
     n_features: int
@@ -33,3 +40,13 @@ class Geometry(NamedTuple):
     affine: Affine | None = None
     #: The label of all points but finitely many.
     almost_everywhere: Any = None
+    #: The levels or the time zone of each of `features`. It may be empty if all are plain.
+    scales: Sequence[Scale | None] = ()
+
+    def scale(self, k: int) -> Scale | None:
+        """The scale of the k-th of `features`."""
+        return self.scales[k] if self.scales else None
+
+    def levels(self, k: int) -> Array | None:
+        """The level of each rank of the k-th of `features`, if it has levels."""
+        return levels_of(self.scale(k))

@@ -8,13 +8,16 @@ import numpy as np
 
 from erm_fast import _kernels
 from erm_fast._inputs.binary import BinarySample, Chunk
-from erm_fast._inputs.containers import is_dask, read_column, require_complete
+from erm_fast._inputs.containers import is_dask, require_complete
 from erm_fast._inputs.exact import place, require_comparable
+from erm_fast._inputs.features import on_scale, read_query
 from erm_fast._inputs.rows import SampleSize
+from erm_fast._inputs.scales import NAIVE
 from erm_fast._risk.bucket_totals import BucketTotals
 from erm_fast._risk.losses import zero_one
 from erm_fast._risk.scoring import score
 from erm_fast._utils.arguments import check_choice
+from erm_fast._utils.caller import warn
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import Array, Data, NanPolicy, Side
 
@@ -64,14 +67,14 @@ def count_threshold_errors(
     array([0, 2, 1])
     """
     check_choice("direction", direction, (">=", "<="))
-    grid = read_thresholds(thresholds)
     sample = BinarySample(x, y, sample_weight, pos_label, nan_policy, n_threads)
-    counts = count_grid(sample, grid, [direction]).confusion
+    counts = count_grid(sample, read_thresholds(thresholds, sample), [direction]).confusion
     errors = counts.fp + counts.fn
     return errors.astype(np.int64) if sample_weight is None else errors
 
 
-def read_thresholds(thresholds: Data) -> Array:
+def read_thresholds(thresholds: Data, sample: BinarySample) -> Array:
+    """The thresholds as the sample's x is searched: as ranks, if it has levels."""
     if (
         isinstance(thresholds, Sized)
         and getattr(thresholds, "ndim", True)
@@ -83,7 +86,21 @@ def read_thresholds(thresholds: Data) -> Array:
             )
         if not len(thresholds):
             raise ValueError("thresholds is empty. At least one is needed.")
-    return require_complete(read_column(thresholds, "thresholds"), "thresholds")
+    column, scale = read_query(thresholds, "thresholds"), sample.scales[0]
+    if scale and scale.zone and column.scale is NAIVE and _is_numpy_time(thresholds):
+        # They cannot hold a zone, and a zoned fit's own thresholds take this form.
+        warn(
+            f"x has the time zone {scale.zone}, but thresholds are naive datetime64 values, which "
+            "are read as UTC. Give them a zone, as with pandas.to_datetime(thresholds, utc=True)."
+        )
+        scale = NAIVE
+    return require_complete(on_scale(column, scale, "thresholds"), "thresholds")
+
+
+def _is_numpy_time(times: Data) -> bool:
+    if isinstance(times, list | tuple):
+        return all(isinstance(time, np.datetime64) for time in times)
+    return isinstance(times, np.ndarray) and times.dtype.kind == "M"
 
 
 class GridCounts(NamedTuple):

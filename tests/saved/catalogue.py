@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,12 +16,19 @@ WORDS = np.where(Y, "ill", "well")
 TABLE = np.column_stack([X % 3, X])
 
 
+def without_zone(fit):
+    """A fit on times as 0.1 built it, which did not record whether they had a zone."""
+    return replace(fit, _scale=None)
+
+
 def results():
     stamps = (np.arange(200) + 1_700_000_000 * 10**9).astype("M8[ns]")
     return {
         "int64": ef.fit_threshold([2**63 - 2, 2**63 - 1], [0, 1]),
         "uint64": ef.fit_threshold(np.array([0, 2**64 - 1], "u8"), [-1, 1]),
-        "datetime": ef.fit_threshold(stamps, WORDS, pos_label="ill", objective=ef.FBeta(2)),
+        "datetime": without_zone(
+            ef.fit_threshold(stamps, WORDS, pos_label="ill", objective=ef.FBeta(2))
+        ),
         "infinite": ef.fit_threshold(
             np.array([-np.inf, np.inf], "f2"), [b"n", b"y"], pos_label=b"y"
         ),
@@ -41,7 +49,7 @@ def results():
         "finite": ef.finite_class(0.25, 1000, log_size=1e6, loss_range=(-1, 1)),
         "memorizer": ef.fit_memorizer([np.inf, -0.0, 0.1], ["a", "b", "c"], default="none"),
         "rows": ef.fit_memorizer([[2**60, 0.5], [2**60 + 1, 0.5]], [1, 1]),
-        "segments": ef.fit_segments(stamps, WORDS, max_cuts=5, pos_label="ill"),
+        "segments": without_zone(ef.fit_segments(stamps, WORDS, max_cuts=5, pos_label="ill")),
         "box": ef.fit_box([[2**60 + 1, 0.5], [2**60, np.inf], [0, 0.0]], [1, 1, 0]),
         "empty_box": ef.fit_box(TABLE, Y & ~Y),
         "linear": ef.fit_linear(TABLE, Y, loss="logistic"),

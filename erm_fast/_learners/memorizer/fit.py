@@ -9,7 +9,9 @@ import numpy as np
 from erm_fast._inputs import labels, points
 from erm_fast._inputs.containers import ORDERED, Column, Name, column_or_table
 from erm_fast._inputs.exact import native, place, show
+from erm_fast._inputs.features import by_value, on_scale, read_feature, read_query
 from erm_fast._inputs.rows import complete_rows, read_rows
+from erm_fast._inputs.scales import SavedScale, Scale, levels_of, lies_on, load_scales, save_scales
 from erm_fast._inputs.sources import source_changed
 from erm_fast._learners.memorizer.index import MAX_POINTS, RowIndex, ValueIndex, first_rows
 from erm_fast._results.fit import Fit, Limits, error_fields
@@ -33,6 +35,7 @@ class MemorizerFit(Fit):
     _names: tuple[Name, ...]
     _index: ValueIndex | RowIndex
     _answers: Array  #: the default, then the label of each code
+    _scales: tuple[SavedScale, ...] = ()
 
     @property
     def default(self) -> Any:
@@ -56,15 +59,20 @@ class MemorizerFit(Fit):
         check_shared("raise", n_threads)
         return points.apply(partial(self._find, answers, n_threads), x, answers.dtype)
 
+    def _column_scales(self) -> list[Scale | None]:
+        return load_scales(self._scales, len(self._index.dtypes))
+
     def _find(self, answers: Array, n_threads: int | None, x: Data) -> Array:
-        columns = points.read_features(x, "x", len(self._index.dtypes), self._names)
+        given = points.read_features(x, "x", len(self._index.dtypes), self._names, read_query)
+        scales = self._column_scales()
+        columns = [on_scale(c, s, c.title("x")) for c, s in zip(given, scales, strict=True)]
         return self._find_columns(answers, n_threads, columns)
 
     def _find_columns(
         self, answers: Array, n_threads: int | None, columns: Sequence[Column]
     ) -> Array:
         dtypes = self._index.dtypes
-        values, masked = columns[0]
+        values, masked = columns[0].values, columns[0].masked
         if len(dtypes) == 1 and masked is None and native(values.dtype) == dtypes[0]:
             found = self._index.find([values], answers, n_threads)
             if found is not None:
@@ -97,7 +105,13 @@ class MemorizerFit(Fit):
             return self._find_columns(self._answers, None, list(map(Column, columns)))
 
         width = len(self._index.dtypes)
-        return Geometry(width, range(width), predict, almost_everywhere=self.default)
+        return Geometry(
+            width,
+            range(width),
+            predict,
+            almost_everywhere=self.default,
+            scales=self._column_scales(),
+        )
 
     @classmethod
     def _saved_types(cls) -> dict[str, Any]:
@@ -128,6 +142,8 @@ class MemorizerFit(Fit):
         self._check_errors(self.errors)
         require(self.n_points <= self.n, "it has too many points")
         require(len(self._names) in (0, len(self._index.dtypes)), "its column names are wrong")
+        for dtype, scale in zip(self._index.dtypes, self._column_scales(), strict=True):
+            require(lies_on(np.zeros(0, dtype), scale), "its levels or zones are wrong")
 
 
 def fit_memorizer(
@@ -152,7 +168,7 @@ def fit_memorizer(
     check_shared(nan_policy, n_threads)
     if default is not None and pos_label is not None:
         raise ValueError("pos_label has no effect when default is given. Leave one of them out.")
-    given, names = column_or_table(x, "x")
+    given, names = column_or_table(x, "x", _read_points)
     rows = read_rows(given, x, "x", y, sample_weight)
     if rows.size() > MAX_POINTS:
         raise ValueError(f"x is limited to {MAX_POINTS:,} rows here; got {rows.size():,}.")
@@ -161,8 +177,19 @@ def fit_memorizer(
     answers = _with_default(default, pos_label, rows.y, classes)
     index, errors = _memorise(columns, codes, first_code, len(classes), weights, n_threads)
     return MemorizerFit(
-        **error_fields(size, errors), _names=names or (), _index=index, _answers=answers
+        **error_fields(size, errors),
+        _names=names or (),
+        _index=index,
+        _answers=answers,
+        _scales=save_scales([column.scale for column in given]),
     )
+
+
+def _read_points(data: Data, name: str) -> Column:
+    """Points are matched and never ordered, so only words need their ranks."""
+    column = read_feature(data, name)
+    levels = levels_of(column.scale)
+    return by_value(column) if levels is not None and levels.dtype.kind in ORDERED else column
 
 
 def _encode_labels(y: Array) -> tuple[Array, Array, int]:

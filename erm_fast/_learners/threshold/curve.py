@@ -6,7 +6,7 @@ import numpy as np
 
 from erm_fast import bounds
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.containers import ORDERED
+from erm_fast._inputs.scales import SavedScale, from_ranks, lies_on, load_scale, save_scale
 from erm_fast._kernels import from_keys
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.fit import Sampled, sample_fields
@@ -30,6 +30,7 @@ class ThresholdCurve(Sampled):
     fp: Array
     fn: Array
     tn: Array
+    _scale: SavedScale = None
 
     @property
     def tpr(self) -> Array:
@@ -54,7 +55,8 @@ class ThresholdCurve(Sampled):
 
     def _check(self) -> None:
         super()._check()
-        require(len(self.thresholds) and self.thresholds.dtype.kind in ORDERED, "it has no values")
+        ordered = lies_on(self.thresholds, load_scale(self._scale))
+        require(len(self.thresholds) and ordered, "it has no values")
         for cell in (self.tp, self.fp, self.fn, self.tn):
             fits = cell.dtype.kind in "if" and cell.shape == self.thresholds.shape
             require(fits and cell.min() >= 0, "its counts are wrong")
@@ -96,7 +98,8 @@ def threshold_curve(
     return ThresholdCurve(
         **sample_fields(size),
         direction=direction,
-        thresholds=from_keys(ranges.low[order], sample.dtypes[0]),
+        thresholds=from_ranks(from_keys(ranges.low[order], sample.dtypes[0]), sample.scales[0]),
+        _scale=save_scale(sample.scales[0]),
         tp=tp,
         fp=fp,
         fn=fn,

@@ -6,15 +6,16 @@ import numpy as np
 
 from erm_fast import _kernels
 from erm_fast._inputs.binary import BinarySample, Chunk
+from erm_fast._inputs.opening import require_in_memory
 from erm_fast._inputs.sources import ArraySource
 from erm_fast._learners.threshold.result import CutFields, ThresholdFit, cut_fields
-from erm_fast._learners.threshold.rule import Rule
+from erm_fast._learners.threshold.rule import OPPOSITE, Rule
 from erm_fast._risk.objectives import ERROR_RATE, Objective, ObjectiveLike, read_objective
 from erm_fast._search import tuning
 from erm_fast._search.key_ranges import Found
 from erm_fast._search.minimise import minimise
 from erm_fast._utils.arguments import check_choice, check_flag
-from erm_fast._utils.types import Data, Direction, NanPolicy
+from erm_fast._utils.types import TIE, Data, Direction, NanPolicy, Side
 
 
 def fit_threshold(
@@ -43,13 +44,18 @@ def fit_threshold(
     ThresholdFit(x >= 0.4, errors=0, n=4)
     """
     goal = read_options(direction, objective, midpoint)
+    if not goal._prunes:
+        refuse_dask(x=x, y=y, sample_weight=sample_weight)
     shared = sample_weight, pos_label, nan_policy, n_threads
-    sample = BinarySample(x, y, *shared, streams=goal._prunes)
+    sample = BinarySample(x, y, *shared)
     if goal is ERROR_RATE and direction == ">=" and sample_weight is None:
         source = sample.source
         if isinstance(source, ArraySource) and len(source.whole.y) <= tuning.SORT_AT_ONCE:
             return _fit_small(sample, source.whole, midpoint)
-    return ThresholdFit(**found_fields(sample, minimise(sample, goal, direction), goal, midpoint))
+    fields = found_fields(sample, minimise(sample, goal, direction), goal, midpoint)
+    return ThresholdFit(
+        **fields, _better_direction=better_direction(sample, goal, direction, fields)
+    )
 
 
 def _fit_small(sample: BinarySample, chunk: Chunk, midpoint: bool) -> ThresholdFit:
@@ -63,10 +69,20 @@ def _fit_small(sample: BinarySample, chunk: Chunk, midpoint: bool) -> ThresholdF
     # The value just below the best cut holds a negative, and the one above it a positive.
     below = negatives[max(counts.tn - 1, 0) : counts.tn]
     keys = np.concatenate((below, positives[counts.fn : counts.fn + 1]))
-    rule = Rule.at_cut(keys, len(below), False, dtype).or_constant()
+    rule = Rule.at_cut(keys, len(below), False, dtype, sample.scales[0]).or_constant()
+    better: Side | None = None
+    if rule.threshold is None and counts.fp + counts.fn:
+        # With the classes swapped, the same sweep scores the rules of the other direction.
+        other = _kernels.fewest_errors(positives, negatives)
+        better = "<=" if other.fp + other.fn < counts.fp + counts.fn else None
     return ThresholdFit(
-        **cut_fields(rule.at_midpoint() if midpoint else rule, counts, size, sample.pair)
+        **cut_fields(rule.at_midpoint() if midpoint else rule, counts, size, sample.pair),
+        _better_direction=better,
     )
+
+
+def refuse_dask(**inputs: Data) -> None:
+    require_in_memory("a callable objective", "The named objectives, Cost and FBeta do.", **inputs)
 
 
 def read_options(direction: Direction, objective: ObjectiveLike, midpoint: bool) -> Objective:
@@ -79,6 +95,20 @@ def found_fields(
     sample: BinarySample, found: Found, objective: Objective, midpoint: bool
 ) -> CutFields:
     best, dtype = found.best_cut, sample.dtypes[found.column]
-    rule = Rule.at_cut(found.ranges.low, best.cut, best.flags_below, dtype).or_constant()
+    scale = sample.scales[found.column]
+    rule = Rule.at_cut(found.ranges.low, best.cut, best.flags_below, dtype, scale).or_constant()
     rule = rule.at_midpoint() if midpoint else rule
     return cut_fields(rule, best.confusion, found.size, sample.pair, objective, best.loss)
+
+
+def better_direction(
+    sample: BinarySample, objective: Objective, direction: Direction, fields: CutFields
+) -> Side | None:
+    """The other direction, if the rule is constant and a second search finds a lower risk there."""
+    if fields["threshold"] is not None or direction == "auto":
+        return None
+    other, risk = OPPOSITE[direction], fields["empirical_risk"]
+    if objective._is_remembered and not risk:
+        return None
+    rival = found_fields(sample, minimise(sample, objective, other), objective, False)
+    return other if rival["empirical_risk"] < risk - abs(risk) * TIE else None

@@ -9,7 +9,8 @@ from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.exact import native
 from erm_fast._learners.finite_class import BOUNDED_METHODS, error_variance, finite_limits
 from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
-from erm_fast._learners.threshold.rule import Rule
+from erm_fast._learners.threshold.rule import OPPOSITE, Rule
+from erm_fast._learners.threshold.summary import is_constant
 from erm_fast._results.fit import Limits
 from erm_fast._results.record import require
 from erm_fast._risk.counting import count_grid, read_thresholds
@@ -64,18 +65,24 @@ def fit_grid(
     GridFit(x >= 2.5, errors=0, n=4)
     """
     check_choice("direction", direction, (">=", "<=", "auto"))
-    grid = read_thresholds(thresholds)
     sides: list[Side] = [">=", "<="] if direction == "auto" else [direction]
     sample = BinarySample(x, y, sample_weight, pos_label, nan_policy, n_threads)
+    grid = read_thresholds(thresholds, sample)
     counts, size = count_grid(sample, grid, sides)
     tp, fp, fn, _ = counts
     tied = np.flatnonzero(fp + fn <= (fp + fn).min() * (1 + TIE * sample.weighted))
     tied = tied[tied // len(grid) == tied[0] // len(grid)]
     best = int(tied[(tp + fp)[tied].argmin()])
     side, index = divmod(best, len(grid))
-    rule = Rule(sides[side], grid[index], None, native(grid.dtype))
+    rule = Rule(sides[side], grid[index], None, native(grid.dtype), sample.scales[0])
+    chosen, better = Confusion(*(cell[best] for cell in counts)), None
+    if direction != "auto" and is_constant(chosen) and (errors := chosen.fp + chosen.fn):
+        rivals = count_grid(sample, grid, [OPPOSITE[direction]]).confusion
+        if (rivals.fp + rivals.fn).min() < errors * (1 - TIE * sample.weighted):
+            better = OPPOSITE[direction]
     return GridFit(
-        **cut_fields(rule, Confusion(*(cell[best] for cell in counts)), size, sample.pair),
+        **cut_fields(rule, chosen, size, sample.pair),
+        _better_direction=better,
         index=index,
         size=len(tp),
     )

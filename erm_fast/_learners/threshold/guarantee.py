@@ -7,11 +7,14 @@ import numpy as np
 
 from erm_fast import bounds
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.exact import native
+from erm_fast._inputs.exact import native, next_value
+from erm_fast._inputs.opening import require_in_memory
 from erm_fast._inputs.rows import SampleSize
 from erm_fast._learners.threshold import precision
 from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
-from erm_fast._learners.threshold.rule import Rule
+from erm_fast._learners.threshold.rule import OPPOSITE, Rule
+from erm_fast._learners.threshold.shortfall import explain_shortfall
+from erm_fast._learners.threshold.summary import is_constant
 from erm_fast._results.certificate import NotCertifiable, confidence, sampling
 from erm_fast._results.record import Record, require
 from erm_fast._search import selectors
@@ -86,6 +89,21 @@ class ControlledFit(ThresholdFit):
     def _promise(self) -> str:
         return str(self.guarantee)
 
+    def _comparison(self) -> tuple[str, Any]:
+        # A threshold one tick past its neighbour would be rounded onto it by whoever reads it.
+        if self.guarantee.metric == "fpr" and _has_fine_steps(np.dtype(self._dtype)):
+            upward = self.direction == ">="
+            if self.neighbor is not None and self.threshold == next_value(self.neighbor, upward):
+                return self.direction[0], self.neighbor
+        return super()._comparison()
+
+
+def _has_fine_steps(dtype: np.dtype[Any]) -> bool:
+    """Whether these are floats, or times in fractions of a second."""
+    if dtype.kind in "Mm":
+        return np.datetime_data(dtype)[0] in ("ms", "us", "ns", "ps", "fs", "as")
+    return dtype.kind == "f"
+
 
 def control_threshold(
     x: Data,
@@ -119,8 +137,10 @@ def control_threshold(
         raise ValueError("sample_weight is refused: a guarantee counts independent rows.")
     if read_integer("seed", seed, least=0) and (metric != "precision" or delta is None):
         raise ValueError("seed has no effect except with min_precision and a delta.")
-    streams, flags_below = metric != "precision", direction == "<="
-    sample = BinarySample(x, y, None, pos_label, nan_policy, n_threads, streams=streams)
+    if metric == "precision":
+        require_in_memory("min_precision", "max_fpr and min_recall do.", x=x, y=y)
+    flags_below = direction == "<="
+    sample = BinarySample(x, y, None, pos_label, nan_policy, n_threads)
     if metric == "precision":
         ranges, size = distinct_values(sample)
         found = Found(0, ranges, _precise_cut(ranges, flags_below, target, delta, seed), size)
@@ -129,10 +149,20 @@ def control_threshold(
     best, size = found.best_cut, found.size
     tp, fp, fn, tn = best.confusion
     n = int({"fpr": fp + tn, "recall": tp + fn}.get(metric, size.n))
-    rule = Rule.at_cut(found.ranges.low, best.cut, flags_below, native(sample.dtypes[0]))
+    rule = Rule.at_cut(
+        found.ranges.low, best.cut, flags_below, native(sample.dtypes[0]), sample.scales[0]
+    )
     rule = rule.up_to_neighbor() if metric == "fpr" else rule
+    better = None
+    # A precision target that flags everyone has all the recall that there is.
+    if metric != "precision" and is_constant(best.confusion):
+        rival = _search(sample, partial(_selector, metric, target, delta, not flags_below))
+        other = rival.best_cut.confusion
+        if other.tp > tp if metric == "fpr" else other.fp < fp:
+            better = OPPOSITE[direction]
     return ControlledFit(
         **cut_fields(rule, best.confusion, size, sample.pair),
+        _better_direction=better,
         guarantee=Guarantee(
             metric=metric, target=target, delta=delta, n=n, _n_dropped=size.n_dropped
         ),
@@ -204,14 +234,8 @@ def _precise_cut(
         tp = pos.cumsum()
         met = tp * (tp / (tp + neg.cumsum()) >= target)
         flagged = int(met.argmax()) + 1 if met.any() else 0
-        problem = f"No threshold has a precision of {target!r} on this sample. Lower the target."
     else:
         flagged = precision.certified_blocks(neg, pos, target, delta, seed)
-        problem = (
-            f"No threshold supports min_precision={target!r} at {confidence(delta)} confidence. "
-            f"That needs at least {precision.first_start(target, delta) + 1} top-scoring rows if "
-            "all are positive, and more if not. Add rows, or relax the target or delta."
-        )
     if not flagged:
-        raise NotCertifiable(problem)
+        raise NotCertifiable(explain_shortfall(neg, pos, target, delta))
     return selectors.cut_at(ranges, flagged if flags_below else len(neg) - flagged, flags_below)

@@ -10,6 +10,18 @@ from erm_fast._inputs.containers import ORDERED
 from erm_fast._inputs.exact import on_side, show
 from erm_fast._inputs.labels import label_rows
 from erm_fast._inputs.rows import SampleSize
+from erm_fast._inputs.scales import (
+    SavedScale,
+    from_ranks,
+    levels_of,
+    lies_on,
+    list_levels,
+    load_scale,
+    order_note,
+    save_scale,
+    show_on,
+    to_rank,
+)
 from erm_fast._learners.threshold.rule import Rule, RuleDirection
 from erm_fast._learners.threshold.summary import Summary
 from erm_fast._results.certificate import NotCertifiable
@@ -18,7 +30,7 @@ from erm_fast._results.geometry import Geometry
 from erm_fast._results.record import require
 from erm_fast._risk.objectives import ERROR_RATE, Objective, ObjectiveLabel, objective_of
 from erm_fast._utils.kernel_types import Confusion
-from erm_fast._utils.types import Array, Data
+from erm_fast._utils.types import Array, Data, Side
 
 
 class ThresholdFit(Fit):
@@ -27,6 +39,7 @@ class ThresholdFit(Fit):
     `direction` is ">=", "<=", "always" or "never". `threshold` is the observed value nearest the
     cut on the positive side, and `neighbor` the one on the other side; both are None for a
     constant rule. `tp`, `fp`, `fn` and `tn` are counts, or total weights under `sample_weight`.
+    If x declares an order of levels, the rule follows it, and `threshold` is one of the levels.
 
     >>> fit = fit_threshold([1.0, 2.0, 3.0, 4.0], [0, 0, 1, 1])
     >>> float(fit.threshold), float(fit.neighbor), fit.recall
@@ -44,7 +57,10 @@ class ThresholdFit(Fit):
     tn: int | float
     objective: ObjectiveLabel
     _labels: Array
-    _dtype: str
+    _dtype: str  #: of the values as they are searched, which for levels are ranks
+    _scale: SavedScale = None
+    #: For a rule that flags all rows or none: the direction, not searched, that does better.
+    _better_direction: Side | None = None
 
     @property
     def errors(self) -> int | float:
@@ -66,9 +82,14 @@ class ThresholdFit(Fit):
         """The share of flagged rows that are positive. NaN when none is flagged."""
         return _share(self.tp, self.fp)
 
-    def predict(self, x: Data) -> Any:
-        """The label of each value, in the sample's own labels. Lazy for Dask input."""
-        return points.apply(self._predict, x, self._labels.dtype)
+    def predict(self, x: Data = None, *, X: Data = None) -> Any:
+        """The label of each row, in the sample's own labels. Lazy for Dask input.
+
+        `X` is another name for `x`, as suits a stump's table.
+        """
+        if x is not None and X is not None:
+            raise TypeError("predict got both x and X, which are one argument. Give one of them.")
+        return points.apply(self._predict, x if X is None else X, self._labels.dtype)
 
     def summary(self, delta: float = 0.05, *, weights_are_counts: bool = False) -> str:
         """The rule, its counts and rates, and its certificate, as text for a report."""
@@ -81,8 +102,18 @@ class ThresholdFit(Fit):
         if self.threshold is not None:
             rule = f"predict {label} when {self._rule()}"
         size = SampleSize(self.n, self.n_dropped, self._total_weight, self._whole_weights)
+        levels = levels_of(load_scale(self._scale))
         return str(
-            Summary(rule, self._subject(), self._promise(), size, self._counts(), certificate)
+            Summary(
+                rule=rule,
+                order=None if levels is None else list_levels(levels),
+                objective=self._subject(),
+                guarantee=self._promise(),
+                size=size,
+                counts=self._counts(),
+                better_direction=self._better_direction,
+                certificate=certificate,
+            )
         )
 
     def _promise(self) -> str | None:
@@ -93,13 +124,18 @@ class ThresholdFit(Fit):
         return Confusion(self.tp, self.fp, self.fn, self.tn)
 
     def _predict(self, x: Data) -> Array:
-        return self._label(points.read_points(x, np.zeros(0, self._dtype)))
+        like, scale = np.zeros(0, self._dtype), load_scale(self._scale)
+        return self._label(points.read_points(x, like, scale))
+
+    def _cut(self) -> Any:
+        """The threshold, as a rank if there are levels."""
+        return to_rank(self.threshold, load_scale(self._scale))
 
     def _label(self, values: Array) -> Array:
         if self.threshold is None:
             flagged = np.full(len(values), self.direction == "always")
         else:
-            flagged = on_side(values, self.direction, self.threshold)
+            flagged = on_side(values, self.direction, self._cut())
         return label_rows(flagged, self._labels)
 
     def _variable(self) -> str:
@@ -108,18 +144,25 @@ class ThresholdFit(Fit):
     def _rule(self) -> str:
         if self.threshold is None:
             return self.direction
-        return f"{self._variable()} {self.direction} {show(self.threshold)}"
+        (sign, value), scale = self._comparison(), load_scale(self._scale)
+        return f"{self._variable()} {sign} {show_on(value, scale)}{order_note(scale)}"
+
+    def _comparison(self) -> tuple[str, Any]:
+        """The sign and the value with which the rule is printed."""
+        return self.direction, self.threshold
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._rule()}, errors={self.errors:.12g}, n={self.n})"
 
     def _geometry(self) -> Geometry:
+        like = np.zeros(0, self._dtype)
         return Geometry(
             n_features=1,
             features=[0],
-            predict=lambda columns: ThresholdFit._predict(self, columns[0]),
+            predict=lambda columns: self._label(points.searched_values(columns[0], like)),
             positive_label=self._labels[-1],
-            breakpoints=[] if self.threshold is None else [self.threshold],
+            breakpoints=[] if self.threshold is None else [self._cut()],
+            scales=[load_scale(self._scale)],
         )
 
     def _n_searched(self) -> int:
@@ -154,9 +197,15 @@ class ThresholdFit(Fit):
         require(dtype.kind in ORDERED, "its values have no order")
         constant = self.direction in ("always", "never")
         require(constant == (self.threshold is None), "its direction and threshold disagree")
+        scale = load_scale(self._scale)
+        require(lies_on(np.zeros(0, dtype), scale), "its levels or its zone are wrong")
         for value in (self.threshold, self.neighbor):
-            is_scalar = isinstance(value, np.generic) and value.dtype == dtype
-            require(value is None or is_scalar, "its threshold is of the wrong type")
+            if value is not None:
+                known = isinstance(value, np.generic) and lies_on(np.array([value]), scale)
+                require(
+                    known and to_rank(value, scale).dtype == dtype,
+                    "its threshold is of the wrong type",
+                )
         require(min(cells) >= 0 and math.isclose(sum(cells), self._mass()), "its counts are wrong")
         require(not self._whole_weights or all(c == int(c) for c in cells), "a count is not whole")
         if (objective := self._objective())._is_remembered:
@@ -180,6 +229,7 @@ class CutFields(SampleFields):
     objective: ObjectiveLabel
     _labels: Array
     _dtype: str
+    _scale: SavedScale
 
 
 def cut_fields(
@@ -197,8 +247,8 @@ def cut_fields(
         **sample_fields(size),
         "empirical_risk": objective._risk(counts) if objective._is_remembered else loss,
         "direction": rule.direction,
-        "threshold": rule.threshold,
-        "neighbor": rule.neighbor,
+        "threshold": from_ranks(rule.threshold, rule.scale),
+        "neighbor": from_ranks(rule.neighbor, rule.scale),
         "tp": counts.tp,
         "fp": counts.fp,
         "fn": counts.fn,
@@ -206,4 +256,5 @@ def cut_fields(
         "objective": objective._label(),
         "_labels": labels,
         "_dtype": rule.dtype.str[1:],
+        "_scale": save_scale(rule.scale),
     }

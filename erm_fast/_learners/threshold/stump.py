@@ -1,13 +1,21 @@
 """The exact best threshold over all columns of a table."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.containers import Name, read_table
-from erm_fast._learners.threshold.fit import found_fields, read_options
+from erm_fast._inputs.containers import Name
+from erm_fast._inputs.features import feature_table, read_query
+from erm_fast._inputs.scales import load_scale
+from erm_fast._learners.threshold.fit import (
+    better_direction,
+    found_fields,
+    read_options,
+    refuse_dask,
+)
 from erm_fast._learners.threshold.result import ThresholdFit
 from erm_fast._results.geometry import Geometry
 from erm_fast._results.record import require
@@ -34,10 +42,11 @@ class StumpFit(ThresholdFit):
         return self._names[self.feature] if self._names else None
 
     def _predict(self, x: Data) -> Array:
-        column = points.read_features(x, "X", self.n_features, self._names)[self.feature]
-        return self._label(
-            points.comparable_values(column, self._variable(), np.zeros(0, self._dtype))
-        )
+        columns = points.read_features(x, "X", self.n_features, self._names, read_query)
+        # The variable names the column already.
+        column, like = replace(columns[self.feature], name=None), np.zeros(0, self._dtype)
+        scale = load_scale(self._scale)
+        return self._label(points.scaled_values(column, self._variable(), like, scale))
 
     def _variable(self) -> str:
         return f"X[{self.feature_name!r}]" if self._names else f"X[:, {self.feature}]"
@@ -74,11 +83,15 @@ def fit_stump(
     StumpFit(X[:, 1] >= 3, errors=0, n=3)
     """
     goal = read_options(direction, objective, midpoint)
+    if not goal._prunes:
+        refuse_dask(X=X, y=y, sample_weight=sample_weight)
     shared = sample_weight, pos_label, nan_policy, n_threads
-    sample = BinarySample(X, y, *shared, x_name="X", read_x=read_table, streams=goal._prunes)
+    sample = BinarySample(X, y, *shared, x_name="X", read_x=feature_table)
     found = minimise(sample, goal, direction)
+    fields = found_fields(sample, found, goal, midpoint)
     return StumpFit(
-        **found_fields(sample, found, goal, midpoint),
+        **fields,
+        _better_direction=better_direction(sample, goal, direction, fields),
         feature=found.column,
         n_features=len(sample.dtypes),
         _names=sample.names or (),

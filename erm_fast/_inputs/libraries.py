@@ -1,0 +1,66 @@
+"""Recognises the containers of other libraries, without importing one that is not in use."""
+
+import sys
+
+import numpy as np
+
+from erm_fast._utils.types import Array, Data
+
+#: Attributes of a container whose columns have types of their own.
+_FRAME_MARKS = (
+    "columns",
+    "column_names",
+    "dtypes",
+    "schema",
+    "__dataframe__",
+    "__arrow_c_array__",
+    "__arrow_c_stream__",
+)
+
+
+def is_a(data: Data, library: str, *names: str) -> bool:
+    module = sys.modules.get(library)
+    return module is not None and isinstance(data, tuple(getattr(module, n) for n in names))
+
+
+def unwrap(data: Data) -> Data:
+    """The container inside a narwhals or in-memory xarray wrapper; anything else as it is."""
+    if type(data) is np.ndarray:
+        return data
+    if is_a(data, "narwhals", "DataFrame", "Series"):
+        return data.to_native()
+    if is_a(data, "xarray", "DataArray", "Variable") and data.chunks is None:
+        return data.data
+    return data
+
+
+def is_frame_like(data: Data) -> bool:
+    """Whether an unknown container may change its columns' values to make one array of them."""
+    own = getattr(data, "__dict__", ())
+    return not isinstance(data, np.ndarray) and any(
+        hasattr(type(data), mark) or mark in own for mark in _FRAME_MARKS
+    )
+
+
+def may_be_rounded(values: Array) -> bool:
+    """Whether any of these floats is so large that several integers round to it."""
+    if values.dtype.kind != "f":
+        return False
+    sizes = abs(values[np.isfinite(values)])
+    return bool((sizes >= 2.0 ** (np.finfo(values.dtype).nmant + 1)).any())
+
+
+def plain_arrow(data: Data) -> Data:
+    """An Arrow column without runs or views, which few of Arrow's functions take."""
+    pa = sys.modules["pyarrow"]
+    if pa.types.is_run_end_encoded(data.type):
+        runs = data.combine_chunks() if isinstance(data, pa.ChunkedArray) else data
+        rows = np.arange(runs.offset, runs.offset + len(runs))
+        return plain_arrow(runs.values).take(runs.run_ends.to_numpy().searchsorted(rows, "right"))
+    is_coded = pa.types.is_dictionary(data.type)
+    views = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
+    if (kind := views.get(str(data.type.value_type if is_coded else data.type))) is None:
+        return data
+    if is_coded:
+        kind = pa.dictionary(data.type.index_type, kind, data.type.ordered)
+    return data.cast(kind)
