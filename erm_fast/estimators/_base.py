@@ -1,34 +1,48 @@
 """The checks of X and y that every estimator shares."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import (
     BaseEstimator,
     ClassifierMixin,
 )
+from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from erm_fast._inputs.containers import check_indexes, frame_columns
+from erm_fast._inputs.containers import frame_columns, read_table, require_complete
 from erm_fast._utils.types import Array, Data
+from erm_fast.estimators._arguments import refuse_masked
 
 
 class BinaryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Rows are paired by position, never by index: `permutation_test_score` relies on that."""
+
+    #: The attribute whose presence shows that `fit` ran to its end.
+    _RESULT: ClassVar[str]
     classes_: Array
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, self._RESULT)
+
+    def _forget(self) -> None:
+        """Start a fit, so that one which fails cannot leave parts of two fits in use."""
+        for name in (self._RESULT, "n_features_in_", "feature_names_in_"):
+            self.__dict__.pop(name, None)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
 
-    def _read_classes(self, X: Data, y: Data) -> Array:
+    def _read_classes(self, y: Data) -> Array:
         """Set `classes_`, and return y as an array."""
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        check_indexes(X=X, y=y)
+        refuse_masked(y, "y")
         labels: Array = check_array(
             column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y"
         )
@@ -56,5 +70,13 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """X, checked as scikit-learn expects. A frame is kept, as one array would round it."""
         if not reset:
             check_is_fitted(self)
-        checked = validate_data(self, X, reset=reset)
-        return checked if frame_columns(X) is None else X
+        refuse_masked(X, "X")
+        if frame_columns(X) is None:
+            return validate_data(self, X, reset=reset)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        columns, names = read_table(X, "X")
+        for column, name in zip(columns, names or (), strict=True):
+            if column.values.dtype.kind == "f":
+                assert_all_finite(column.values, input_name=f"X[{name!r}]")
+            require_complete(column, f"X[{name!r}]")
+        return X

@@ -1,5 +1,6 @@
 """Segments chosen by SRM, as a classifier and a transformer."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -8,12 +9,15 @@ from sklearn.base import (
     TransformerMixin,
 )
 
-from erm_fast._inputs.containers import read_table
+from erm_fast._inputs.containers import frame_columns
 from erm_fast._learners.segments import segment_path
 from erm_fast._learners.srm import srm
 from erm_fast._utils.arguments import read_probability
 from erm_fast._utils.types import Array, Data
 from erm_fast.estimators._base import BinaryClassifier
+
+#: A class with less than this share of the rows is rare.
+_RARE = 0.25
 
 
 class SegmentClassifier(OneToOneFeatureMixin, TransformerMixin, BinaryClassifier):  # type: ignore[misc]
@@ -30,6 +34,8 @@ class SegmentClassifier(OneToOneFeatureMixin, TransformerMixin, BinaryClassifier
     (array([100, 200]), array([0, 1, 2]))
     """
 
+    _RESULT = "cuts_"
+
     def __init__(
         self, *, max_cuts: int = 32, delta: float = 0.05, n_threads: int | None = None
     ) -> None:
@@ -42,26 +48,42 @@ class SegmentClassifier(OneToOneFeatureMixin, TransformerMixin, BinaryClassifier
         tags.transformer_tags.preserves_dtype = []
         return tags
 
-    def _columns(self, X: Data, *, reset: bool) -> list[Array]:
-        return [column.values for column in read_table(self._features(X, reset=reset), "X")[0]]
+    def _columns(self, X: Data, *, reset: bool) -> list[Data]:
+        features = self._features(X, reset=reset)
+        frame = frame_columns(features)
+        return list(features.T) if frame is None else frame.columns
 
     def fit(self, X: Data, y: Data) -> Self:
         """Choose each column's cuts."""
+        self._forget()
         columns = self._columns(X, reset=True)
-        positive = self._positives(self._read_classes(X, y), None)
-        share = read_probability("delta", self.delta) / len(columns)
+        positive = self._positives(self._read_classes(y), None)
+        delta = read_probability("delta", self.delta)
         self.results_ = [
             srm(
                 segment_path(x, positive, max_cuts=self.max_cuts, n_threads=self.n_threads),
-                delta=share,
+                delta=delta / len(columns),
             )
             for x in columns
         ]
         self.feature_ = int(np.argmin([result.certificate.upper for result in self.results_]))
         best: Any = self.results_[self.feature_]
-        self.certificate_ = best.certificate._at(self.delta)
+        self.certificate_ = best.certificate._at(delta)
         self.cuts_: Array = best.fit.cuts
+        self._warn_if_too_rare(positive)
         return self
+
+    def _warn_if_too_rare(self, positive: Array) -> None:
+        fits: list[Any] = [result.fit for result in self.results_]
+        share = min(positive.mean(), 1 - positive.mean())
+        if self.max_cuts and 0 < share < _RARE and not any(len(fit.cuts) for fit in fits):
+            warnings.warn(
+                "Every column has one bin. Cuts fall only where the majority label changes, and "
+                f"the rarer class is {100 * share:.3g}% of the rows. To bin rare events, call "
+                "erm_fast.fit_segments with a sample_weight that balances the classes, and "
+                "choose max_cuts yourself.",
+                stacklevel=3,
+            )
 
     def predict(self, X: Data) -> Array:
         """The label of each row's segment in the best column."""

@@ -5,9 +5,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from erm_fast._inputs.containers import as_masked, read_column
 from erm_fast._learners.threshold.stump import fit_stump
 from erm_fast._risk.objectives import ObjectiveLike
 from erm_fast._utils.types import Array, Data, Direction
+from erm_fast.estimators._arguments import refuse_metric
 from erm_fast.estimators._base import BinaryClassifier
 
 
@@ -20,6 +22,8 @@ class StumpClassifier(BinaryClassifier):
     >>> StumpClassifier().fit([[1], [2], [3]], ["no", "yes", "yes"]).predict([[0], [5]]).tolist()
     ['no', 'yes']
     """
+
+    _RESULT = "stump_"
 
     def __init__(
         self,
@@ -38,10 +42,14 @@ class StumpClassifier(BinaryClassifier):
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Find the split of least weighted loss."""
+        self._forget()
+        refuse_metric(self.objective)
         features = self._features(X, reset=True)
+        if sample_weight is not None:  # without its index
+            sample_weight = as_masked(read_column(sample_weight, "sample_weight"))
         self.stump_ = fit_stump(
             features,
-            self._positives(self._read_classes(X, y), self.pos_label),
+            self._positives(self._read_classes(y), self.pos_label),
             direction=self.direction,
             objective=self.objective,
             midpoint=self.midpoint,

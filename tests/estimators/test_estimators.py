@@ -3,6 +3,7 @@ import pytest
 
 pytest.importorskip("sklearn")
 
+import sklearn
 from sklearn.datasets import load_breast_cancer
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.linear_model import LogisticRegression
@@ -19,16 +20,31 @@ X, Y = load_breast_cancer(return_X_y=True, as_frame=True)
 NAMES = Y.map({0: "malignant", 1: "benign"})
 
 
+def broken_checks(estimator):
+    if not sklearn.__version__.startswith("1.6."):
+        return {}
+    reason = "For a binary classifier, this version gives the two fits different labels."
+    return {"check_sample_weight_equivalence_on_dense_data": reason}
+
+
 @pytest.mark.filterwarnings("default")
 @parametrize_with_checks(
     [
         StumpClassifier(),
         SegmentClassifier(max_cuts=4),
         ExactThresholdClassifier(LogisticRegression()),
-    ]
+    ],
+    expected_failed_checks=broken_checks,
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+def test_weights_act_as_repeated_rows():
+    counts = np.random.default_rng(0).integers(5, size=len(X))
+    rows = np.repeat(np.arange(len(X)), counts)
+    weighted = StumpClassifier().fit(X, Y, sample_weight=counts)
+    assert (weighted.predict(X) == StumpClassifier().fit(X.iloc[rows], Y[rows]).predict(X)).all()
 
 
 def test_boosting_beats_one_stump():

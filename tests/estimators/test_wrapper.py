@@ -1,0 +1,207 @@
+"""ExactThresholdClassifier keeps its model's ranking, its own copy, and a cut clear of ties."""
+
+import threading
+
+import numpy as np
+import pytest
+
+pytest.importorskip("sklearn")
+
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.cluster import KMeans
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import KFold
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, LinearSVC
+
+import erm_fast as ef
+from erm_fast.estimators import ExactThresholdClassifier as Exact
+
+RNG = np.random.default_rng(0)
+X = RNG.integers(2, size=(2000, 4)).astype(float)
+Y = RNG.random(2000) < 1 / (1 + np.exp(2 - X @ [2, 1, 0.6, 0.3]))
+METHODS = ["predict_proba", "decision_function"]
+GOALS = [{}, {"objective": "f1"}, {"max_fpr": 0.15}, {"min_recall": 0.8}, {"min_precision": 0.6}]
+
+
+class Echo(ClassifierMixin, BaseEstimator):
+    """Its score is the first column."""
+
+    def fit(self, X, y):
+        self.classes_ = np.array([False, True])
+        return self
+
+    def decision_function(self, X):
+        return X[:, 0]
+
+    def predict_proba(self, X):
+        return np.column_stack([1 - X[:, 0], X[:, 0]])
+
+
+def cut(scores, y, **options):
+    return Exact(Echo().fit(None, None), cv="prefit", **options).fit(scores[:, None], y)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("positive", [False, True])
+@pytest.mark.parametrize("cost", [ef.Cost(fp=1, fn=0), ef.Cost(fp=0, fn=1)])
+def test_a_constant_rule_keeps_the_ranking(method, positive, cost):
+    scores = np.array([0, 1e-300, 1e-200, 1e-30, 0.2, 0.7, 1 - 1e-15, 1])
+    if method == "decision_function":
+        scores = np.array([-1e200, -1e9, -50, -1e-9, 0, 3, 900, 1e200])
+    y = np.arange(8) < 4
+    model = cut(scores, y, objective=cost, pos_label=positive, response_method=method)
+    margins = model.decision_function(scores[:, None])
+    assert model.threshold_fit_.threshold is None
+    assert np.isfinite(margins).all()
+    assert (np.diff(margins) > 0).all()
+    assert ((margins > 0) == model.predict(scores[:, None])).all()
+
+
+def test_never_has_the_models_auc():
+    x = RNG.normal(size=(3000, 1))
+    y = RNG.random(3000) < 0.02 * (1 + np.tanh(x[:, 0]))
+    y[x.argmax()] = False
+    inner = LogisticRegression().fit(x, y)
+    model = Exact(inner, cv="prefit").fit(x, y)
+    assert model.best_threshold_ == np.inf
+    areas = [roc_auc_score(y, m.decision_function(x)) for m in (model, inner)]
+    assert areas[0] == areas[1] > 0.6
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("goal", GOALS, ids=str)
+def test_rounding_flips_no_block_of_ties(goal, method, dtype):
+    scores = (0.1 + X @ [0.4, 0.2, 0.12, 0.06]).astype(dtype)
+    eps = float(np.finfo(dtype).eps)
+    plain = (ef.fit_threshold if set(goal) <= {"objective"} else ef.control_threshold)(
+        scores, Y, **goal
+    )
+    # In the second sample, rounding happens to favour the positives of every block.
+    for sample in (scores, np.where(Y, np.nextafter(scores, np.ones_like(scores)), scores)):
+        model = cut(sample, Y, response_method=method, **goal)
+        fit = model.threshold_fit_
+        assert (fit.tp, fit.fp) == (plain.tp, plain.fp)
+        assert model.best_threshold_ == fit.threshold == pytest.approx(plain.threshold, eps**0.5)
+        for error in (-(eps**0.75), 0, eps**0.75):
+            moved = (scores * (1 + error))[:, None]
+            assert (model.predict(moved) == plain.predict(scores)).all()
+            assert ((model.decision_function(moved) > 0) == plain.predict(scores)).all()
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("goal", GOALS[2:4], ids=str)
+def test_ties_at_zero_and_one(goal, method):
+    model = cut(Y * 1.0, Y, response_method=method, **goal)
+    assert 1e-12 < model.best_threshold_ < 1 - 1e-12
+
+
+@pytest.mark.parametrize(
+    "scores",
+    [
+        np.geomspace(1e-300, 1e-3, 400),
+        1 - np.geomspace(1e-3, 1e-13, 400),
+        0.5 + np.arange(400) * 2.0**-53,
+        np.append(np.full(200, -np.inf), np.arange(200.0)),
+        np.append(np.arange(200.0), np.full(200, np.inf)),
+    ],
+)
+@pytest.mark.parametrize("goal", [{}, {"max_fpr": 0, "delta": None}], ids=str)
+def test_the_margin_passes_no_other_score(scores, goal):
+    y = np.arange(400) >= 200
+    assert (cut(scores, y, **goal).predict(scores[:, None]) == y).all()
+
+
+def test_a_real_model_predicts_the_same_in_any_batch():
+    model = Exact(LogisticRegression(), max_fpr=0.15).fit(X, Y)
+    rows = np.unique(X, axis=0)
+    assert abs(model.estimator_.predict_proba(rows)[:, 1] - model.best_threshold_).min() > 1e-11
+    assert [model.predict([row])[0] for row in rows] == model.predict(rows).tolist()
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_a_fitted_model_is_copied_and_every_row_is_used(frozen):
+    inner = LogisticRegression().fit(X, Y)
+    model = Exact(FrozenEstimator(inner)) if frozen else Exact(inner, cv="prefit")
+    before = model.fit(X, Y).predict(X)
+    inner.fit(X, ~Y)
+    assert (model.predict(X) == before).all()
+    assert model.threshold_fit_.n == len(X)
+
+
+def test_a_frozen_step_is_copied():
+    scaler = StandardScaler().fit(X)
+    model = Exact(make_pipeline(FrozenEstimator(scaler), LogisticRegression())).fit(X, Y)
+    before = model.predict(X)
+    scaler.fit(X + 9)
+    assert (model.predict(X) == before).all()
+
+
+def test_warnings_about_the_model():
+    inner = GaussianNB().fit(X, Y)
+    with pytest.warns(UserWarning, match="cv=0.5 has no effect") as caught:
+        assert Exact(FrozenEstimator(inner), cv=0.5).fit(X, Y).threshold_fit_.n == len(X)
+    inner.lock = threading.Lock()
+    with pytest.warns(UserWarning, match="cannot be copied") as more:
+        assert Exact(inner, cv="prefit").fit(X, Y).estimator_ is inner
+    assert caught[0].filename == more[0].filename == __file__
+
+
+def test_the_cut_never_meets_other_scores():
+    model = Exact(LogisticRegression(), max_fpr=0.15).fit(X, Y)
+    before = model.predict(X)
+    assert (model.set_params(response_method="decision_function").predict(X) == before).all()
+    with pytest.raises(ef.NotCertifiable):
+        model.fit(X[:20], Y[:20])
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+
+
+@pytest.mark.parametrize("kind", ["list", "sparse", "pandas", "polars", "pyarrow"])
+def test_every_container_is_split_alike(kind):
+    if kind in ("list", "sparse"):
+        table = X.tolist() if kind == "list" else sparse.coo_matrix(X)
+    else:
+        library, columns = pytest.importorskip(kind), dict(zip("abcd", X.T, strict=True))
+        table = (library.table if kind == "pyarrow" else library.DataFrame)(columns)
+    fits = [Exact(LogisticRegression()).fit(x, Y).threshold_fit_ for x in (table, X)]
+    assert (fits[0].tp, fits[0].fp, fits[0].n) == (fits[1].tp, fits[1].fp, 500)
+
+
+def test_a_precomputed_kernel_must_be_prefit():
+    kernel, y = X[:200] @ X[:200].T, Y[:200]
+    with pytest.raises(ValueError, match=r"precomputed kernel.*cv='prefit'"):
+        Exact(SVC(kernel="precomputed")).fit(kernel, y)
+    inner = SVC(kernel="precomputed").fit(kernel[:100, :100], y[:100])
+    model = Exact(inner, cv="prefit").fit(kernel[100:, :100], y[100:])
+    assert (model.predict(kernel[100:, :100]) != y[100:]).sum() == model.threshold_fit_.errors
+
+
+@pytest.mark.parametrize("cv", [None, KFold(3), [([0], [1])], "loo", True, np.nan, np.arange(2)])
+def test_folds_are_refused(cv):
+    with pytest.raises(ValueError, match="cv must be 'prefit' or the share"):
+        Exact(GaussianNB(), cv=cv).fit(X, Y)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (Exact(LinearRegression()), "LinearRegression is a regressor"),
+        (Exact(LinearRegression().fit(X, Y), cv="prefit"), "is a regressor"),
+        (Exact(GaussianNB), "an instance of a classifier"),
+        (Exact(KMeans(2, random_state=0)), "no predict_proba or decision_function"),
+        (Exact(KMeans(2, random_state=0).fit(X), cv="prefit"), "KMeans has no classes_"),
+        (Exact(LinearSVC(), response_method="predict_proba"), "no predict_proba, so LinearSVC"),
+    ],
+    ids=range(6),
+)
+def test_models_without_a_score_are_refused(model, message):
+    with pytest.raises(TypeError, match=message):
+        model.fit(X, Y)
