@@ -11,9 +11,11 @@ import numpy as np
 
 from erm_fast._results.fit import Fit
 from erm_fast._results.geometry import Geometry
+from erm_fast._risk.objectives import ERROR_RATE
 from erm_fast._utils.arguments import read_integer, read_number, read_probability
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import Array
+from erm_fast.simulate._frontier import Criterion, Frontier, least_risk
 
 Seed = int | np.random.Generator | np.random.SeedSequence
 _NORMAL = NormalDist()
@@ -41,7 +43,14 @@ class Distribution(ABC):
     @property
     @abstractmethod
     def bayes_risk(self) -> float:
-        """The least true risk of any rule."""
+        """The least true risk of any rule. For the built-in classification tasks, an error rate."""
+
+    def _criterion(self, fit: Fit) -> Criterion | None:
+        """What `risk` measures for this fit, or None if it is what `bayes_risk` measures."""
+        return None
+
+    def _least_risk(self, criterion: Criterion | None) -> float:
+        return self.bayes_risk
 
 
 def _rate(name: str, value: Any) -> float:
@@ -78,6 +87,10 @@ class _OnALine(Distribution):
     def _below(self, x: Array) -> Array:
         """Rows P(X < x, y = -1) and P(X < x, y = +1)."""
 
+    @abstractmethod
+    def _frontier(self) -> Frontier:
+        """The rules that flag the likeliest positives first."""
+
     def _pieces(self, shape: Geometry) -> tuple[Array, Array]:
         """Edges between which the rule is constant, and whether it flags each piece."""
         inner = np.unique(np.array(shape.breakpoints, np.float64))
@@ -96,10 +109,25 @@ class _OnALine(Distribution):
         return tp, fp, fn, tn
 
     def risk(self, fit: Fit) -> float:
-        masses, objective = Confusion(*self.confusion(fit)), fit._objective()
-        if not objective._is_remembered:
+        masses, criterion = Confusion(*self.confusion(fit)), self._scored_by(fit)
+        if not criterion.objective._is_remembered:
             raise _unknown(self, fit)
-        return float(objective._risk(masses))
+        return criterion.risk(masses)
+
+    def _scored_by(self, fit: Fit) -> Criterion:
+        shape = fit._geometry()
+        return Criterion(fit._objective(), bool(shape and shape.positive_label == -1))
+
+    def _criterion(self, fit: Fit) -> Criterion | None:
+        # A caller's subclass that measures risk in its own way is taken at its word.
+        theirs = [k for k in type(self).__mro__ if not k.__module__.startswith("erm_fast.")]
+        is_theirs = any({"risk", "bayes_risk"} & vars(kind).keys() for kind in theirs)
+        if is_theirs or fit._objective() is ERROR_RATE:
+            return None
+        return self._scored_by(fit)
+
+    def _least_risk(self, criterion: Criterion | None) -> float:
+        return self.bayes_risk if criterion is None else least_risk(self._frontier(), criterion)
 
 
 @dataclass(frozen=True)
@@ -144,6 +172,14 @@ class Steps(_OnALine):
             return super()._pieces(shape)
         return self._edges(), _flags(shape, self._edges()[:-1])
 
+    def _frontier(self) -> Frontier:
+        masses = np.diff(self._below(self._edges()))
+        # Pieces of one rate make a single straight stretch, however many levels there are.
+        _, rank = np.unique((masses[1] / masses.sum(axis=0)).round(9), return_inverse=True)
+        corners = [np.append(0, np.bincount(rank, mass).cumsum()) for mass in masses]
+        knots = np.arange(len(corners[0]))
+        return Frontier(knots, lambda at: np.array([np.interp(at, knots, c) for c in corners]))
+
     @property
     def bayes_risk(self) -> float:
         return round(float(np.diff(self._below(self._edges())).min(axis=0).sum()), 15)
@@ -176,6 +212,10 @@ class Ramp(_OnALine):
         positive = x * self.posterior(x / 2)
         return np.array([x - positive, positive])
 
+    def _frontier(self) -> Frontier:
+        rising = Ramp(*sorted((self.start, self.end)))
+        return Frontier(np.linspace(0, 1, 257), rising._below)
+
     @property
     def bayes_risk(self) -> float:
         even = (0.5 - self.start) / (self.end - self.start) if self.end != self.start else 0
@@ -207,6 +247,10 @@ class TwoGaussians(_OnALine):
             (self.prevalence, self.separation / 2),
         )
         return np.array([[share * _NORMAL.cdf(v - mean) for v in x] for share, mean in classes])
+
+    def _frontier(self) -> Frontier:
+        # Ten deviations out, a tail holds nothing that a double can show.
+        return Frontier(np.linspace(-1, 1, 257) * (self.separation / 2 + 10), self._below)
 
     @property
     def bayes_risk(self) -> float:

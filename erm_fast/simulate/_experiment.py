@@ -4,6 +4,7 @@ import contextlib
 import math
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ from erm_fast._results.fit import Fit
 from erm_fast._utils.arguments import read_integer, read_probability
 from erm_fast._utils.types import Array
 from erm_fast.simulate._distributions import Distribution
+from erm_fast.simulate._frontier import Criterion
 
 #: Seconds before progress is first shown, and between updates.
 _QUIET, _REFRESH = 1.0, 0.1
@@ -25,7 +27,8 @@ _QUIET, _REFRESH = 1.0, 0.1
 class Experiment:
     """What `run` found. Each array has a row per entry of `sizes`, and a column per repeat.
 
-    `lower` and `upper` are NaN where a certificate was refused. It prints as a table of means.
+    `lower` and `upper` are NaN where a certificate was refused. `bayes_risk` is the least true risk
+    of any rule, under the learner's own objective. It prints as a table of means.
 
     >>> import erm_fast
     >>> run(Steps([0.5]), erm_fast.fit_threshold, [10, 100], repeats=5).true_risk.shape
@@ -101,6 +104,17 @@ def _trial(
     return fit.empirical_risk, distribution.risk(fit), *limits
 
 
+def _bayes_risk(distribution: Distribution, criteria: set[Criterion | None]) -> float:
+    if len(criteria) == 1:
+        return distribution._least_risk(*criteria)
+    warnings.warn(
+        "The learner's objective changed from sample to sample, so there is no one Bayes risk "
+        "and bayes_risk is NaN. Give it a fixed objective.",
+        stacklevel=3,
+    )
+    return math.nan
+
+
 def run(
     distribution: Distribution,
     learner: Callable[[Array, Array], Fit | SRMResult],
@@ -128,16 +142,18 @@ def run(
         raise ValueError("sizes is empty. At least one sample size is needed.")
     repeats, delta = read_integer("repeats", repeats, least=1), read_probability("delta", delta)
     seed = read_integer("seed", seed, least=0)
-    trials = []
+    trials, criteria = [], set()
     with _progress(len(lengths) * repeats) as report:
         for n in lengths:
             for repeat in range(repeats):
                 x, y = distribution.sample(n, np.random.SeedSequence([seed, n, repeat]))
-                trials.append(_trial(distribution, learner(x, y), delta, method))
+                result = learner(x, y)
+                trials.append(_trial(distribution, result, delta, method))
+                fit = result.fit if isinstance(result, SRMResult) else result
+                criteria.add(distribution._criterion(fit))
                 report(len(trials))
     figures = np.array(trials).T.reshape(4, len(lengths), repeats)
     figures.setflags(write=False)
     training, true, lower, upper = figures
-    return Experiment(
-        np.array(lengths), training, true, lower, upper, delta, distribution.bayes_risk
-    )
+    bayes_risk = _bayes_risk(distribution, criteria)
+    return Experiment(np.array(lengths), training, true, lower, upper, delta, bayes_risk)
