@@ -1,5 +1,6 @@
 """Holds the fields of a result to the types that they declare."""
 
+from numbers import Integral, Real
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -26,9 +27,11 @@ def normalise(value: Any, hint: Any) -> Any:
         return tuple([normalise(item, item_hint) for item in value])
     if isinstance(value, str):
         return str.__str__(value)
-    if isinstance(value, np.generic):
-        value = value.item()
-    return float(value) if type(value) is int and int not in _options(hint) else value
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, Integral) and int in _options(hint):
+        return int(value)
+    return float(value) if isinstance(value, Real) else value
 
 
 def has_type(value: Any, hint: Any) -> bool:

@@ -1,16 +1,22 @@
 """The base of every result: frozen, compared by value, and saved in one versioned format."""
 
+import copy
 import dataclasses
 import json
 import zlib
+from collections.abc import Callable
 from typing import Any, ClassVar, Self, dataclass_transform, get_args, get_origin
 
 import numpy as np
 
 from erm_fast._results import json_values
 from erm_fast._results.field_types import has_type, normalise, plain_types
+from erm_fast._results.json_values import UnknownPartError
 
 FORMAT = 1
+
+#: Writes one value that is neither a record nor a tuple.
+Encoder = Callable[[Any], Any]
 
 
 def require(condition: object, problem: str) -> None:
@@ -66,25 +72,42 @@ class Record:
     def _from_saved(cls, values: dict[str, Any]) -> Self:
         return cls(**values)
 
-    def _state(self) -> dict[str, Any]:
+    def _state(self, encode: Encoder) -> dict[str, Any]:
         values = self._saved_values()
-        state = {name: _encode(values[name]) for name in self._saved_types()}
-        unset = {name for name, value in self._defaults.items() if state[name] == _encode(value)}
+        state = {name: _encode(values[name], encode) for name in self._saved_types()}
+        unset = {n for n, value in self._defaults.items() if state[n] == _encode(value, encode)}
         return {name.lstrip("_"): data for name, data in state.items() if name not in unset}
+
+    def _record(self, encode: Encoder) -> dict[str, Any]:
+        data = {"format": FORMAT, "type": type(self).__name__, **self._state(encode)}
+        return {**data, "checksum": checksum(data)}
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, valid as strict JSON, that `erm_fast.from_dict` restores exactly."""
-        data = {"format": FORMAT, "type": type(self).__name__, **self._state()}
-        return {**data, "checksum": checksum(data)}
+        return self._record(json_values.encode)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return from_dict, (self.to_dict(),)
+        return from_dict, (self._record(json_values.pack),)
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = self.__copy__()
+        for name, value in vars(self).items():
+            # The other fields can never be changed, so they are shared.
+            if isinstance(value, np.ndarray | Record):
+                twin.__dict__[name] = normalise(copy.deepcopy(value, memo), self._types[name])
+        return twin
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and self._state() == other._state()
+        encode = json_values.comparable
+        return type(other) is type(self) and self._state(encode) == other._state(encode)
 
     def __hash__(self) -> int:
-        return checksum(self._state())
+        return checksum(self._state(json_values.comparable))
 
 
 def _whole_as_int(text: str) -> float:
@@ -94,16 +117,17 @@ def _whole_as_int(text: str) -> float:
 
 def checksum(data: dict[str, Any]) -> int:
     # JSON tools are free to reorder keys and to write 1.0 as 1.
-    canonical = json.loads(json.dumps(data, allow_nan=False), parse_float=_whole_as_int)
+    text = json.dumps(data, allow_nan=False, default=zlib.crc32)  # for a pickle's bytes
+    canonical = json.loads(text, parse_float=_whole_as_int)
     return zlib.crc32(json.dumps(canonical, sort_keys=True).encode())
 
 
-def _encode(value: Any) -> Any:
+def _encode(value: Any, encode: Encoder) -> Any:
     if isinstance(value, Record):
-        return {"record": value.to_dict()}
+        return {"record": value._record(encode)}
     if isinstance(value, tuple):
-        return [_encode(item) for item in value]
-    return json_values.encode(value)
+        return [_encode(item, encode) for item in value]
+    return encode(value)
 
 
 def _decode(data: Any, hint: Any) -> Any:
@@ -113,16 +137,37 @@ def _decode(data: Any, hint: Any) -> Any:
         return tuple(_decode(item, get_args(hint)[0]) for item in data)
     is_record = type(data) is dict and "record" in data
     value = _restore(data["record"]) if is_record else json_values.decode(data)
-    require(has_type(value, hint), f"a field holds a {type(value).__name__}")
+    # Version 0.1 saved some options as they were given, such as NumPy's scalars.
+    value = value if hint is Any else normalise(value, hint)
+    if not has_type(value, hint):
+        shown = repr(value) if type(value) is str else f"a {type(value).__name__}"
+        raise UnknownPartError(f"a field that holds {shown}")
     return value
 
 
-def _restore(data: Any) -> Record:
+def _verified(data: dict[str, Any]) -> dict[str, Any]:
+    """The record as it was written, without its checksum."""
     state = {key: value for key, value in data.items() if key != "checksum"}
-    require(data.get("checksum") == checksum(state), "its checksum does not match")
-    require(state.pop("format") == FORMAT, "its parts differ in format")
-    kind = Record._kinds[state.pop("type")]
+    if data.get("checksum") != checksum(state):
+        state = json_values.restore_doubles(state)
+        require(
+            data.get("checksum") == checksum(state),
+            "its checksum does not match, as after an edit or a tool that rounds 64-bit integers",
+        )
+    return state
+
+
+def _restore(data: Any) -> Record:
+    kind = Record._kinds.get(data["type"])
+    if kind is None:
+        raise UnknownPartError(f"the type {data['type']!r}")
     types = kind._saved_types().items()
+    known = {"format", "type", "checksum", *(name.lstrip("_") for name, _ in types)}
+    if unknown := [key for key in data if key not in known]:
+        raise UnknownPartError(f"the field {unknown[0]!r}")
+    state = _verified(data)
+    require(state.pop("format") == FORMAT, "its parts differ in format")
+    del state["type"]
     hints = {n: t for n, t in types if n.lstrip("_") in state or n not in kind._defaults}
     require(set(state) == {name.lstrip("_") for name in hints}, "it has the wrong fields")
     record = kind._from_saved({n: _decode(state[n.lstrip("_")], t) for n, t in hints.items()})
@@ -150,6 +195,11 @@ def from_dict(data: dict[str, Any]) -> Any:
     try:
         with np.errstate(all="ignore"):
             return _restore(data)
+    except UnknownPartError as part:
+        raise ValueError(
+            f"This saved record has {part}, which this version does not know. It may come from a "
+            "newer version: upgrade erm_fast. Otherwise it is damaged."
+        ) from None
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
         raise ValueError(f"This saved record is damaged: {error}. Save the fit again.") from error
     except RecursionError:

@@ -2,7 +2,9 @@ import contextlib
 import copy
 import json
 import pickle
+from decimal import Decimal
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -47,6 +49,70 @@ def test_json_tools_may_reorder_keys_and_drop_a_trailing_zero():
     fit = ef.fit_threshold([1.0, 2.0], [0, 1])
     text = json.dumps(fit.to_dict(), sort_keys=True).replace(".0", "")
     assert ef.from_dict(json.loads(text)) == fit
+
+
+def through_javascript(data):
+    """As JSON.parse and JSON.stringify: a whole double becomes its shortest digits, then zeros."""
+
+    def number(text):
+        double = float(text)
+        return int(Decimal(repr(double))) if double.is_integer() and abs(double) < 1e21 else double
+
+    return json.loads(json.dumps(data), parse_int=number, parse_float=number)
+
+
+BIG = 1.2345678901234567e18
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        ef.fit_threshold([1.0, BIG], [0, 1]),
+        ef.fit_threshold(np.array([-BIG, BIG], "f4"), [0, 1]),
+        ef.fit_threshold([1, 2], [0, 1], sample_weight=[BIG, BIG], objective=ef.Cost(fp=BIG)),
+        ef.threshold_curve([-BIG, 1e300, np.inf], [0, 1, 1]),
+        ef.fit_box([[1, BIG], [0, 0.5]], [1, 0]),
+        ef.fit_memorizer([BIG], [-BIG], default=BIG),
+        ef.finite_class(BIG, 10, size=2, loss_range=(0, 2 * BIG)),
+        ef.srm(ef.segment_path([1.0, BIG] * 99, [0, 1] * 99)),
+    ],
+    ids=lambda result: type(result).__name__,
+)
+def test_large_doubles_survive_javascript(result):
+    rewritten = through_javascript(result.to_dict())
+    assert rewritten != result.to_dict()
+    restored = ef.from_dict(rewritten)
+    assert (restored, repr(restored)) == (result, repr(result))
+
+
+@pytest.mark.parametrize("dtype", ["i8", "u8", "M8[ns]"])
+@pytest.mark.parametrize("value", [2**60, 2**60 + 1])
+def test_integers_that_javascript_rounds_are_refused(dtype, value):
+    fit = ef.fit_threshold(np.array([1, value]).astype(dtype), [0, 1], sample_weight=[1, BIG])
+    with pytest.raises(ValueError, match=r"damaged.*rounds 64-bit integers"):
+        ef.from_dict(through_javascript(fit.to_dict()))
+
+
+def test_jq_may_give_a_round_integer_an_exponent():
+    fit = ef.fit_threshold([1, 10**18], [0, 1])
+    text = json.dumps(fit.to_dict()).replace(str(10**18), "1e+18")
+    assert_same(ef.from_dict(json.loads(text)), fit)
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"type": "TreeFit"}, "the type 'TreeFit'"),
+        ({"depth": 3}, "the field 'depth'"),
+        ({"objective": "gini"}, "'gini'"),
+        ({"objective": {"gini": 2}}, "a value of a new form"),
+    ],
+)
+def test_an_unknown_part_may_come_from_a_newer_version(change, named):
+    record = RESULTS["int64"].to_dict() | change
+    reseal(record)
+    with pytest.raises(ValueError, match=f"{named}.*newer version"):
+        ef.from_dict(record)
 
 
 @pytest.mark.parametrize(
