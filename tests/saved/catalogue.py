@@ -1,9 +1,11 @@
 """One of everything that a user can save, by the name of its file."""
 
+import datetime
 import inspect
 import pickle
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 
 import numpy as np
 
@@ -56,6 +58,27 @@ def results():
         "regression": ef.fit_linear(X, Y, loss="squared"),
         "srm": ef.srm(ef.segment_path(X, Y, max_cuts=3)),
         "certificate": ef.fit_threshold(X, Y).certificate(),
+        "better_direction": ef.fit_threshold(X, ~Y),
+        "naive": ef.fit_threshold(stamps, Y),
+        **(on_scales() if find_spec("pandas") else {}),
+    }
+
+
+def on_scales():
+    """Fits on declared levels and on zoned times. The levels need pandas."""
+    import pandas as pd
+
+    east = datetime.timezone(datetime.timedelta(hours=5))
+    times = [datetime.datetime(2020, 1, day, tzinfo=east) for day in (1, 2, 3)]
+    words, ranks = (pd.Categorical(v, v, ordered=True) for v in (["low", "mid", "high"], [3, 2, 1]))
+    table, y = pd.DataFrame({"a": words, "b": ranks, "c": times, "d": 0.5}), [0, 1, 1]
+    return {
+        "zoned": ef.fit_threshold(times, y),
+        "levels": ef.fit_threshold(words, y),
+        "levels_curve": ef.threshold_curve(ranks, y),
+        "levels_segments": ef.fit_segments(words, y, max_cuts=1),
+        "levels_box": ef.fit_box(table, y),
+        "levels_memorizer": ef.fit_memorizer(table, y),
     }
 
 

@@ -9,7 +9,7 @@ from erm_fast._results.certificate import confidence, rounded
 from erm_fast._utils.types import Array
 
 #: A precision is taken for luck if proving it needs more than this many times its rows.
-_CREDIBLE = 4
+_CREDIBLE = 5
 
 
 def explain_shortfall(neg: Array, pos: Array, target: float, delta: float | None) -> str:
@@ -56,9 +56,12 @@ def _remedy(tp: Array, flagged: Array, target: float, delta: float) -> str:
             "lower it below that precision, or use a better score."
         )
     cut = int((evidence * flagged).argmax())
-    rows = math.ceil((math.log(2) - math.log(delta)) / evidence[cut])
-    # The test starts again each time that the rows double.
-    rows = max(rows, 2 * int(flagged[cut]))
+    estimate = (math.log(2) - math.log(delta)) / evidence[cut]
+    # The test starts again each time that the rows double, and certifies only rows past a start.
+    start = first_start(target, delta)
+    while start < max(estimate, flagged[cut]):
+        start *= 2
+    rows = start + 1
     needed = (
         f"A precision of {_share(tp[cut], flagged[cut])} would have to hold on about {rows:,} rows."
     )
