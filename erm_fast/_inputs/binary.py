@@ -156,9 +156,8 @@ class BinarySample:
         """Accept or refuse the sample, on what a reader counted in a whole pass."""
         if counts.rows and not (counts.incomplete or counts.invalid or self.weighted):
             return SampleSize(counts.rows, 0, None, True)
-        if counts.invalid or (
-            counts.incomplete and (not self._omit or counts.incomplete == counts.rows)
-        ):
+        dropped = self._omit and counts.incomplete < counts.rows
+        if counts.invalid or (counts.incomplete and not dropped):
             self._explain()
         return self._accept(counts._replace(weight=weight))
 

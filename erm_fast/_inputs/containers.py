@@ -134,6 +134,8 @@ def read_array(data: Data, name: str) -> Column:
         )
     if is_a(data, "narwhals", "LazyFrame") or is_a(data, "polars", "LazyFrame"):
         raise TypeError(f"{name} is a LazyFrame. Call .collect() on it first.")
+    if (frame := frame_columns(data)) is not None:
+        return _from_frame(frame, name)
     if is_a(data, "pandas", "Series", "Index"):
         data = data.to_numpy() if isinstance(data.dtype, np.dtype) else data.array
     if is_a(data, "pandas.api.extensions", "ExtensionArray"):
@@ -149,6 +151,14 @@ def read_array(data: Data, name: str) -> Column:
     if hasattr(data, "tocsr"):
         raise TypeError(f"{name} is a sparse matrix. Make it dense with .toarray().")
     return _from_unknown(data, name) if is_frame_like(data) else _from_numpy(data, name)
+
+
+def _from_frame(frame: Frame, name: str) -> Column:
+    """One (n, d) array, in a dtype that holds every column exactly."""
+    columns = [read_column(part, name, text=True) for part in frame.columns]
+    if len({column.values.dtype for column in columns}) > 1:
+        columns = [replace(c, values=np.fromiter(c.values, object)) for c in columns]
+    return _from_numpy(np.ma.stack([as_masked(column) for column in columns], axis=1), name)
 
 
 def _from_unknown(data: Data, name: str) -> Column:
@@ -307,39 +317,36 @@ def only_column(data: Data, name: str) -> Data:
 
 def require_order(column: Column, name: str) -> None:
     if column.values.dtype.kind not in ORDERED:
-        found = first_non_number(column.values, column.masked) or "it has no numbers"
+        found = first_non_number(column.values, column.masked)
         raise TypeError(
-            f"{name} holds strings: {found}. Convert them to numbers or times first. Where an "
-            "order is all that is needed, declare one with an ordered categorical or an Enum."
+            f"{name} holds strings{f': {found}' if found else ''}. Convert them to numbers or "
+            "times first. A cut or a box can also follow the order of an ordered categorical."
         )
 
 
 def read_table(data: Data, name: str, read: ColumnReader = read_column) -> Table:
     """The columns of an (n, d) matrix or a frame, each in its own dtype, and a frame's names."""
-    names = None
+    names = scale = None
     if (frame := frame_columns(data)) is not None:
         parts, names = frame
         _warn_of_repeats(names, name)
     elif is_nested(data):
         parts = list(zip(*_equal_rows(data, name), strict=True))
     else:
-        parts = _matrix_columns(unwrap(data), name)
+        data = unwrap(data)
+        whole = Column(data) if isinstance(data, np.ndarray) else read_array(data, name)
+        parts, scale = _matrix_columns(as_masked(whole), name), whole.scale
     if not parts:
         raise ValueError(f"{name} has no columns.")
     columns = []
     for part, label in zip(parts, names or range(len(parts)), strict=True):
-        columns.append(read(part, f"{name}[{label!r}]"))
-        columns[-1].name = label
+        column = read(part, f"{name}[{label!r}]")
+        column.name, column.scale = label, scale or column.scale
+        columns.append(column)
     return Table(columns, names)
 
 
-def _matrix_columns(data: Data, name: str) -> list[Data]:
-    if isinstance(data, np.ndarray):
-        matrix = data
-    else:
-        column = read_array(data, name)
-        # Times that have a zone are objects, which are read again so that each column keeps it.
-        matrix = as_masked(column) if column.scale is None else np.asarray(data)
+def _matrix_columns(matrix: Array, name: str) -> list[Data]:
     if matrix.ndim != 2:
         raise ValueError(
             f"{name} must have shape (n, d); got {matrix.shape}. "

@@ -44,6 +44,15 @@ def test_columns_stay_exact_beside_nulls(column):
     assert (int(fit.threshold), fit.errors, fit.n_dropped) == (BIG[2], 0, 1)
 
 
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_loss_reads_frames_exactly(frame):
+    y, h = (frame({"a": [1.0, 2.0], "b": ids}) for ids in (BIG[:2], BIG[1:2] * 2))
+    assert ef.losses.zero_one(y, h).tolist() == [[0, 1], [0, 0]]
+    assert ef.losses.squared(frame({"a": [1, 2]}), [1, 4]).tolist() == [0, 4]
+    with pytest.raises(ValueError, match="exactly"):
+        ef.losses.zero_one(frame(TABLE), frame(TABLE))
+
+
 def test_narwhals_keeps_the_check_of_indexes():
     x = nw.from_native(pd.Series([1, 2], index=[1, 0]), series_only=True)
     with pytest.raises(ValueError, match="different pandas indexes"):

@@ -71,7 +71,8 @@ def on_scales():
     east = datetime.timezone(datetime.timedelta(hours=5))
     times = [datetime.datetime(2020, 1, day, tzinfo=east) for day in (1, 2, 3)]
     words, ranks = (pd.Categorical(v, v, ordered=True) for v in (["low", "mid", "high"], [3, 2, 1]))
-    table, y = pd.DataFrame({"a": words, "b": ranks, "c": times, "d": 0.5}), [0, 1, 1]
+    stamps = pd.DatetimeIndex(times).as_unit("us")
+    table, y = pd.DataFrame({"a": words, "b": ranks, "c": stamps, "d": 0.5}), [0, 1, 1]
     return {
         "zoned": ef.fit_threshold(times, y),
         "levels": ef.fit_threshold(words, y),

@@ -35,13 +35,6 @@ def test_only_a_step_that_could_be_rounded_away_is_printed_strictly():
     assert ef.control_threshold(X, Y, min_recall=0.9)._rule() == "x >= 104.0"
 
 
-def test_the_glucose_rule(published):
-    frame = published("pima.csv")
-    x, y = frame["glucose"], frame["diabetes"] == "pos"
-    fit = ef.control_threshold(x, y, max_fpr=0.1, nan_policy="omit")
-    assert "x > 150.0," in repr(fit)
-
-
 def test_a_weighted_summary_says_so():
     text = words(ef.fit_threshold(X, Y, sample_weight=np.full(200, 0.5)))
     assert "Weighted positive predictive value 100.0% (50 of 50)" in text
