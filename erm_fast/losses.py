@@ -33,7 +33,7 @@ from erm_fast._risk.losses import (
     squared,
     zero_one,
 )
-from erm_fast._risk.scoring import score
+from erm_fast._risk.scoring import read_loss, score
 from erm_fast._utils.public import publish
 from erm_fast._utils.types import Array, Data, NanPolicy
 
@@ -54,7 +54,7 @@ __all__ = [
 def empirical_risk(
     y: Data,
     h: Data,
-    loss: Callable[[Array, Array], Any] = zero_one,
+    loss: Callable[[Array, Array], Any] | str = zero_one,
     *,
     sample_weight: Data = None,
     nan_policy: NanPolicy = "raise",
@@ -62,13 +62,13 @@ def empirical_risk(
 ) -> Any:
     """The mean loss of `h`: a float for shape (n,), and one per hypothesis for shape (K, n).
 
-    Your own `loss` gets 1-D pieces of `y` and of one hypothesis, and returns a loss per row.
-    No K × n temporary is made.
+    `loss` is a built-in loss, its name, or your own function, which gets 1-D pieces of `y` and of
+    one hypothesis, and returns a loss per row. No K × n temporary is made.
 
     >>> empirical_risk([1, 0], [[1.0, 0.5], [0.0, 0.0]], squared)
     array([0.125, 0.5  ])
     """
-    scores = score(y, h, "h", loss, None, sample_weight, nan_policy, n_threads)
+    scores = score(y, h, "h", read_loss(loss), None, sample_weight, nan_policy, n_threads)
     risks = scores.totals / scores.sample_size.mass
     return float(risks[0]) if scores.single else risks
 

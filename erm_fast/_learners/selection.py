@@ -11,7 +11,7 @@ from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.fit import Fit, Limits, Measure, sample_fields
 from erm_fast._results.record import require
 from erm_fast._risk.losses import Loss, sign_error, zero_one
-from erm_fast._risk.scoring import LossFunction, score
+from erm_fast._risk.scoring import LossFunction, read_loss, score
 from erm_fast._utils.arguments import read_loss_range, read_probability
 from erm_fast._utils.types import TIE, Array, Data, NanPolicy
 from erm_fast.bounds._binomial import bentkus_limit, clopper_pearson, complement
@@ -127,7 +127,7 @@ def select_best(
     y: Data,
     predictions: Data,
     *,
-    loss: LossFunction | None = None,
+    loss: LossFunction | str | None = None,
     loss_range: tuple[float, float] | None = None,
     prior: Data = None,
     sample_weight: Data = None,
@@ -136,14 +136,15 @@ def select_best(
 ) -> SelectionFit:
     """The hypothesis of least mean loss, among K that were fixed before the sample was seen.
 
-    `predictions` is (K, n), or a dataframe with a column per hypothesis. The loss is 0-1 unless
-    `loss(y, h)` is given; a certificate then needs its `loss_range`. `prior`, masses fixed in
-    advance with a sum of at most 1, shares δ out unevenly. It never changes the choice.
+    `predictions` is (K, n), or a dataframe with a column per hypothesis. The loss is 0-1, on
+    predicted labels, unless `loss` is a function of (y, h) or a built-in loss's name; a certificate
+    then needs its `loss_range`. `prior`, masses fixed in advance with a sum of at most 1, shares δ
+    out unevenly. It never changes the choice.
 
     >>> select_best([0, 1, 1], [[0, 0, 0], [0, 1, 1]])
     SelectionFit(1 of 2, empirical_risk=0, n=3)
     """
-    loss = zero_one if loss is None else loss
+    loss = zero_one if loss is None else read_loss(loss)
     counts = loss in (zero_one, sign_error)
     bounds: Any = None if loss_range is None else read_loss_range(loss_range)
     if counts and bounds not in (None, (0, 1)):

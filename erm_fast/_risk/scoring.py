@@ -12,6 +12,8 @@ from erm_fast._inputs.exact import native, place, require_comparable
 from erm_fast._inputs.predictions import open_predictions
 from erm_fast._inputs.rows import Rows, SampleSize, accept_sample, check_rows
 from erm_fast._inputs.sources import ArraySource
+from erm_fast._risk import losses as built_in
+from erm_fast._risk.label_check import NOTHING_SEEN, Seen, sample_labels, warn_unless_labels
 from erm_fast._risk.losses import Loss, zero_one
 from erm_fast._utils import threads
 from erm_fast._utils.arguments import check_shared
@@ -28,6 +30,8 @@ _KERNEL_TILE, _KERNEL_LINE = 1 << 24, 1 << 17
 #: Predictions in a tile that is copied, or that goes through NumPy.
 _SMALL_TILE = 1 << 16
 
+_NAMED = {loss.name: loss for loss in vars(built_in).values() if isinstance(loss, Loss)}
+
 
 class Scores(NamedTuple):
     totals: Array
@@ -35,6 +39,23 @@ class Scores(NamedTuple):
     sample_size: SampleSize
     names: tuple[Name, ...] | None
     single: bool  #: the predictions were one-dimensional
+
+
+class _ChunkScores(NamedTuple):
+    sums: Array
+    counts: RowCounts
+    seen: Seen
+
+
+def read_loss(loss: LossFunction | str) -> LossFunction:
+    """The loss itself, or the built-in one of that name."""
+    found = _NAMED.get(loss) if isinstance(loss, str) else loss
+    if not callable(found):
+        raise TypeError(
+            f"loss must be one of erm_fast.losses or a function, or one of the names "
+            f"{', '.join(map(repr, _NAMED))}; got {loss!r}."
+        )
+    return found
 
 
 def score(
@@ -48,8 +69,6 @@ def score(
     n_threads: int | None,
 ) -> Scores:
     check_shared(nan_policy, n_threads)
-    if not callable(loss):
-        raise TypeError(f"loss must be one of erm_fast.losses or a function; got {loss!r}.")
     source, like, names = open_predictions(predictions, name, y, sample_weight, n_threads)
     if isinstance(source, ArraySource):
         # The tiles are threaded instead, since a matrix may be tall or wide.
@@ -57,21 +76,25 @@ def score(
     else:
         n_threads = 1
     sums: Array
-    sums, counts = source.reduce(partial(_score_chunk, loss, loss_range, n_threads, name), _merge)
+    task = partial(_score_chunk, loss, loss_range, n_threads, name)
+    sums, counts, seen = source.reduce(task, _merge)
     sample_size = accept_sample(
         counts, name, omit=nan_policy == "omit", weighted=sample_weight is not None
     )
     if np.isnan(sums).any() or (loss_range and not np.isfinite(sums).all()):
         raise ValueError("The sum of the losses overflows. Scale the losses or the weights down.")
     squares = sums[1] if len(sums) > 1 else None
-    return Scores(sums[0], squares, sample_size, names, like.columns[0].values.ndim == 1)
+    single = like.columns[0].values.ndim == 1
+    warn_unless_labels(seen, source, name, names, single=single)
+    return Scores(sums[0], squares, sample_size, names, single)
 
 
-def _merge(parts: Sequence[tuple[Array, RowCounts]]) -> tuple[Array, RowCounts]:
+def _merge(parts: Sequence[_ChunkScores]) -> _ChunkScores:
+    if len(parts) == 1:
+        return parts[0]
+    sums, counts, seen = zip(*parts, strict=True)
     with np.errstate(all="ignore"):
-        return sum((part[0] for part in parts[1:]), parts[0][0]), RowCounts.merge(
-            [p[1] for p in parts]
-        )
+        return _ChunkScores(sum(sums[1:], sums[0]), RowCounts.merge(counts), Seen.merge(seen))
 
 
 def _is_counted(values: Array) -> bool:
@@ -81,16 +104,17 @@ def _is_counted(values: Array) -> bool:
 
 def _score_chunk(
     loss: LossFunction, loss_range: Range, n_threads: int | None, name: str, rows: Rows
-) -> tuple[Array, RowCounts]:
+) -> _ChunkScores:
     if loss == zero_one and all(c.masked is None and _is_counted(c.values) for c in rows.columns):
         counts, used = check_rows(rows._replace(columns=()))
         if used is None and (sums := _add_up(loss, None, n_threads, name, rows, None)) is not None:
-            return sums, counts
+            return _ChunkScores(sums, counts, sample_labels(rows, None, sums[0]))
     counts, used = check_rows(rows)
     used = np.ones(rows.size(), bool) if used is None else used
     sums = _add_up(loss, loss_range, n_threads, name, rows, used)
     assert sums is not None
-    return sums, counts
+    seen = sample_labels(rows, used, sums[0]) if loss == zero_one else NOTHING_SEEN
+    return _ChunkScores(sums, counts, seen)
 
 
 def _add_up(

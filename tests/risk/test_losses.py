@@ -19,6 +19,7 @@ FORMULAS = {
 
 @pytest.mark.parametrize("loss", FORMULAS, ids=str)
 @pytest.mark.parametrize("order", "CF")
+@pytest.mark.filterwarnings("ignore:h.* holds probabilities or scores")
 def test_losses_match_their_formulas(loss, order):
     rng = np.random.default_rng(0)
     y, weights = rng.choice([-1, 1], 50), rng.integers(0, 3, 50)

@@ -1,0 +1,104 @@
+"""Scores, or labels in another coding, are counted as before, with a warning."""
+
+import numpy as np
+import pytest
+
+import erm_fast as ef
+from erm_fast import losses
+
+RNG = np.random.default_rng(0)
+N = 3000
+Y = (RNG.random(N) < 0.4).astype(int)
+CHANCES = np.clip(Y * 0.5 + RNG.random(N) / 2, 0.01, 0.99)
+SIGNS = 2 * Y - 1
+CALLS = {
+    "select_best": lambda y, h, **options: ef.select_best(y, h, **options).risks * len(Y),
+    "count_errors": ef.count_errors,
+    "empirical_risk": lambda y, h, **options: losses.empirical_risk(y, h, **options) * len(Y),
+}
+SCORES = "holds probabilities or scores"
+MISTAKES = {
+    "probabilities": (Y, CHANCES, SCORES),
+    "half precision": (Y == 1, CHANCES.astype("f2"), SCORES),
+    "margins": (SIGNS.astype(float), CHANCES * 8 - 4, SCORES),
+    "mostly pure leaves": (Y, np.where(RNG.random(N) < 0.2, CHANCES, Y), SCORES),
+    "points": (Y, (CHANCES * 500).astype(int), SCORES),
+    "a regression on classes": (Y + SIGNS + 3, CHANCES + 3, SCORES),
+    "signs": (Y, SIGNS, r"holds -1/\+1 labels but y holds 0/1"),
+    "signs for bools": (Y == 1, SIGNS.astype("f4"), r"holds -1/\+1 labels but y holds 0/1"),
+    "bits": (SIGNS, Y, r"holds 0/1 labels but y holds -1/\+1"),
+    "bools": (SIGNS, Y == 1, r"holds 0/1 labels but y holds -1/\+1"),
+    "alternating": (np.arange(N) % 2, np.arange(N) % 2 * 2 - 1, r"holds -1/\+1"),
+}
+RARE = np.arange(N) == 1
+ORDINARY = {
+    "a class that y lacks": (Y, Y + RNG.integers(3, size=N)),
+    "as floats": (Y.astype(float), Y + RNG.integers(9, size=N).astype(float)),
+    "abstentions": (Y, np.where(RNG.random(N) < 0.3, -1, Y)),
+    "three signs": (SIGNS, RNG.integers(-1, 2, size=N)),
+    "many classes": (RNG.integers(500, size=N), RNG.integers(900, size=N)),
+    "fractional labels": (Y + 0.5, 1.5 - Y),
+    "a rare fractional label": (np.where(RARE, 0.5, Y), np.full(N, 0.5)),
+    "a rare third class": (np.where(RARE, -1, Y), SIGNS),
+    "only positives": (np.ones(N, int), SIGNS),
+    "words": (Y.astype(str), SIGNS.astype(str)),
+}
+
+
+@pytest.fixture(params=["memory", "dask"])
+def wrap(request):
+    if request.param == "memory":
+        return np.asarray
+    da = pytest.importorskip("dask.array")
+    return lambda array: da.from_array(array, chunks=1100)
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+@pytest.mark.parametrize(("y", "h", "message"), MISTAKES.values(), ids=MISTAKES)
+def test_a_mistake_is_named_at_the_callers_line(call, wrap, y, h, message):
+    with pytest.warns(UserWarning, match=message) as caught:
+        errors = call(wrap(y), wrap(h))
+    assert [warning.filename for warning in caught] == [__file__]
+    assert errors == pytest.approx(np.count_nonzero(y != h))
+
+
+@pytest.mark.parametrize(("y", "h"), ORDINARY.values(), ids=ORDINARY)
+def test_ordinary_predictions_give_no_warning(wrap, y, h):
+    assert ef.count_errors(wrap(y), wrap(h)) == np.count_nonzero(y != h)
+
+
+def test_the_smallest_cases():
+    with pytest.warns(UserWarning, match=rf"predictions\[0\] {SCORES}"):
+        ef.select_best([0, 1], [[0.9, 0.1], [0.1, 0.9]])
+    assert ef.count_errors([-1, 1, 1], [[0, 1, 1], [-1, 0, 1]]).tolist() == [1, 1]
+
+
+def test_one_hypothesis_among_many_is_named():
+    many = np.tile(Y, (100, 1)).astype(float)
+    many[37] = CHANCES
+    with pytest.warns(UserWarning, match=rf"predictions\[37\] {SCORES}"):
+        ef.select_best(Y, many)
+    frame = pytest.importorskip("pandas").DataFrame({"tree": Y == 0, "svm": SIGNS})
+    with pytest.warns(UserWarning, match=r"predictions\['svm'\] holds -1/\+1"):
+        ef.select_best(Y, frame)
+
+
+def test_rows_that_are_not_used_are_not_judged():
+    hidden = np.ma.array([0.0, 0.5, 1.0], mask=[0, 1, 0])
+    assert ef.count_errors([0, 1, 1], hidden, nan_policy="omit") == 0
+    assert ef.count_errors([0, 1, 1], [0, np.nan, 1], nan_policy="omit") == 0
+    assert ef.count_errors([0, 1, 1], hidden.data, sample_weight=[1, 0, 1]) == 0
+
+
+@pytest.mark.parametrize(
+    "name", ["zero_one", "sign_error", "squared", "absolute", "hinge", "logistic", "log_loss"]
+)
+def test_losses_by_name(name):
+    loss, h = getattr(losses, name), [Y, 1 - Y] if name == "zero_one" else [CHANCES, 1 - CHANCES]
+    assert ef.select_best(Y, h, loss=name) == ef.select_best(Y, h, loss=loss)
+    assert losses.empirical_risk(Y, h[0], np.str_(name)) == losses.empirical_risk(Y, h[0], loss)
+
+
+def test_an_unknown_name_is_refused_with_the_known_ones():
+    with pytest.raises(TypeError, match=r"'squared'.*got 'mse'"):
+        ef.select_best(Y, [CHANCES], loss="mse")
