@@ -11,7 +11,8 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from erm_fast._inputs.containers import frame_columns, read_table, require_complete
+from erm_fast._inputs.containers import frame_columns, require_complete
+from erm_fast._inputs.features import feature_table
 from erm_fast._utils.types import Array, Data
 from erm_fast.estimators._arguments import refuse_masked
 
@@ -74,7 +75,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if frame_columns(X) is None:
             return validate_data(self, X, reset=reset)
         validate_data(self, X, reset=reset, skip_check_array=True)
-        columns, names = read_table(X, "X")
+        columns, names = feature_table(X, "X")
         for column, name in zip(columns, names or (), strict=True):
             if column.values.dtype.kind == "f":
                 assert_all_finite(column.values, input_name=f"X[{name!r}]")

@@ -1,6 +1,5 @@
 """Segments chosen by SRM, as a classifier and a transformer."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from erm_fast._inputs.containers import frame_columns
 from erm_fast._learners.segments import segment_path
 from erm_fast._learners.srm import srm
 from erm_fast._utils.arguments import read_probability
+from erm_fast._utils.caller import warn
 from erm_fast._utils.types import Array, Data
 from erm_fast.estimators._base import BinaryClassifier
 
@@ -77,12 +77,11 @@ class SegmentClassifier(OneToOneFeatureMixin, TransformerMixin, BinaryClassifier
         fits: list[Any] = [result.fit for result in self.results_]
         share = min(positive.mean(), 1 - positive.mean())
         if self.max_cuts and 0 < share < _RARE and not any(len(fit.cuts) for fit in fits):
-            warnings.warn(
+            warn(
                 "Every column has one bin. Cuts fall only where the majority label changes, and "
                 f"the rarer class is {100 * share:.3g}% of the rows. To bin rare events, call "
                 "erm_fast.fit_segments with a sample_weight that balances the classes, and "
-                "choose max_cuts yourself.",
-                stacklevel=3,
+                "choose max_cuts yourself."
             )
 
     def predict(self, X: Data) -> Array:

@@ -1,7 +1,6 @@
 """The exact cut on another classifier's score."""
 
 import math
-import warnings
 from copy import deepcopy
 from functools import partial
 from numbers import Real
@@ -24,6 +23,7 @@ from erm_fast._learners.threshold.guarantee import control_threshold
 from erm_fast._learners.threshold.result import ThresholdFit
 from erm_fast._risk.objectives import ObjectiveLike
 from erm_fast._utils.arguments import check_choice
+from erm_fast._utils.caller import warn
 from erm_fast._utils.types import Array, Data
 from erm_fast.estimators._arguments import refuse_masked, refuse_metric, take_rows
 from erm_fast.estimators._base import BinaryClassifier
@@ -134,10 +134,9 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
             )
         is_frozen = isinstance(self.estimator, FrozenEstimator)
         if is_frozen and self.cv != 0.25:
-            warnings.warn(
+            warn(
                 f"cv={self.cv} has no effect: a FrozenEstimator is not trained, so every row is "
-                "used for the cut. Leave cv out.",
-                stacklevel=3,
+                "used for the cut. Leave cv out."
             )
         return is_frozen
 
@@ -152,10 +151,9 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
             self.estimator_ = deepcopy(self.estimator)
         except TypeError as error:
             self.estimator_ = self.estimator
-            warnings.warn(
+            warn(
                 f"estimator cannot be copied ({error}), so it is shared. Do not refit it: that "
-                "would change these predictions and void their certificate.",
-                stacklevel=3,
+                "would change these predictions and void their certificate."
             )
 
     def _train(self, X: Data, labels: Array) -> tuple[Data, Array]:

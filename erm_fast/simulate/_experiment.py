@@ -4,7 +4,6 @@ import contextlib
 import math
 import sys
 import time
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +14,7 @@ from erm_fast._learners.srm import SRMResult
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.fit import Fit
 from erm_fast._utils.arguments import read_integer, read_probability
+from erm_fast._utils.caller import warn
 from erm_fast._utils.types import Array
 from erm_fast.simulate._distributions import Distribution
 from erm_fast.simulate._frontier import Criterion
@@ -107,10 +107,9 @@ def _trial(
 def _bayes_risk(distribution: Distribution, criteria: set[Criterion | None]) -> float:
     if len(criteria) == 1:
         return distribution._least_risk(*criteria)
-    warnings.warn(
+    warn(
         "The learner's objective changed from sample to sample, so there is no one Bayes risk "
-        "and bayes_risk is NaN. Give it a fixed objective.",
-        stacklevel=3,
+        "and bayes_risk is NaN. Give it a fixed objective."
     )
     return math.nan
 

@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 import erm_fast as ef
 from erm_fast.estimators import ExactThresholdClassifier, SegmentClassifier, StumpClassifier
@@ -20,24 +20,23 @@ X, Y = load_breast_cancer(return_X_y=True, as_frame=True)
 NAMES = Y.map({0: "malignant", 1: "benign"})
 
 
-def broken_checks(estimator):
-    if not sklearn.__version__.startswith("1.6."):
-        return {}
-    reason = "For a binary classifier, this version gives the two fits different labels."
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
-
-
 @pytest.mark.filterwarnings("default")
-@parametrize_with_checks(
+@pytest.mark.parametrize(
+    "estimator",
     [
         StumpClassifier(),
         SegmentClassifier(max_cuts=4),
         ExactThresholdClassifier(LogisticRegression()),
     ],
-    expected_failed_checks=broken_checks,
+    ids=repr,
 )
-def test_scikit_learns_checks(estimator, check):
-    check(estimator)
+def test_scikit_learns_checks(estimator):
+    results = check_estimator(estimator, on_skip=None, on_fail=None)
+    failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+    if sklearn.__version__.startswith("1.6."):
+        # For a binary classifier, this check gives its two fits different labels.
+        failed.pop("check_sample_weight_equivalence_on_dense_data", None)
+    assert not failed
 
 
 def test_weights_act_as_repeated_rows():

@@ -62,8 +62,16 @@ def test_weights_are_paired_by_position():
 @pytest.mark.parametrize("model", MODELS[:2], ids=repr)
 @pytest.mark.parametrize(
     "signal",
-    [np.arange(200).astype("M8[s]"), np.arange(200).astype("m8[s]"), 2**60 + np.arange(200)],
-    ids=["dates", "durations", "huge"],
+    [
+        np.arange(200).astype("M8[s]"),
+        pd.date_range("2024-01-01", periods=200, tz="America/New_York"),
+        np.arange(200).astype("m8[s]"),
+        2**60 + np.arange(200),
+        pd.Categorical.from_codes(
+            np.arange(200) // 50, ["low", "mid", "high", "top"], ordered=True
+        ),
+    ],
+    ids=["dates", "zoned", "durations", "huge", "levels"],
 )
 def test_columns_keep_their_own_dtype(model, signal):
     frame = FRAME.assign(signal=signal)
