@@ -17,6 +17,7 @@ from erm_fast.plot._canvas import (
     TRUTH,
     add_legend,
     expect,
+    literal,
     new_axes,
 )
 from erm_fast.simulate import Experiment
@@ -37,7 +38,8 @@ def srm_tradeoff(result: SRMResult, *, ax: Axes | None = None) -> Axes:
     ax.plot(upper - risk, ".-", color=TRUTH, label="complexity term")
     ax.plot(result.index, upper[result.index], "o", color=RULE, ms=8, label="chosen class")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.set_ylim(bottom=0)
+    if risk.min() >= 0:
+        ax.set_ylim(bottom=0)
     return add_legend(ax)
 
 
@@ -80,6 +82,6 @@ def margin_losses(losses: Sequence[Any] | None = None, *, ax: Axes | None = None
     for loss in losses:
         name = getattr(loss, "name", getattr(loss, "__name__", "custom"))
         style = "--" if loss == absolute else "-"
-        ax.plot(margins, loss(np.ones_like(margins), margins), style, label=name)
+        ax.plot(margins, loss(np.ones_like(margins), margins), style, label=literal(name))
     ax.set_ylim(-0.1, 4)
     return add_legend(ax, "upper center")

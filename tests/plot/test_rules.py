@@ -1,0 +1,205 @@
+"""What is drawn agrees with `predict`."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+import erm_fast as ef
+
+plot = pytest.importorskip("erm_fast.plot", exc_type=ImportError)
+dates = pytest.importorskip("matplotlib.dates")
+
+BASE = np.array([1, 2, 8, 9, 14, 20])
+PATTERNS = ["110000", "001111", "001100", "001000", "101010", "000000", "111111", "000001"]
+LEARNERS = {
+    "up": ef.fit_threshold,
+    "down": partial(ef.fit_threshold, direction="<="),
+    "midpoint": partial(ef.fit_threshold, direction="auto", midpoint=True),
+    "grid": lambda x, y: ef.fit_grid(x, y, x[1:4], direction="auto"),
+    "segments": partial(ef.fit_segments, max_cuts=5),
+    "box": ef.fit_box,
+    "fpr": partial(ef.control_threshold, max_fpr=0.3, delta=None),
+    "fpr down": partial(ef.control_threshold, max_fpr=0.3, delta=None, direction="<="),
+    "recall": partial(ef.control_threshold, min_recall=0.5, delta=None, direction="<="),
+}
+DAY = np.datetime64("2024-03-01")
+HALVES = np.arange(2, 41)
+#: A column, other points within its range, and how the axis places both.
+COLUMNS = {
+    "floats": (BASE / 7, HALVES / 14, np.asarray),
+    "float32": (BASE.astype("f4"), HALVES / 2, np.asarray),
+    "int8": ((BASE * 12 - 125).astype("i1"), np.arange(-113, 115, 0.5), np.asarray),
+    "bools": (BASE > 5, np.array([0, 0.5, 1]), np.asarray),
+    "huge": (BASE + 2**60, HALVES // 2 + 2**60, lambda x: x - (2**60 + 1)),
+    "uint64": (~BASE.astype("u8")[::-1], ~HALVES.astype("u8")[:19], lambda x: x - ~np.uint64(20)),
+    "dates": (DAY + BASE.astype("m8[D]"), DAY + (12 * HALVES).astype("m8[h]"), dates.date2num),
+    "nanoseconds": (
+        DAY + BASE.astype("m8[ns]"),
+        DAY + (HALVES // 2).astype("m8[ns]"),
+        lambda x: (x - DAY).astype("i8") - 1,
+    ),
+    "far dates": (
+        DAY + (BASE * 10**6).astype("m8[D]"),
+        DAY + (HALVES * 500_000).astype("m8[D]"),
+        lambda x: (x - DAY).astype("i8") - 10**6,
+    ),
+    "durations": (
+        BASE.astype("m8[s]"),
+        (500 * HALVES).astype("m8[ms]"),
+        lambda x: x / np.timedelta64(1, "s"),
+    ),
+}
+
+
+def drawn(ax, positions):
+    """The height of the rule's line at each position."""
+    (line,) = ax.lines
+    assert line.get_drawstyle() == "steps-post"
+    across, up = line.get_xydata().T
+    return up[across.searchsorted(positions, side="right") - 1]
+
+
+def rows_of(ax):
+    return np.asarray(ax.collections[0].get_offsets())[:, 0]
+
+
+def ticks(axis):
+    axis.figure.canvas.draw()
+    return [text.get_text() for text in axis.get_ticklabels()]
+
+
+def fits(learner, x):
+    for pattern in PATTERNS:
+        y = np.array([int(digit) for digit in pattern])
+        if learner not in ("fpr", "fpr down", "recall") or 0 < y.sum() < len(y):
+            yield LEARNERS[learner](x, y), y
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("kind", COLUMNS)
+def test_the_line_is_the_rule(kind, learner):
+    x, between, position = COLUMNS[kind]
+    ax = plot.plt.subplots()[1]
+    for fit, y in fits(learner, x):
+        for artist in [*ax.lines, *ax.collections]:
+            artist.remove()
+        plot.fit_over_data(fit, x, y, ax=ax)
+        assert (rows_of(ax) == position(x)).all()
+        for points in (x, between):
+            assert (drawn(ax, position(points)) == fit.predict(points)).all(), fit
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_infinities_have_a_place(learner):
+    x, between = np.array([-np.inf, 2, 8, 9, 14, np.inf]), np.arange(2, 14, 0.5)
+    for fit, y in fits(learner, x):
+        ax = plot.fit_over_data(fit, x, y)
+        assert np.isfinite(rows_of(ax)).all()
+        assert (drawn(ax, rows_of(ax)) == fit.predict(x)).all(), fit
+        assert (drawn(ax, between) == fit.predict(between)).all(), fit
+    assert ticks(ax.xaxis)[-2:] == ["−∞", "∞"]
+
+
+@pytest.mark.parametrize("loss", ["hinge", "logistic"])
+@pytest.mark.parametrize("y", [[0, 0, 1, 0, 1, 1], [1, 1, 0, 1, 0, 0]])
+def test_a_linear_rule_changes_at_the_very_double(loss, y):
+    fit = ef.fit_linear(BASE / 7, y, loss=loss)
+    root = -fit.intercept / fit.coef[0]
+    points = np.append(HALVES / 14, root + np.arange(-8, 9) * np.spacing(root))
+    assert (drawn(plot.fit_over_data(fit, BASE / 7, y), points) == fit.predict(points)).all()
+
+
+def test_a_cut_in_a_finer_unit_than_the_rows():
+    x, between, _ = COLUMNS["dates"]
+    fit = ef.fit_grid(x, BASE < 5, between[7:8], direction="<=")
+    steps = plot.fit_over_data(fit, x, BASE < 5).lines[0].get_xdata()
+    assert steps[1] == pytest.approx(dates.date2num(between[7]), abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("kind", "label"),
+    [
+        ("huge", f"x − {2**60 + 1}"),
+        ("durations", "x (s)"),
+        ("nanoseconds", "x − 2024-03-01T00:00:00.000000001 (ns)"),
+        ("dates", "x"),
+    ],
+)
+def test_the_axis_says_how_it_counts(kind, label):
+    x = COLUMNS[kind][0]
+    ax = plot.fit_over_data(ef.fit_threshold(x, BASE > 5), x, BASE > 5)
+    ax.figure.canvas.draw()
+    assert ax.get_xlabel() == label
+
+
+@pytest.mark.parametrize("kind", [*COLUMNS, "infinite"])
+def test_a_box_holds_the_rows_that_it_flags(kind):
+    pd = pytest.importorskip("pandas")
+    x = np.append(BASE[:5], np.inf) if kind == "infinite" else COLUMNS[kind][0]
+    table = pd.DataFrame({"a": x, "b": np.array([-100, 100, -100, 0, 120, 100], "i1")})
+    y = np.array([0, 0, 1, 1, 0, 1])
+    fit = ef.fit_box(table, y)
+    ax = plot.fit_over_data(fit, table, y)
+    (box,) = ax.patches
+    assert box.get_height() == 200
+    for label, rows in zip((1, 0), ax.collections, strict=True):
+        inside = [box.get_bbox().contains(*point) for point in rows.get_offsets()]
+        assert inside == fit.predict(table[y == label]).tolist()
+
+
+def test_a_linear_boundary_in_the_plane():
+    table = np.random.default_rng(0).normal(size=(80, 2))
+    y = table @ [1, 2] + np.cos(np.arange(80)) > 0.5
+    fit = ef.fit_linear(table, y, loss="logistic")
+    boundary = plot.fit_over_data(fit, table, y).collections[-1].get_paths()[0].vertices
+    assert fit.decision_function(boundary) == pytest.approx(0, abs=1e-9)
+
+
+def test_a_stump_is_drawn_on_its_own_column():
+    pd = pytest.importorskip("pandas")
+    frame, y = pd.DataFrame({"a": [0, 1] * 3, "b": BASE}), BASE < 5
+    fit = ef.fit_stump(frame, y)
+    ax = plot.fit_over_data(fit, frame, y)
+    assert (ax.get_xlabel(), drawn(ax, [2, 2.1]).tolist()) == ("b", [1, 0])
+    with pytest.raises(ValueError, match="Select them in that order"):
+        plot.fit_over_data(fit, frame[["b", "a"]], y)
+    with pytest.warns(UserWarning, match="paired by position") as caught:
+        assert plot.fit_over_data(fit, frame.rename(columns=str.upper), y).get_xlabel() == "B"
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("levels", [["low", "mid", "high", "top"], [4, 3, 2, 1]])
+@pytest.mark.parametrize("learner", ["up", "down", "segments", "box", "fpr"])
+def test_levels_lie_in_their_declared_order(levels, learner):
+    pd = pytest.importorskip("pandas")
+    ranks = [0, 0, 1, 2, 3, 3]
+    x = pd.Series(pd.Categorical.from_codes(ranks, levels, ordered=True))
+    for fit, y in fits(learner, x):
+        ax = plot.fit_over_data(fit, x.tolist() if y[0] else x, y)
+        assert rows_of(ax).tolist() == ranks
+        assert (drawn(ax, range(4)) == fit.predict(levels)).all()
+    assert ticks(ax.xaxis) == list(map(str, levels))
+    assert ticks(plot.risk_curve(ef.threshold_curve(x, y)).xaxis) == list(map(str, levels))
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "+05:30"])
+def test_zoned_times_are_on_their_own_clock(zone):
+    pd = pytest.importorskip("pandas")
+    x, y = pd.Series(pd.date_range("2024-03-01 09:00", periods=6, freq="h", tz=zone)), BASE > 5
+    fit = ef.fit_threshold(x, y)
+    for ax in (plot.fit_over_data(fit, x, y), plot.risk_curve(ef.threshold_curve(x, y))):
+        assert ax.get_xlabel().endswith(f"({zone})")
+        assert {"09:00", "14:00"} <= {*ticks(ax.xaxis)}
+    with pytest.raises(TypeError, match="naive times"):
+        plot.fit_over_data(fit, x.dt.tz_localize(None), y)
+
+
+def test_refusals():
+    words, fit = np.where(BASE > 5, "ill", "well"), ef.fit_threshold(BASE, BASE > 5)
+    with pytest.raises(ValueError, match="fit predicts False, True, but y holds 'ill', 'well'"):
+        plot.fit_over_data(fit, BASE, words, pos_label="ill")
+    with pytest.raises(TypeError, match="holds dates"):
+        plot.fit_over_data(fit, COLUMNS["dates"][0], BASE > 5)
+    with pytest.raises(TypeError, match="got MemorizerFit"):
+        plot.fit_over_data(ef.fit_memorizer(BASE, BASE > 5), BASE, BASE > 5)
