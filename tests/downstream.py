@@ -43,7 +43,7 @@ def numbers() -> list[float]:
         losses.epsilon_insensitive(0.1),
     ]
     return [
-        *(losses.empirical_risk([0, 1], [0.5, 0.5], loss) for loss in elementwise),
+        *(losses.empirical_risk([0, 1], [0.0, 1.0], loss) for loss in elementwise),
         ef.count_errors(y, y),
         ef.count_threshold_errors(x, y, [0.0])[0],
         bounds.agnostic_sample_size(0.1, 0.05),

@@ -44,6 +44,7 @@ def test_counting_at_every_edge(cpu_path, dtype):
 
 
 @pytest.mark.unchecked_results
+@pytest.mark.filterwarnings("ignore:predictions.* holds probabilities or scores")
 def test_arrays_that_change_during_a_call(cpu_path):
     rng, n = np.random.default_rng(2), 600_000
     x, y, weights = rng.normal(size=n), rng.integers(0, 2, n), rng.random(n)

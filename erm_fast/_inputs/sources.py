@@ -30,7 +30,8 @@ XReader = Callable[[Data, str], Table]
 def source_changed() -> ValueError:
     return ValueError(
         "The data changed between passes, so no exact answer exists. Do not modify arrays during "
-        "a call, and persist() a Dask collection whose chunks differ from one run to the next."
+        "a call. If Dask chunks differ from one run to the next, persist() the one dataframe or "
+        "array that x and y both come from."
     )
 
 

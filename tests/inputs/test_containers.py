@@ -40,6 +40,7 @@ def test_strings_are_no_scores(column):
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.filterwarnings("ignore:predictions.* holds probabilities or scores")
 def test_frames_are_read_column_by_column(frame):
     table, y = frame({"noise": [0.5, 0.5, 0.25, 0.5], "id": BIG}), [0, 0, 1, 1]
     stump = ef.fit_stump(table, y)

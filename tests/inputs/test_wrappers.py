@@ -31,6 +31,7 @@ COLUMNS = {
 
 
 @pytest.mark.parametrize("frame", FRAMES.values(), ids=FRAMES)
+@pytest.mark.filterwarnings("ignore:predictions.* holds probabilities or scores")
 def test_frames(frame):
     assert ef.fit_stump(frame(), Y).feature_name == "id"
     for learner in ef.fit_stump, ef.fit_box, ef.fit_memorizer:
