@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from erm_fast._inputs.containers import frame_columns, require_complete
 from erm_fast._inputs.features import feature_table
+from erm_fast._inputs.libraries import may_be_rounded
 from erm_fast._utils.types import Array, Data
 from erm_fast.estimators._arguments import refuse_masked
 
@@ -73,7 +74,9 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             check_is_fitted(self)
         refuse_masked(X, "X")
         if frame_columns(X) is None:
-            return validate_data(self, X, reset=reset)
+            checked = validate_data(self, X, reset=reset)
+            # A list, say, may hold integers that the conversion to one array has just rounded.
+            return X if checked is not X and may_be_rounded(checked) else checked
         validate_data(self, X, reset=reset, skip_check_array=True)
         columns, names = feature_table(X, "X")
         for column, name in zip(columns, names or (), strict=True):

@@ -8,7 +8,7 @@ from sklearn.base import (
     TransformerMixin,
 )
 
-from erm_fast._inputs.containers import frame_columns
+from erm_fast._inputs.containers import frame_columns, read_table
 from erm_fast._learners.segments import segment_path
 from erm_fast._learners.srm import srm
 from erm_fast._utils.arguments import read_probability
@@ -50,8 +50,9 @@ class SegmentClassifier(OneToOneFeatureMixin, TransformerMixin, BinaryClassifier
 
     def _columns(self, X: Data, *, reset: bool) -> list[Data]:
         features = self._features(X, reset=reset)
-        frame = frame_columns(features)
-        return list(features.T) if frame is None else frame.columns
+        if (frame := frame_columns(features)) is not None:
+            return frame.columns  # with their levels and zones
+        return [column.values for column in read_table(features, "X").columns]
 
     def fit(self, X: Data, y: Data) -> Self:
         """Choose each column's cuts."""

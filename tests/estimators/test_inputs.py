@@ -84,6 +84,15 @@ def test_columns_keep_their_own_dtype(model, signal):
 
 @pytest.mark.parametrize("model", MODELS[:2], ids=repr)
 @pytest.mark.parametrize(
+    "container", [list, partial(np.array, dtype=object)], ids=["list", "array"]
+)
+def test_huge_integers_beside_floats_are_not_rounded(model, container):
+    rows = container([[0.5, 2**60 + i] for i in range(200)])
+    assert clone(model).fit(rows, Y).score(rows, Y) == 1
+
+
+@pytest.mark.parametrize("model", MODELS[:2], ids=repr)
+@pytest.mark.parametrize(
     ("value", "dtype"), [(np.nan, float), (np.inf, float), (None, "Int64"), (None, "M8[s]")]
 )
 def test_a_frame_must_be_complete_and_finite(model, value, dtype):
