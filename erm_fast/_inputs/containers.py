@@ -368,10 +368,6 @@ def _warn_of_repeats(names: tuple[Name, ...], name: str) -> None:
         )
 
 
-def one_column(x: Data, name: str) -> Table:
-    return Table([read_column(x, name)], None)
-
-
 def column_or_table(x: Data, name: str, read: ColumnReader = read_column) -> Table:
     return read_table(x, name, read) if is_table(x) else Table([read(x, name)], None)
 

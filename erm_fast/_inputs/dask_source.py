@@ -4,6 +4,7 @@ import math
 import uuid
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 import dask.array as da
@@ -11,10 +12,12 @@ import numpy as np
 from dask.base import compute
 from dask.delayed import delayed
 
-from erm_fast._inputs.containers import ORDERED, Column, as_masked, is_dask, read_array
+from erm_fast._inputs.containers import ORDERED, Column, Table, as_masked, is_dask, read_column
 from erm_fast._inputs.dask_order import is_joined, rows_may_differ, share_shuffles
 from erm_fast._inputs.exact import family_of, native, place
+from erm_fast._inputs.features import on_scale
 from erm_fast._inputs.rows import Rows, read_rows, unequal_lengths
+from erm_fast._inputs.scales import levels_of
 from erm_fast._inputs.sources import (
     C,
     D,
@@ -34,6 +37,8 @@ U = TypeVar("U")
 _FAN_IN = 8
 #: Chunks read to shape the buckets.
 _PEEKED = 8
+#: The one level that Dask lists for a categorical whose categories it does not know.
+_UNKNOWN = "__UNKNOWN_CATEGORIES__"
 
 
 class DaskSource(Source[C]):
@@ -101,27 +106,65 @@ def open_dask(
 ) -> OpenSample:
     if n_threads is not None:
         raise ValueError("n_threads has no effect on Dask input. Configure Dask's scheduler.")
-    inputs = {x_name: (x, axis), "y": (y, 0)}
+    # An x in memory is read once, and keeps its dtypes and scales. Dask aligns a stand-in for it.
+    table = None if is_dask(x) else read_x(x, x_name)
+    inputs = {x_name: (x, axis) if table is None else (_stand_in(table, x_name), 0), "y": (y, 0)}
     if weights is not None:
         inputs["sample_weight"] = weights, 0
     aligned = _align(inputs)
     empties = [_empty(data, axis) for data, axis in aligned]
-    columns, names = read_x(empties[0], x_name)
-    # Keys depend on the dtype, so every chunk must agree on it. Predictions need no keys.
-    dtypes = None if axis else [column.values.dtype for column in columns]
-    load = partial(_load, read_x, x_name, dtypes)
     parts = _parts([data for data, _ in aligned], list(inputs))
-    return OpenSample(DaskSource(parts, load), load(*empties), names)
+    if table is not None:
+        ends = pairwise(accumulate(aligned[0][0].chunks[0], initial=0))
+        pieces = (delayed(_Piece(table, slice(*rows)), pure=False, traverse=False) for rows in ends)
+        parts = [(piece, *part[1:]) for piece, part in zip(pieces, parts, strict=True)]
+        empties[0], read_x = _Piece(table, slice(0)), _Piece.read
+    columns, names = read_x(empties[0], x_name)
+    for column in columns:
+        _require_known_levels(column, x_name)
+    # Keys depend on the dtype and scale, so every chunk must agree on them. Predictions need none.
+    load = partial(_load, read_x, x_name, None if axis else columns)
+    like = read_rows(columns, None, x_name, empties[1], empties[2] if empties[2:] else None)
+    return OpenSample(DaskSource(parts, load), like, names)
+
+
+class _Piece:
+    """Some rows of a table in memory, in a form that Dask passes on without looking inside."""
+
+    def __init__(self, table: Table, rows: slice) -> None:
+        self._table = table._replace(columns=[column.part(rows) for column in table.columns])
+
+    def read(self, name: str) -> Table:
+        return self._table
+
+
+def _stand_in(table: Table, name: str) -> Array:
+    lengths = {column.values.shape[-1] for column in table.columns}
+    if len(lengths) > 1:
+        raise ValueError(f"{name} has rows of different lengths. Make it rectangular.")
+    return np.broadcast_to(False, lengths.pop())
+
+
+def _require_known_levels(column: Column, name: str) -> None:
+    if (levels := levels_of(column.scale)) is not None and _UNKNOWN in levels.tolist():
+        raise TypeError(
+            f"{column.title(name)} is an ordered categorical whose categories Dask does not know. "
+            "Call .cat.set_categories() with the levels in order; .cat.as_known() may shuffle them."
+        )
 
 
 def _load(
-    read_x: XReader, name: str, dtypes: list[Any] | None, x: Data, y: Data, weights: Data = None
+    read_x: XReader, name: str, like: list[Column] | None, x: Data, y: Data, weights: Data = None
 ) -> Rows:
-    columns = read_x(x, name).columns
-    if dtypes is not None:
-        if len(columns) != len(dtypes):
-            raise ValueError(f"A chunk of {name} has {len(columns)} columns, not {len(dtypes)}.")
-        columns = [_conform(c, dtype, name) for c, dtype in zip(columns, dtypes, strict=True)]
+    # A row that a message names is counted within its chunk.
+    columns = read_x(x, f"A chunk of {name}").columns
+    if like is not None:
+        if len(columns) != len(like):
+            raise ValueError(f"A chunk of {name} has {len(columns)} columns, not {len(like)}.")
+        columns = [
+            _conform(on_scale(c, first.scale, f"A chunk of {name}"), first.values.dtype, name)
+            for c, first in zip(columns, like, strict=True)
+        ]
     return read_rows(columns, x, name, y, weights)
 
 
@@ -182,7 +225,7 @@ def _align(inputs: dict[str, tuple[Data, int]]) -> list[tuple[Data, int]]:
 
 
 def _from_memory(data: Data, name: str) -> Any:
-    values = as_masked(read_array(data, name))
+    values = as_masked(read_column(data, name, text=True))
     return da.from_array(values, chunks=-1, name=False, asarray=False)
 
 
