@@ -2,9 +2,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy import optimize
 
 import erm_fast as ef
 from erm_fast import losses
+from tests.learners.test_linear_minimum import unpenalised_logistic
 
 
 def problem(loss):
@@ -30,7 +32,7 @@ def test_the_optimum_matches_scikit_learn(loss):
         "squared": linear.LinearRegression(),
         "absolute": linear.QuantileRegressor(alpha=0),
         "hinge": svm.SVC(kernel="linear", C=100, tol=1e-6),
-        "logistic": linear.LogisticRegression(C=1e12, tol=1e-10),
+        "logistic": unpenalised_logistic(linear),
     }.get(loss.name, svm.SVR(kernel="linear", C=100, epsilon=0.5, tol=1e-6))
     matrix, y, weights = problem(loss)
     peer.fit(matrix, y, sample_weight=weights)
@@ -83,3 +85,56 @@ def test_a_solver_failure_is_reported(monkeypatch):
 def test_refusals(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.parametrize("loss", SOLVED, ids=str)
+def test_a_start_an_end_and_their_difference(loss):
+    rng = np.random.default_rng(0)
+    start, d = 1.7e9 + rng.integers(86400, size=500), rng.integers(60, 3600, 500)
+    y = d / 1800 - 1 + rng.normal(size=500)
+    y = np.sign(y) if loss.name in ("hinge", "logistic") else y
+    least = ef.fit_linear(np.column_stack([start - 1.7e9, d]), y, loss=loss).empirical_risk
+    fit = ef.fit_linear(np.column_stack([start, start + d, d]), y, loss=loss)
+    assert fit.empirical_risk == pytest.approx(least, rel=1e-9)
+
+
+@pytest.mark.parametrize("code", [1e7, 9999999999, 9.96921e36])
+@pytest.mark.parametrize(("loss", "least"), [("hinge", 8 / 21), ("logistic", 0.35400)])
+def test_a_missing_value_code_hides_no_other_row(code, loss, least):
+    fit = ef.fit_linear([1, 2, 3, 4, 5, 6, code], [0, 0, 1, 0, 1, 1, 1], loss=loss)
+    assert fit.empirical_risk == pytest.approx(least, abs=1e-5)
+
+
+@pytest.mark.parametrize("outlier", [1e7, -1e7])
+def test_nearly_separable_classes_with_an_outlier(outlier):
+    x = np.append(np.linspace(-1, 1, 200), outlier)
+    y = x > 0
+    y[[99, 100]] = y[[100, 99]]
+    without = ef.fit_linear(x[:-1], y[:-1], loss="logistic")
+    assert ef.fit_linear(x, y, loss="logistic").coef == pytest.approx(without.coef)
+
+
+def test_a_huge_target_moves_no_median_and_the_solver_has_limits(monkeypatch):
+    matrix, y, _ = problem(losses.absolute)
+    given, linprog = [], optimize.linprog
+    monkeypatch.setattr(optimize, "linprog", lambda *a, **k: given.append(k) or linprog(*a, **k))
+    large, huge = (
+        ef.fit_linear(matrix, np.append(code, y[1:]), loss="absolute") for code in (1e3, 9.96921e36)
+    )
+    assert huge.coef == pytest.approx(large.coef)
+    assert {"maxiter", "time_limit"} <= given[0]["options"].keys()
+
+
+@pytest.mark.parametrize("loss", SOLVED[:3], ids=str)
+def test_a_minimum_that_float64_cannot_express_is_refused(loss):
+    matrix, y, _ = problem(loss)
+    matrix[:3, :2] = 9.96921e36
+    with pytest.raises(RuntimeError, match="in the units given"):
+        ef.fit_linear(matrix, y, loss=loss)
+
+
+@pytest.mark.parametrize("loss", SOLVED[:3], ids=str)
+@pytest.mark.parametrize("x", [[5.0], [1, 2, 3, 1e10], 1.7e9 + np.arange(50), [0.1, 0.1, 0.7]])
+def test_a_perfect_fit_is_not_refused(loss, x):
+    y = 0.3 * (np.array(x) - x[0]) + 1
+    assert ef.fit_linear(x, y, loss=loss).empirical_risk < 1e-6

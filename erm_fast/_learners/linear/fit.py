@@ -11,7 +11,7 @@ from erm_fast._inputs.containers import Name, column_or_table
 from erm_fast._inputs.exact import place
 from erm_fast._inputs.labels import label_rows, split_classes
 from erm_fast._inputs.rows import complete_rows, read_rows
-from erm_fast._learners.linear import solvers
+from erm_fast._learners.linear.minimise import CLASSIFYING, affine, minimise
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.fit import Fit, Limits, Measure, check_labels, sample_fields
 from erm_fast._results.geometry import Affine, Geometry
@@ -26,7 +26,6 @@ MAX_FEATURES = 2000
 MAX_SMOOTH_CELLS, MAX_PROGRAMME_CELLS = 2 * 10**8, 10**7
 
 _NAMED = {x.name: x for x in (losses.squared, losses.absolute, losses.hinge, losses.logistic)}
-_CLASSIFYING = losses.hinge, losses.logistic
 
 
 class LinearFit(Fit):
@@ -62,7 +61,7 @@ class LinearFit(Fit):
         return [points.comparable_values(column, "X", self.coef) for column in columns]
 
     def _scores(self, columns: Sequence[Array]) -> Array:
-        return _affine([_doubles(column, "X") for column in columns], self.coef, self.intercept)
+        return affine([_doubles(column, "X") for column in columns], self.coef, self.intercept)
 
     def _outputs(self, columns: Sequence[Array]) -> Array:
         scores = self._scores(columns)
@@ -128,17 +127,6 @@ def _doubles(values: Array, name: str) -> Array:
     return doubles
 
 
-def _affine(columns: Sequence[Array], coef: Array, intercept: float) -> Array:
-    # Column by column, so that a row's score never depends on the other rows or on the layout.
-    scores = np.full(len(columns[0]), intercept)
-    with np.errstate(all="ignore"):
-        for column, weight in zip(columns, coef, strict=True):
-            scores += column * weight
-    if not np.isfinite(scores).all():
-        raise ValueError("The linear function overflows on X. Scale X down.")
-    return scores
-
-
 def _read_loss(loss: Loss | str) -> Loss:
     loss = _NAMED.get(loss, loss) if isinstance(loss, str) else loss
     if isinstance(loss, Loss) and (loss.name in _NAMED or loss.name.startswith("epsilon")):
@@ -158,33 +146,6 @@ def _check_size(loss: Loss, n: int, d: int) -> None:
         )
 
 
-def _minimise(loss: Loss, columns: list[Array], y: Array, weights: Array) -> tuple[Array, float]:
-    """Solve in an orthogonal basis, so that neither scale nor collinearity hurts the solver."""
-    matrix = np.array(columns).T
-    # A power of two is exact, and keeps the sums below from overflowing.
-    units = np.ldexp(1.0, np.frexp(abs(matrix).max(axis=0))[1] - 1)
-    matrix /= units
-    centres = np.clip(matrix.mean(axis=0), matrix.min(axis=0), matrix.max(axis=0))
-    matrix -= centres
-    spreads = abs(matrix).max(axis=0)
-    spreads[spreads == 0] = 1
-    matrix /= spreads
-    _, singular, directions = np.linalg.svd(np.linalg.qr(matrix, mode="r"), full_matrices=False)
-    rank = singular > singular[0] * 1e-13
-    basis = directions[rank].T * (math.sqrt(len(y)) / singular[rank])
-    design = np.column_stack([np.ones(len(y)), matrix @ basis])
-    if loss == losses.squared:
-        beta = solvers.least_squares(design, y, weights)
-    elif loss == losses.hinge:
-        beta = solvers.least_hinge(design, y, weights)
-    elif loss == losses.logistic:
-        beta = solvers.least_logistic(design, y, weights)
-    else:
-        beta = solvers.least_deviation(design, y, weights, loss.epsilon)
-    slopes = basis @ beta[1:] / spreads
-    return slopes / units, float(beta[0] - centres @ slopes)
-
-
 def fit_linear(
     X: Data,
     y: Data,
@@ -198,14 +159,15 @@ def fit_linear(
 
     There is no regularisation; where several functions tie, it is one of them. It is meant for
     up to about 100,000 rows by 100 columns (10,000 rows for the piecewise-linear losses). Raises
-    ValueError when there is no minimiser, and RuntimeError when the solver fails.
+    ValueError when there is no minimiser, and RuntimeError when the answer, checked in the units
+    given, is not the minimum.
 
     >>> fit_linear([0, 1, 2, 3, 4], [1, 3, 50, 7, 9], loss="absolute")
     LinearFit(1 +2*x0, loss=absolute, empirical_risk=9, n=5)
     """
     check_shared(nan_policy, None)
     loss = _read_loss(loss)
-    if pos_label is not None and loss not in _CLASSIFYING:
+    if pos_label is not None and loss not in CLASSIFYING:
         raise ValueError(f"pos_label has no effect under {loss} loss, which treats y as numbers.")
     given, names = column_or_table(X, "X")
     rows = read_rows(given, X, "X", y, sample_weight)
@@ -213,17 +175,12 @@ def fit_linear(
     columns, used_y, weights, size = complete_rows(rows, "X", nan_policy)
     columns = [_doubles(column, "X") for column in columns]
     pair = None
-    if loss in _CLASSIFYING:
+    if loss in CLASSIFYING:
         pair, positive = split_classes(rows.y, used_y, pos_label)
         used_y = np.where(positive, 1.0, -1.0)
     targets = _doubles(used_y, "y")
     shares = (np.ones(size.n) if weights is None else weights) / size.mass
-    with np.errstate(all="ignore"):
-        coef, intercept = _minimise(loss, columns, targets, shares)
-        scores = _affine(columns, coef, intercept)
-        risk = float((loss._of(targets, scores) * shares).sum())
-    if not math.isfinite(risk):
-        raise ValueError("The sum of the losses overflows. Scale y down.")
+    coef, intercept, scores, risk = minimise(loss, columns, targets, shares)
     wrong = (scores >= 0) != (targets > 0)
     errors = int(wrong.sum()) if weights is None else float(weights[wrong].sum())
     return LinearFit(
