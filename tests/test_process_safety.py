@@ -122,6 +122,7 @@ def test_after_fork_and_at_exit():
     ("setup", "environment"),
     [
         ("", {"OMP_NUM_THREADS": "1"}),
+        ("", {"PYTHON_CPU_COUNT": "1", "OMP_NUM_THREADS": "2"}),
         ("os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])", {}),
     ],
 )

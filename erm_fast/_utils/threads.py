@@ -29,10 +29,17 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_forget_pool)
 
 
+def _limit(variable: str) -> int | None:
+    text = os.environ.get(variable, "").split(",")[0].strip()
+    return int(text) if text.isdecimal() else None
+
+
 def _cores() -> int:
+    # From Python 3.13, cpu_count also reflects -X cpu_count.
+    cores = os.cpu_count() or 1
     if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+        cores = min(cores, len(os.sched_getaffinity(0)))
+    return min(cores, _limit("PYTHON_CPU_COUNT") or cores)
 
 
 def thread_count(n_threads: int | None, work: int) -> int:
@@ -41,8 +48,7 @@ def thread_count(n_threads: int | None, work: int) -> int:
         return 1
     if n_threads is None:
         # joblib and Dask set this variable in their workers.
-        limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-        n_threads = int(limit) if limit.isdecimal() and int(limit) else _cores()
+        n_threads = _limit("OMP_NUM_THREADS") or _cores()
     return min(n_threads, _cores(), work // MIN_JOB)
 
 
