@@ -1,12 +1,16 @@
 """Structural risk minimisation: the class whose certificate is smallest."""
 
 import math
+import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from types import FunctionType
 
 from erm_fast._results.certificate import Certificate, rounded
 from erm_fast._results.fit import Fit
 from erm_fast._results.record import Record, require
 from erm_fast._utils.arguments import check_flag, read_number, read_probability
+from erm_fast._utils.caller import warn
 
 
 class SRMResult(Record):
@@ -66,12 +70,19 @@ def srm(
     if shares is not None and not split_delta:
         raise ValueError("shares has no effect with split_delta=False. Leave one of them out.")
     fractions = _read_shares(shares, len(classes)) if split_delta else [1.0] * len(classes)
+    levels = [_share_of(delta, fraction) for fraction in fractions]
     certificates = tuple(
-        fit.certificate(delta * fraction, method=method, weights_are_counts=weights_are_counts)
-        for fit, fraction in zip(classes, fractions, strict=True)
+        _certify(fit, level, method, weights_are_counts)
+        for fit, level in zip(classes, levels, strict=True)
     )
     if len({certificate.n for certificate in certificates}) > 1:
         raise ValueError("fits have different total weights. Fit every class on the same sample.")
+    _warn_of_unlike_losses(classes)
+    if not all(levels):
+        warn(
+            f"delta={delta!r} is too small to share: {levels.count(0)} of the classes get less "
+            "than the least float, so their limits are the loss's whole range. Raise delta."
+        )
     index = min(range(len(classes)), key=lambda i: certificates[i].upper)
     level = delta if split_delta else min(delta * len(classes), 1.0)
     return SRMResult(
@@ -80,6 +91,53 @@ def srm(
         certificate=certificates[index]._at(level),
         certificates=certificates,
     )
+
+
+def _share_of(delta: float, fraction: float) -> float:
+    level = delta * fraction
+    # A product this small has few digits, and may have been rounded far upwards.
+    return math.nextafter(level, 0) if level < sys.float_info.min and fraction < 1 else level
+
+
+def _certify(fit: Fit, level: float, method: str, weights_are_counts: bool) -> Certificate:
+    certificate = fit.certificate(
+        level or math.ulp(0), method=method, weights_are_counts=weights_are_counts
+    )
+    if level:
+        return certificate
+    loss_range = fit._measure().loss_range
+    assert loss_range is not None
+    return replace(certificate, lower=loss_range[0], upper=loss_range[1], method="vacuous")
+
+
+def _warn_of_unlike_losses(classes: list[Fit]) -> None:
+    """Their names agree by now, but a name does not identify a function."""
+    functions = [fit._remembered_loss() for fit in classes]
+    known = [function for function in functions if function is not None]
+    anonymous = [fit for fit in classes if fit._measure().objective in ("<lambda>", "custom")]
+    if len(anonymous) > 1 and any(fit._remembered_loss() is None for fit in anonymous):
+        cause = "by unnamed losses, which may differ"
+    elif anonymous and not all(_same_function(known[0], other) for other in known[1:]):
+        cause = "by different unnamed losses"
+    else:
+        return
+    warn(
+        f"These fits were scored {cause}, and risks under different losses cannot be compared. "
+        "Define one loss with def, and score every class with it."
+    )
+
+
+def _same_function(a: object, b: object) -> bool:
+    """A lambda written in a loop is a new object each time, with the same code and values."""
+    if not (isinstance(a, FunctionType) and isinstance(b, FunctionType)):
+        return a is b
+
+    def parts(f: FunctionType) -> tuple[object, ...]:
+        code, cells = f.__code__, [cell.cell_contents for cell in f.__closure__ or ()]
+        values = *cells, *(f.__defaults__ or ()), *(f.__kwdefaults__ or {}).values()
+        return code.co_code, code.co_consts, code.co_names, [id(value) for value in values]
+
+    return parts(a) == parts(b)
 
 
 def _comparable(fits: Iterable[Fit]) -> list[Fit]:

@@ -26,8 +26,9 @@ def rounded(value: float, *, up: bool, digits: int = 4) -> str:
 def confidence(delta: float) -> str:
     if delta < 1e-6:
         return f"1 - {delta!r}"
-    percent = Context(prec=9, rounding=ROUND_FLOOR).subtract(100, Decimal(repr(delta)).scaleb(2))
-    return f"{max(float(percent), 0):.9g}%"
+    # Fifteen digits, so that 3 × 0.05 reads as 0.15 and not as the float just above it.
+    percent = Context(prec=9, rounding=ROUND_FLOOR).subtract(100, Decimal(f"{100 * delta:.15g}"))
+    return f"{abs(float(percent)):.9g}%"
 
 
 def sampling(n: int, n_dropped: int, *extra: str, kind: str = "rows") -> str:
@@ -78,6 +79,12 @@ class Certificate(Record):
     def __str__(self) -> str:
         lower, upper = self._limits()
         claim = f"between {lower} and {upper}" if self.lower else f"at most {upper}"
+        if self.delta == 1:
+            return (
+                "Nothing is guaranteed, since delta adds up to 1 or more over the classes "
+                "compared. Lower delta, or use split_delta=True. Taken alone, the chosen class's "
+                f"{self._subject} would be {claim} ({self.empirical_risk:.4g} on the sample)."
+            )
         return (
             f"With probability at least {confidence(self.delta)}, the true {self._subject} is "
             f"{claim} ({self.empirical_risk:.4g} on the sample), {self._assumptions}."

@@ -1,7 +1,7 @@
 """What every fit has: its sample's size, its risk, and a certificate on request."""
 
 import math
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, Self, TypedDict
 
 import numpy as np
 
@@ -113,6 +113,14 @@ class Fit(Sampled, saved=False):
 
     def _measure(self) -> Measure:
         return Measure("error", (0.0, 1.0))
+
+    def _remember_loss(self, function: object) -> Self:
+        """Keep the function that scored this fit, for `srm` to compare. It is never saved."""
+        vars(self)["_loss_function"] = function
+        return self
+
+    def _remembered_loss(self) -> object:
+        return vars(self).get("_loss_function")
 
     def _objective(self) -> Objective:
         """The function of the confusion counts by which the rule is scored as a classifier."""

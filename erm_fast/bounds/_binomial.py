@@ -12,6 +12,8 @@ from erm_fast._utils.types import Array
 _LOG_TINY = math.log(1e-250)
 #: With fewer errors than this, it loses up to eight digits at n = 1e9, so we add the terms up.
 _FEW_TERMS = 48
+#: In SciPy 1.12 its logarithm falls short by up to a tenth of this, for each error counted.
+_DRIFT = 4e-15
 #: A limit is widened by this factor, to cover rounding in the function that was inverted.
 OUTWARD = 1 + 2e-14
 _SMALL_STIRLING = np.array(
@@ -59,6 +61,8 @@ def log_cdf(k: Any, n: Any, p: Any) -> Any:
     k, n, p = np.broadcast_arrays(np.minimum(k, n), n, p)
     with np.errstate(all="ignore"):
         result = np.where(k < n, np.log(betaincc(k + 1, np.maximum(n - k, 1), p)), 0.0)
+        drift = _DRIFT * np.maximum(np.minimum(k, n - k) - 1e4, 0)
+        result = np.asarray(np.minimum(result + drift, 0))
         if np.any(far := result < _LOG_TINY):
             ratio = k * (1 - p) / ((n - k + 1) * p)
             geometric = log_peak(k, n) - n * kl(k / n, p - k / n) - np.log1p(-ratio)

@@ -1,3 +1,4 @@
+import inspect
 import math
 
 import mpmath as mp
@@ -204,3 +205,24 @@ def test_occam_and_lower_limits():
 def test_bad_numbers_are_refused(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("errors", "n", "delta"),
+    [(1411934, 83297870, 0.4), (145525419, 966239746, 0.4), (552113173, 6033611639, 1e-6)],
+)
+def test_limits_with_many_errors_are_not_rounded_inwards(errors, n, delta):
+    upper = b.binomial_upper(errors, n, delta)
+    counts = np.arange(errors, errors - 400_000, -1)
+    later_terms = np.cumprod(counts / (n - counts + 1) * (1 - upper) / upper).sum()
+    assert delta * (1 - 1e-4) < pmf(errors, n, upper) * (1 + later_terms) <= delta
+
+
+@pytest.mark.parametrize("name", b.__all__)
+def test_the_least_delta_works(name):
+    known = {"n": 10**5, "errors": 100, "risk": 0.1, "upper": 0.2, "epsilon": 0.1, "rate": 0.1}
+    known |= {"prior": 0.5, "variance": 0.01, "delta": 5e-324}
+    known |= dict.fromkeys(["negatives", "positives", "class_size", "tp"], 10**4)
+    function = getattr(b, name)
+    needed = [k for k, p in inspect.signature(function).parameters.items() if p.default is p.empty]
+    assert 0 <= function(**{k: known.get(k, 3) for k in needed}) < math.inf

@@ -19,15 +19,15 @@ def certified_blocks(neg: Array, pos: Array, target: float, delta: float, seed: 
     n, start = int(ends[-1]), first_start(target, delta)
     negatives = np.append(0, np.cumsum(_shuffled_negatives(neg, pos, seed)))
     starts = [start << i for i in range(n.bit_length()) if start << i < n]
-    # Levels are in units of δ, which may be tiny.
-    level, best = 0.0, 0
+    # Levels are in units of δ, since their product may underflow.
+    level, best, log_delta = 0.0, 0, math.log(delta)
     for i, start in enumerate(starts):
         share = 0.5 / (len(starts) - 1) if i else 0.5
-        if not level and log_cdf(negatives[start], start, 1 - target) > math.log(share * delta):
+        if not level and log_cdf(negatives[start], start, 1 - target) > math.log(share) + log_delta:
             continue
         level += share
         stop = min(2 * start, n)
-        failed = _first_failure(negatives, start + 1, stop, 1 - target, math.log(level * delta))
+        failed = _first_failure(negatives, start + 1, stop, 1 - target, math.log(level) + log_delta)
         blocks = int(ends.searchsorted(stop if failed is None else failed - 1, side="right"))
         if blocks and ends[blocks - 1] > start:
             best = blocks
