@@ -24,7 +24,7 @@ def close_figures():
 @pytest.fixture(autouse=True)
 def check_every_result(request, monkeypatch):
     """Each result that a test builds must pass its own checks, and survive saving."""
-    build, state = Record.__init__, threading.local()
+    build, adopt, state = Record.__init__, Record._as_given.__func__, threading.local()
 
     def build_and_check(result, *args, **fields):
         build(result, *args, **fields)
@@ -37,6 +37,12 @@ def check_every_result(request, monkeypatch):
         except ValueError as error:
             raise AssertionError(f"{type(result).__name__} does not survive saving") from error
 
+    def adopt_and_check(cls, fields):
+        built = cls(**fields)
+        assert all(vars(built)[name] is value for name, value in fields.items())
+        assert fields.keys() == vars(built).keys()
+        return adopt(cls, fields)
+
     def restore(data, restore=record._restore):
         outer, state.restoring = getattr(state, "restoring", False), True
         try:
@@ -46,4 +52,5 @@ def check_every_result(request, monkeypatch):
 
     if not request.node.get_closest_marker("unchecked_results"):
         monkeypatch.setattr(Record, "__init__", build_and_check)
+        monkeypatch.setattr(Record, "_as_given", classmethod(adopt_and_check))
         monkeypatch.setattr(record, "_restore", restore)

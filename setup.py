@@ -22,6 +22,8 @@ class BuildKernels(build_ext):
             for extension in self.extensions:
                 # A fused multiply-add would make results differ between processors.
                 extension.extra_compile_args += ["-O3", "-ffp-contract=off"]
+                # These change no result, and let comparisons and square roots be vectorised.
+                extension.extra_compile_args += ["-fno-trapping-math", "-fno-math-errno"]
                 extension.extra_compile_args += [] if CHECKED else ["-g0"]
         super().build_extensions()
 

@@ -116,3 +116,39 @@ def with_roc_curve(x, y):
 
     fpr, tpr, _ = roc_curve(y, x)
     return round((fpr * (len(y) - y.sum()) + (1 - tpr) * y.sum()).min())
+
+
+def argsort_cumsum_columns(table, y, both_directions=False):
+    """The usual recipe on every column at once, along the axis that is contiguous."""
+    columns = np.ascontiguousarray(table.T)
+    order = columns.argsort(axis=1)
+    ordered = np.take_along_axis(columns, order, axis=1)
+    gains = (2 * y.astype(np.int8) - 1)[order].cumsum(axis=1, dtype=np.int32)
+    gains[:, :-1] *= ordered[:, 1:] != ordered[:, :-1]
+    positives = np.count_nonzero(y)
+    errors = len(y) - positives + np.minimum(gains.min(axis=1), 0)
+    if both_directions:
+        return np.minimum(errors, positives - np.maximum(gains.max(axis=1), 0)).min()
+    return errors
+
+
+def best_f1_loop(scores, labels):
+    """Each label's least 1 - F1, by sorting each class."""
+    risks = []
+    for x, y in zip(scores.T, labels.T, strict=True):
+        negatives, positives = sorted_classes(np.ascontiguousarray(x), np.ascontiguousarray(y))
+        tp = len(positives) - np.arange(len(positives))
+        fp = len(negatives) - negatives.searchsorted(positives)
+        risks.append(1 - (2 * tp / (tp + fp + len(positives))).max())
+    return risks
+
+
+def polars_by_group(frame):
+    """The least errors of each group of a frame of x, y and group, in one expression."""
+    import polars as pl
+
+    ordered = pl.col("x").sort()
+    gains = (2 * pl.col("y").sort_by("x").cast(pl.Int32) - 1).cum_sum()
+    last_of_value = (ordered != ordered.shift(-1)).fill_null(True)
+    errors = (~pl.col("y")).sum() + gains.filter(last_of_value).min().clip(upper_bound=0)
+    return frame.group_by("group").agg(errors=errors).sort("group")["errors"].to_numpy()

@@ -21,6 +21,11 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture
+def check_every_result():
+    """Overrides the tests' check, which would be timed."""
+
+
+@pytest.fixture
 def race(benchmark):
     """race(section, work, ours, {name: (baseline, target or None)}, answer=...).
 

@@ -53,6 +53,13 @@ def sample(shape, n, seed=0):
     raise ValueError(shape)
 
 
+def markers(n, d):
+    """An (n, d) table in which one column in twenty has some signal, and bool labels."""
+    rng = np.random.default_rng(0)
+    y = rng.random(n) < 0.5
+    return rng.standard_normal((n, d)) + np.outer(y, rng.random(d) * (rng.random(d) < 0.05)), y
+
+
 def predictions(k, n, dtype="int8", order="C"):
     """Labels, and K models that are each right four times in five."""
     rng = np.random.default_rng(0)

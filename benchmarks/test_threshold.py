@@ -26,11 +26,51 @@ def race_threshold(race, section, shape, n, dtype, targets, **options):
     race(section, f"{shape}, {dtype}", ours, rivals, errors, unchecked=[READ])
 
 
-@labels
+#: Each size's name, and its target over the best NumPy on Gaussian scores.
+SIZES = {
+    100: ("100", 1),
+    1000: ("1,000", 2),
+    10**4: ("1e4", 5),
+    10**5: ("1e5", 8),
+    10**6: ("1e6", 16),
+}
+
+
 @pytest.mark.parametrize("shape", samples.ORDINARY)
-def test_a_million(race, shape, dtype):
-    targets = {USUAL: 15, BEST: 4} if shape == "Gaussian" else {BEST: 4}
-    race_threshold(race, "Threshold, n = 1e6", shape, 10**6, dtype, targets)
+@pytest.mark.parametrize("n", SIZES)
+def test_each_size(race, n, shape):
+    name, target = SIZES[n]
+    targets = {USUAL: None, BEST: target} if shape == "Gaussian" else {BEST: max(target / 2, 1)}
+    race_threshold(race, f"Threshold, n = {name}", shape, n, "bool", targets)
+
+
+@pytest.mark.parametrize("n", SIZES)
+def test_int64_labels(race, n):
+    race_threshold(race, f"Threshold, n = {SIZES[n][0]}", "Gaussian", n, "int64", {BEST: None})
+
+
+OPTIONS = {
+    "Youden": {"objective": "youden"},
+    "a cost": {"objective": ef.Cost(fp=1, fn=5)},
+    "F1": {"objective": "f1"},
+    'direction="auto"': {"direction": "auto"},
+}
+
+
+@pytest.mark.parametrize("option", OPTIONS)
+@pytest.mark.parametrize("n", SIZES)
+def test_objectives(race, n, option):
+    x, y = samples.sample("Gaussian", n)
+    ours, curve = partial(ef.fit_threshold, x, y, **OPTIONS[option]), ef.threshold_curve(x, y)
+    tp, fp, fn = curve.tp, curve.fp, curve.fn
+    risks = {
+        "Youden": (curve.fpr + 1 - curve.tpr) / 2,
+        "a cost": (fp + 5 * fn) / n,
+        "F1": (fp + fn) / (2 * tp + fp + fn),
+    }
+    assert ours().empirical_risk == pytest.approx(risks.get(option, (fp + fn) / n).min())
+    rivals = {"plain error": (partial(ef.fit_threshold, x, y), 1 / 1.5)}
+    race(f"Threshold, n = {SIZES[n][0]}", f"Gaussian, {option}", ours, rivals, unchecked=rivals)
 
 
 @labels
@@ -50,11 +90,6 @@ def test_one_thread(race, dtype):
 def test_awkward(race, shape):
     section = "Threshold on awkward data, n = 1e6"
     race_threshold(race, section, shape, 10**6, "bool", {BEST: 1, USUAL: 1})
-
-
-@labels
-def test_a_thousand(race, dtype):
-    race_threshold(race, "Threshold, n = 1,000", "Gaussian", 1000, dtype, {USUAL: 1, BEST: None})
 
 
 SECTION = "Other work on a score, n = 1e6 unless stated"
@@ -82,26 +117,26 @@ def test_a_thousand_thresholds(race, dtype):
     )
 
 
-@pytest.mark.parametrize("objective", [ef.Cost(fp=1, fn=5), "balanced", "f1"], ids=str)
-def test_objectives(race, objective):
-    x, y = samples.sample("Gaussian", 10**6)
-    ours = partial(ef.fit_threshold, x, y, objective=objective)
-    curve = ef.threshold_curve(x, y)
-    tp, fp, fn = curve.tp, curve.fp, curve.fn
-    losses = {"balanced": (curve.fpr + 1 - curve.tpr) / 2, "f1": (fp + fn) / (2 * tp + fp + fn)}
-    assert ours().empirical_risk == pytest.approx(
-        losses.get(objective, (fp + 5 * fn) / len(x)).min()
-    )
-    rivals = {"plain error": (partial(ef.fit_threshold, x, y), 1 / 1.5)}
-    race(SECTION, f"objective {objective}", ours, rivals, unchecked=rivals)
-
-
 def test_curve(race):
     from sklearn.metrics import roc_curve
 
     x, y = samples.sample("Gaussian", 10**6)
     rivals = {"roc_curve": (lambda: roc_curve(y, x, drop_intermediate=False)[1][1:], 4)}
     race(SECTION, "threshold_curve", partial(ef.threshold_curve, x, y), rivals, attrgetter("tpr"))
+
+
+def test_a_long_curve(race):
+    x, y = samples.sample("Gaussian", 10**7)
+    rivals = {"np.sort": (lambda: np.sort(x)[::-1], 1 / 2.5)}
+    ours = partial(ef.threshold_curve, x, y)
+    race(SECTION, "threshold_curve, n = 1e7", ours, rivals, attrgetter("thresholds"))
+
+
+def test_predict(race):
+    x, y = samples.sample("Gaussian", 10**7)
+    fit = ef.fit_threshold(x, y)
+    rivals = {"x >= t": (lambda: x >= fit.threshold, 1 / 1.2)}
+    race(SECTION, "predict, n = 1e7", partial(fit.predict, x), rivals)
 
 
 def test_guaranteed_fpr(race):

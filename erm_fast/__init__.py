@@ -33,6 +33,8 @@ from erm_fast._learners.threshold.grid import GridFit, fit_grid
 from erm_fast._learners.threshold.guarantee import ControlledFit, Guarantee, control_threshold
 from erm_fast._learners.threshold.result import ThresholdFit
 from erm_fast._learners.threshold.stump import StumpFit, fit_stump
+from erm_fast._learners.threshold.table import fit_thresholds
+from erm_fast._learners.threshold.table_result import ThresholdTable
 from erm_fast._results.certificate import Certificate, NotCertifiable
 from erm_fast._results.fit import Fit
 from erm_fast._results.record import from_dict
@@ -59,6 +61,7 @@ __all__ = [
     "StumpFit",
     "ThresholdCurve",
     "ThresholdFit",
+    "ThresholdTable",
     "bounds",
     "control_threshold",
     "count_errors",
@@ -71,6 +74,7 @@ __all__ = [
     "fit_segments",
     "fit_stump",
     "fit_threshold",
+    "fit_thresholds",
     "from_dict",
     "losses",
     "segment_path",

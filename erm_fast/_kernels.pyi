@@ -10,10 +10,16 @@ from erm_fast._utils.kernel_types import (
     BestCut,
     ClassRows,
     Confusion,
+    CurveCounts,
     DistinctKeys,
+    FoundRule,
+    Goal,
+    GroupOrder,
     Insertions,
     KernelLoss,
+    LabelCodes,
     Mismatches,
+    Numbering,
     OutsideCounts,
     PairedCuts,
     RowCounts,
@@ -41,15 +47,64 @@ class Formula(IntEnum):
     MATTHEWS = 3
     CORNER = 4
 
-def loss_of(loss: KernelLoss, counts: Confusion) -> float: ...
+class Outcome(IntEnum):
+    AT_LEAST = 0
+    AT_MOST = 1
+    ALWAYS = 2
+    NEVER = 3
+    UNDEFINED = 4
+    BEATEN = 5
+    UNSETTLED = 6
+
+FOUND: dtype[Any]
+
+def set_leaf_rows(rows: int) -> int: ...
+def search_column(
+    x: _Array,
+    y: _Array,
+    weights: _Array | None,
+    pair: _Array,
+    goal: Goal,
+    outside: OutsideCounts | None = None,
+) -> FoundRule | None: ...
+def search_columns(
+    x: _Array,
+    y: _Array,
+    weights: _Array | None,
+    pair: _Array,
+    goal: Goal,
+    out: _Array,
+    best_only: bool,
+) -> bool: ...
+def search_groups(
+    x: _Array,
+    y: _Array,
+    weights: _Array | None,
+    pair: _Array,
+    goal: Goal,
+    out: _Array,
+    starts: _Array,
+) -> bool: ...
+def found_rule(found: _Array, index: int, dtype: dtype[Any], weighted: bool) -> FoundRule: ...
+def number_values(array: _Array, seed: int) -> Numbering: ...
+def order_groups(codes: _Array, ranks: _Array, n_groups: int) -> GroupOrder: ...
+def put_in_order(array: _Array, places: _Array) -> _Array: ...
+def label_above(x: _Array, last_below: int, pair: _Array, out: _Array) -> bool: ...
+def code_arrow_text(capsule: object, n: int) -> LabelCodes | None: ...
+def code_object_text(array: _Array, blank: object) -> LabelCodes | None: ...
+def loss_of(loss: KernelLoss, counts: Confusion) -> Any: ...
 def allow_avx2(allowed: bool) -> bool: ...
 def to_keys(array: _Array) -> _Array: ...
 def from_keys(keys: _Array, dtype: dtype[Any]) -> _Array: ...
 def first_two(array: _Array) -> list[int]: ...
 
 @final
-class Buffer:
-    def __new__(cls, array: _Array) -> Self: ...
+class SlottedRows:
+    def __new__(cls, x: _Array, y: _Array, pair: _Array, n_buckets: int) -> Self: ...
+    def count(self, start: int, stop: int) -> _Array | None: ...
+    def gather(
+        self, start: int, stop: int, first: int, last: int, x: _Array, y: _Array
+    ) -> bool: ...
 
 @disjoint_base
 class Reader:
@@ -95,17 +150,11 @@ def merge_classes(
     negative_weights: _Array | None,
     positive_weights: _Array | None,
 ) -> DistinctKeys: ...
-def fewest_errors(negatives: _Array, positives: _Array) -> Confusion: ...
+def merge_curve(
+    negatives: _Array, positives: _Array, descending: bool, dtype: dtype[Any]
+) -> CurveCounts: ...
 def running_totals(terms: _Array) -> _Array: ...
-def best_cut(
-    ranges: _KeyRanges,
-    *,
-    loss: KernelLoss,
-    weighted: bool,
-    at_least: bool,
-    at_most: bool,
-    tolerance: float,
-) -> BestCut: ...
+def best_cut(goal: Goal, mass_bits: int, weighted: bool, ranges: _KeyRanges) -> BestCut: ...
 def pair_cuts(neg: _Array, pos: _Array, first_label: bool, last_label: bool) -> PairedCuts: ...
 def count_mismatches(predictions: _Array, y: _Array, weights: _Array | None) -> Mismatches: ...
 

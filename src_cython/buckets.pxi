@@ -2,16 +2,9 @@
 
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint64_t
 
-from search cimport CELLS, MAX_ATOMS, add_buckets, bucket_map_t, count_slots
+from buckets cimport CELLS, MAX_ATOMS, add_buckets, bucket_map_t, count_slots
+from columns cimport bit_length
 from sums cimport sum_add, sum_t
-
-
-cdef inline int bit_length(uint64_t bits) noexcept nogil:
-    cdef int length = 0
-    while bits:
-        bits >>= 1
-        length += 1
-    return length
 
 
 cdef class BucketMap:

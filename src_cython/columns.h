@@ -1,4 +1,4 @@
-/* Decodes one block of a NumPy column, of any dtype and layout, into keys, classes or weights.
+/* Decodes one block of a NumPy column, of any dtype and layout, into keys or weights.
  *
  * A key is an int64 that sorts as its value does. Integers and times are their own keys,
  * except that uint64 is shifted down by 2^63. A float's key is its magnitude bits with its
@@ -20,6 +20,14 @@ typedef struct {
     char kind;           /* NumPy's letter: b, i, u, f, M or m */
     int64_t least, most; /* a key outside these is a missing value */
 } column_t;
+
+INLINE int block_at(ptrdiff_t start, ptrdiff_t stop) {
+    return (int)(stop - start < BLOCK ? stop - start : BLOCK);
+}
+
+INLINE int is_missing(const column_t *column, int64_t key) {
+    return (key < column->least) | (key > column->most);
+}
 
 #define EACH(type, statement)                                      \
     for (int i = 0; i < count; i++) {                              \
@@ -103,31 +111,33 @@ INLINE int decode_keys_loop(const column_t *column, const char *__restrict raw, 
 DEFINE_DISPATCH(decode_keys, (const column_t *column, const char *raw, int count, int64_t *keys),
                 (column, raw, count, keys))
 
-#define MATCH_LABELS(type)                                                        \
-    {                                                                             \
-        type label[2], matched = 0;                                               \
-        memcpy(label, pair, sizeof label);                                        \
-        const type negative = label[0], positive = label[1];                      \
-        matched = ~matched;                                                       \
-        EACH(type, {                                                              \
-            type is_positive = -(type)(value == positive);                        \
-            matched &= is_positive | (type)-(type)(value == negative);            \
-            classes[i] = (uint32_t)is_positive & 1;                               \
-        })                                                                        \
-        return !matched;                                                          \
-    }
-
-/* Sets 0 or 1 by the bits of the (negative, positive) pair. Returns whether any is neither. */
-INLINE int decode_classes_loop(int size, const char *__restrict raw, int count, const char *pair,
-                               uint32_t *__restrict classes) {
-    if (size == 1) MATCH_LABELS(uint8_t)
-    if (size == 2) MATCH_LABELS(uint16_t)
-    if (size == 4) MATCH_LABELS(uint32_t)
-    MATCH_LABELS(uint64_t)
+/* The inverse of decode_keys: the value's bits, in the low `size` bytes. */
+INLINE uint64_t bits_of_key(char kind, int size, int64_t key) {
+    const uint64_t bits = (uint64_t)key, sign = UINT64_C(1) << (8 * size - 1);
+    if (kind == 'f') return key < 0 ? (0 - bits) | sign : bits;
+    return kind == 'b' ? bits != 0 : kind == 'u' && size == 8 ? bits ^ sign : bits;
 }
-DEFINE_DISPATCH(decode_classes,
-                (int size, const char *raw, int count, const char *pair, uint32_t *classes),
-                (size, raw, count, pair, classes))
+
+/* For float32 and float64. */
+INLINE double float_of_key(int size, int64_t key) {
+    const uint64_t bits = bits_of_key('f', size, key);
+    const uint32_t narrow_bits = (uint32_t)bits;
+    double wide;
+    float narrow;
+    memcpy(&wide, &bits, sizeof wide), memcpy(&narrow, &narrow_bits, sizeof narrow);
+    return size == 8 ? wide : narrow;
+}
+
+/* Sets a row of a contiguous column, in native byte order. */
+INLINE void store_key(const column_t *column, ptrdiff_t row, int64_t key) {
+    const uint64_t bits = bits_of_key(column->kind, column->size, key);
+    switch (column->size) {
+        case 1: ((uint8_t *)column->data)[row] = (uint8_t)bits; break;
+        case 2: ((uint16_t *)column->data)[row] = (uint16_t)bits; break;
+        case 4: ((uint32_t *)column->data)[row] = (uint32_t)bits; break;
+        default: ((uint64_t *)column->data)[row] = bits;
+    }
+}
 
 static double half_to_double(uint16_t bits) {
     int exponent = bits >> 10 & 31, fraction = bits & 1023;

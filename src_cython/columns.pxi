@@ -1,57 +1,73 @@
 # One-dimensional NumPy arrays of any dtype and layout, read as order-preserving keys.
 
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
+from libc.string cimport memcpy
 
-from columns cimport BLOCK, column_t, decode_keys, fetch
+from columns cimport (
+    BLOCK, block_at, column_t, decode_keys, fetch, float_of_key, is_missing, store_key,
+)
 
 
+cdef dict forms = {}
+
+
+cdef column_t form_of(dtype) except *:
+    """A column of no rows. Looking a dtype up is quicker than asking it."""
+    cdef column_t form
+    cdef bytes known = forms.get(dtype)
+    if known is not None:
+        memcpy(&form, <char *>known, sizeof(form))
+        return form
+    require(dtype.kind in "biufMm", "a kernel needs numbers or times")
+    require(dtype.itemsize in (1, 2, 4, 8), "a kernel needs values of at most 64 bits")
+    form = column_t(
+        NULL, 0, 0, dtype.itemsize, not dtype.isnative, ord(dtype.kind), INT64_MIN, INT64_MAX
+    )
+    if form.kind == b"f":
+        form.most = (
+            0x7C00 if form.size == 2 else 0x7F800000 if form.size == 4 else <int64_t>0x7FF << 52
+        )
+        form.least = -form.most
+    elif form.kind in b"Mm":
+        form.least = INT64_MIN + 1
+    forms[dtype] = (<char *>&form)[:sizeof(form)]
+    return form
+
+
+@cython.final
+@cython.internal
 cdef class Buffer:
     """Holds an array's memory. A typed memoryview cannot: the dtype is known only at run time."""
     cdef Py_buffer view
     cdef bint held
-    cdef char kind
-    cdef bint swapped
+    cdef column_t form
 
-    def __cinit__(self, array not None):
-        dtype = array.dtype
-        self.kind = ord(dtype.kind)
-        self.swapped = not dtype.isnative
-        require(self.kind in b"biufMm", "a kernel needs numbers or times")
+    cdef int hold(self, array) except -1:
+        self.form = form_of(array.dtype)
         PyObject_GetBuffer(array, &self.view, PyBUF_STRIDES)
         self.held = True
-        require(self.view.itemsize in (1, 2, 4, 8), "a kernel needs values of at most 64 bits")
+        return require(self.view.itemsize == self.form.size, "the buffer belies its dtype")
 
     def __dealloc__(self):
         if self.held:
             PyBuffer_Release(&self.view)
 
 
-cdef Buffer open_column(array, column_t *column):
-    """Describe `array` in `column`, which is valid while the result is alive."""
-    cdef Buffer buffer = Buffer(array)
-    require(buffer.view.ndim == 1, "a column has one dimension")
-    column.data = <const char *>buffer.view.buf
-    column.length, column.stride = buffer.view.shape[0], buffer.view.strides[0]
-    column.size, column.kind, column.swapped = buffer.view.itemsize, buffer.kind, buffer.swapped
-    column.least, column.most = INT64_MIN, INT64_MAX
-    if column.kind == b"f":
-        column.most = (
-            0x7C00 if column.size == 2 else 0x7F800000 if column.size == 4
-            else <int64_t>0x7FF << 52
-        )
-        column.least = -column.most
-    elif column.kind in b"Mm":
-        column.least = INT64_MIN + 1
+cdef Buffer open_buffer(array):
+    cdef Buffer buffer = Buffer.__new__(Buffer)
+    buffer.hold(array)
     return buffer
 
 
-cdef inline int block_at(Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-    return <int>min(<Py_ssize_t>BLOCK, stop - start)
-
-
-cdef inline bint is_missing(const column_t *column, int64_t key) noexcept nogil:
-    return key < column.least or key > column.most
+cdef Buffer open_column(array, column_t *column):
+    """Describe `array` in `column`, which is valid while the result is alive."""
+    cdef Buffer buffer = open_buffer(array)
+    require(buffer.view.ndim == 1, "a column has one dimension")
+    column[0] = buffer.form
+    column.data = <const char *>buffer.view.buf
+    column.length, column.stride = buffer.view.shape[0], buffer.view.strides[0]
+    return buffer
 
 
 cdef inline bint read_keys(
@@ -104,21 +120,22 @@ def from_keys(const int64_t[:] keys not None, dtype):
     cdef column_t column
     result = empty(keys.shape[0], dtype if dtype.isnative else dtype.newbyteorder("="))
     cdef Buffer _held = open_column(result, &column)
-    cdef uint64_t bits, sign = <uint64_t>1 << (8 * column.size - 1)
     cdef Py_ssize_t i
     with nogil:
         for i in range(column.length):
-            bits = keys[i]
-            if column.kind == b"f":
-                bits = (0 - bits) | sign if keys[i] < 0 else bits
-            elif column.kind == b"u" and column.size == 8:
-                bits ^= sign
-            if column.size == 8:
-                (<uint64_t *>column.data)[i] = bits
-            elif column.size == 4:
-                (<uint32_t *>column.data)[i] = <uint32_t>bits
-            elif column.size == 2:
-                (<uint16_t *>column.data)[i] = <uint16_t>bits
-            else:
-                (<uint8_t *>column.data)[i] = bits != 0 if column.kind == b"b" else <uint8_t>bits
+            store_key(&column, i, keys[i])
     return result
+
+
+cdef tuple scalars_of(int64_t first, int64_t second, column_t column, dtype):
+    """The values of two keys of a column."""
+    if column.kind == b"f" and column.size == 8:
+        return float64(float_of_key(8, first)), float64(float_of_key(8, second))
+    cdef Py_buffer view
+    values = empty(2, dtype.newbyteorder("=") if column.swapped else dtype)
+    PyObject_GetBuffer(values, &view, PyBUF_STRIDES)
+    column.data = <const char *>view.buf
+    store_key(&column, 0, first)
+    store_key(&column, 1, second)
+    PyBuffer_Release(&view)
+    return values[0], values[1]

@@ -14,13 +14,30 @@
 #define prefetch(address) ((void)(address))
 #endif
 
+/* The next loop's arrays do not overlap. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define INDEPENDENT _Pragma("GCC ivdep")
+#else
+#define INDEPENDENT
+#endif
+
+INLINE int bit_length(uint64_t bits) {
+#if defined(__GNUC__)
+    return bits ? 64 - __builtin_clzll(bits) : 0;
+#else
+    int length = 0;
+    for (; bits; bits >>= 1) length++;
+    return length;
+#endif
+}
+
 static int use_avx2 = 0;
 
 #if defined(__GNUC__) && defined(__x86_64__)
 #include <cpuid.h>
 #include <immintrin.h>
 #define HAVE_AVX2 1
-#define AVX2 __attribute__((target("avx2,bmi,bmi2")))
+#define AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 
 static int cpu_has_avx2(void) {
     unsigned a, b, c, d;

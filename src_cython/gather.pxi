@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t, uint16_t, uint32_t
 
 from columns cimport BLOCK
-from search cimport count_outside, pick, rank_keys, windows_t
+from buckets cimport count_outside, pick, rank_keys, windows_t
 
 from erm_fast._utils.kernel_types import ClassRows, OutsideCounts
 

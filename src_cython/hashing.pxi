@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from columns cimport BLOCK, column_t
+from columns cimport BLOCK, bit_length, block_at, column_t
 from hashing cimport (
     GROUP, WAYS, bucket_t, insertions_t, scramble, table_find, table_insert, table_t,
 )

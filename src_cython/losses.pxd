@@ -3,3 +3,4 @@ cdef extern from "losses.h" nogil:
         int formula
         double a, b
     double loss_at(loss_t, double tp, double fp, double fn, double tn)
+    bint fit_loss(loss_t *, double negatives, double positives, int mass_bits)

@@ -15,7 +15,7 @@ def count_mismatches(predictions, y, const double[::1] weights):
     One of the two axes must be contiguous. The errors are int64, or float64 with weights.
     """
     cdef column_t labels
-    cdef Buffer _held = open_column(y, &labels), matrix = Buffer(predictions)
+    cdef Buffer _held = open_column(y, &labels), matrix = open_buffer(predictions)
     cdef Py_buffer *view = &matrix.view
     require(view.ndim == 2 and view.shape[1] == labels.length, "the shapes do not match")
     require(predictions.dtype == y.dtype and not labels.swapped, "the dtypes do not match")

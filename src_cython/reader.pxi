@@ -1,13 +1,12 @@
 # Turns (x, y, weights) into blocks of clean rows, and counts the rows that it leaves out.
 
-from libc.math cimport INFINITY
-from libc.stdint cimport int64_t, uint16_t, uint32_t
-from libc.string cimport memcpy
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 
-from columns cimport (
-    BLOCK, any_fraction, column_t, decode_classes, decode_keys, decode_weights, fetch,
+from buckets cimport MAX_WINDOWS, ahead_t, pick, widen_codes, windows_t
+from columns cimport BLOCK, any_fraction, block_at, column_t
+from labels cimport (
+    INCOMPLETE, INVALID, N_CODES, POSITIVE, WEIGHTLESS, code_with_x, labels_t, read_labels,
 )
-from search cimport MAX_WINDOWS, ahead_t, pick, windows_t
 
 from erm_fast._utils.kernel_types import RowCounts
 
@@ -25,31 +24,18 @@ cdef class Reader:
 
     With `windows`, up to four (low, high) pairs of keys, other rows are skipped unread.
     """
-    cdef column_t x, y, weights
-    cdef Buffer x_held, y_held, weights_held
-    cdef char pair_bits[16]
-    cdef int64_t pair_keys[2]
+    cdef column_t x
+    cdef labels_t labels
+    cdef object held
     cdef windows_t windows
-    cdef int64_t incomplete, invalid, weightless, fractional
+    cdef int64_t left_out[N_CODES]
     cdef readonly Py_ssize_t position
-    cdef bint weighted
+    cdef bint weighted, fractional
 
     def __cinit__(self, x, y, weights, pair, windows=()):
-        cdef column_t labels
-        cdef char scratch[16]
-        cdef Buffer _held = open_column(pair, &labels)
-        self.x_held, self.y_held = open_column(x, &self.x), open_column(y, &self.y)
-        require(self.x.length == self.y.length, "x and y differ in length")
-        require(
-            labels.length == 2 and labels.size == self.y.size and labels.kind == self.y.kind,
-            "the pair must be two labels of y's dtype",
-        )
-        memcpy(self.pair_bits, fetch(&labels, 0, 2, NULL, scratch), 2 * labels.size)
-        read_keys(&labels, 0, 2, self.pair_keys)
-        if weights is not None:
-            self.weighted = True
-            self.weights_held = open_column(weights, &self.weights)
-            require(self.weights.length == self.x.length, "x and the weights differ in length")
+        self.held = open_column(x, &self.x), open_labels(y, weights, pair, &self.labels)
+        require(self.x.length == self.labels.y.length, "x and y differ in length")
+        self.weighted = self.labels.weighted
         for low, high in windows:
             require(self.windows.count < MAX_WINDOWS and low <= high, "bad windows")
             self.windows.low[self.windows.count] = low
@@ -59,7 +45,8 @@ cdef class Reader:
     def row_counts(self):
         """What the pass has found so far."""
         return RowCounts(
-            self.position, self.incomplete, self.invalid, self.weightless, self.fractional
+            self.position, self.left_out[<int>INCOMPLETE], self.left_out[<int>INVALID],
+            self.left_out[<int>WEIGHTLESS], <int>self.fractional,
         )
 
     cdef bint read(self, block_t *block) noexcept nogil:
@@ -67,18 +54,17 @@ cdef class Reader:
         cdef Py_ssize_t start = self.position
         if start >= self.x.length:
             return False
-        cdef int64_t scratch[BLOCK]
+        cdef uint8_t codes[BLOCK]
         cdef uint16_t picked[BLOCK]
         cdef uint16_t *picks = NULL
-        cdef const char *raw
         cdef int i, count = block_at(start, self.x.length)
         cdef bint unusual = read_keys(&self.x, start, count, block.keys)
         self.position += count
         block.ahead = ahead_t(
             <size_t>self.x.data + (start + 2 * BLOCK) * self.x.stride,
-            <size_t>self.y.data + (start + 2 * BLOCK) * self.y.stride,
+            <size_t>self.labels.y.data + (start + 2 * BLOCK) * self.labels.y.stride,
             self.x.size if self.x.stride == self.x.size else 0,
-            self.y.size if self.y.stride == self.y.size else 0,
+            self.labels.y.size if self.labels.y.stride == self.labels.y.size else 0,
         )
         if self.windows.count:
             picks = picked
@@ -86,38 +72,26 @@ cdef class Reader:
             count = pick(&self.windows, block.keys, count, picks, block.ahead)
             for i in range(count):
                 block.keys[i] = block.keys[picks[i]]
-        if self.weighted:
-            raw = fetch(&self.weights, start, count, picks, <char *>scratch)
-            unusual |= decode_weights(&self.weights, raw, count, block.weights)
-        raw = fetch(&self.y, start, count, picks, <char *>scratch)
-        unusual |= decode_classes(self.y.size, raw, count, self.pair_bits, block.classes)
+        unusual |= read_labels(&self.labels, start, count, picks, codes, block.weights)
         block.count = count
         if unusual:
-            self.clean(block, raw)
+            self.clean(block, codes)
+        else:
+            widen_codes(codes, count, block.classes)
         if self.weighted and not self.fractional:
             self.fractional = any_fraction(block.weights, block.count)
         return True
 
-    cdef void clean(self, block_t *block, const char *raw_labels) noexcept nogil:
+    cdef void clean(self, block_t *block, const uint8_t *codes) noexcept nogil:
         """Remove the rows that are incomplete, invalid or of zero weight."""
-        cdef int64_t labels[BLOCK]
-        cdef int i, kept = 0
-        cdef bint no_label, incomplete, invalid
-        cdef double weight
-        decode_keys(&self.y, raw_labels, block.count, labels)
+        cdef int i, code, kept = 0
         for i in range(block.count):
-            weight = block.weights[i] if self.weighted else 1.0
-            no_label = is_missing(&self.y, labels[i])
-            incomplete = no_label | is_missing(&self.x, block.keys[i]) | (weight != weight)
-            invalid = (weight < 0) | (weight == INFINITY) | (
-                (labels[i] != self.pair_keys[0]) & (labels[i] != self.pair_keys[1]) & (not no_label)
-            )
-            if incomplete | invalid | (weight == 0):
-                self.incomplete += incomplete
-                self.invalid += invalid
-                self.weightless += not (incomplete | invalid)
+            code = code_with_x(codes[i], &self.x, block.keys[i])
+            if code > POSITIVE:
+                self.left_out[code] += 1
                 continue
-            block.keys[kept], block.weights[kept] = block.keys[i], weight
-            block.classes[kept] = labels[i] == self.pair_keys[1]
+            block.keys[kept], block.classes[kept] = block.keys[i], code
+            if self.weighted:
+                block.weights[kept] = block.weights[i]
             kept += 1
         block.count = kept

@@ -1,26 +1,34 @@
-from libc.stdint cimport int64_t, uint16_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t
+
+from columns cimport column_t
+from losses cimport loss_t
+from workspace cimport masses_t, workspace_t
 
 
 cdef extern from "search.h" nogil:
-    enum:
-        CELLS
-        MAX_ATOMS
-    ctypedef struct bucket_map_t:
-        int64_t low, high
-        int64_t atoms[MAX_ATOMS]
-        int drop, cell_bits, n_atoms
-        uint32_t cells[CELLS]
-    void count_slots(int64_t *, const uint32_t *, int)
-    enum:
-        MAX_WINDOWS
-    ctypedef struct windows_t:
-        int64_t low[MAX_WINDOWS]
-        int64_t high[MAX_WINDOWS]
-        int count
-    ctypedef struct ahead_t:
-        size_t x, y
-        int x_step, y_step
-    int pick(const windows_t *, const int64_t *, int, uint16_t *, ahead_t)
-    int count_outside(int64_t, int64_t, const int64_t *, const uint32_t *, int, int64_t *)
-    void rank_keys(const int64_t *, uint32_t, const int64_t *, int, uint32_t *)
-    void add_buckets(const bucket_map_t *, const int64_t *, int, uint32_t *, ahead_t)
+    ctypedef struct goal_t:
+        loss_t loss
+        int sides[2]
+        double tolerance
+    ctypedef struct rows_t:
+        column_t x
+        const uint8_t *codes
+        const double *weights
+        int mass_bits
+    ctypedef struct rule_t:
+        int64_t outcome, threshold, neighbor
+        double tp, fp, fn, tn, loss
+    ctypedef struct found_t:
+        rule_t rule
+        double least
+        int64_t rows, incomplete, weightless, fractional, positive_rows, other_is_better
+    ctypedef struct search_t:
+        workspace_t work
+        goal_t goal
+        rows_t sample
+        masses_t below, above
+        found_t found
+        size_t survivors
+    int leaf_rows
+    bint start_search(search_t *, double least, double ceiling)
+    bint finish_search(search_t *)

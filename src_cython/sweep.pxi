@@ -4,10 +4,11 @@ from libc.math cimport INFINITY
 from libc.stdint cimport INT64_MAX, int64_t, uint8_t
 from libc.string cimport memset
 
-from losses cimport loss_at, loss_t
+from columns cimport column_t, store_key
+from losses cimport fit_loss, loss_at, loss_t
 from sums cimport sum_add, sum_t, sum_value
 
-from erm_fast._utils.kernel_types import BestCut, Confusion, DistinctKeys
+from erm_fast._utils.kernel_types import BestCut, Confusion, CurveCounts, DistinctKeys
 
 
 def merge_classes(
@@ -52,24 +53,35 @@ def merge_classes(
     return DistinctKeys(key_array[:m + 1], mass_array[0, :m + 1], mass_array[1, :m + 1])
 
 
-def fewest_errors(const int64_t[::1] negatives not None, const int64_t[::1] positives not None):
-    """From each class's sorted keys, the counts of the best rule x >= t under plain error."""
-    cdef Py_ssize_t n0 = negatives.shape[0], n1 = positives.shape[0], i = 0, j = 0, positive
-    cdef int64_t rank, best = INT64_MAX
-    require(n0 + n1 < 1 << 30, "too many rows")
+def merge_curve(
+    const int64_t[::1] negatives not None, const int64_t[::1] positives not None, bint descending,
+    dtype,
+):
+    """From each class's sorted keys: the distinct values, and the rows of each class up to each."""
+    cdef Py_ssize_t n0 = negatives.shape[0], n1 = positives.shape[0], i = 0, j = 0, m = -1
+    cdef column_t values
+    result = CurveCounts(empty(n0 + n1, dtype), empty(n0 + n1, INT64), empty(n0 + n1, INT64))
+    cdef Buffer held = open_column(result.thresholds, &values)
+    require(not values.swapped, "the dtype is not native")
+    cdef int64_t[::1] tp = result.tp, fp = result.fp
+    # From the top, the bits of both the keys and their positions are flipped.
+    cdef int64_t flip = -<int64_t>descending, key, last = 0, left, right
+    cdef Py_ssize_t end0 = n0 & flip, end1 = n1 & flip, positive
     with nogil:
-        # One number ranks a cut: its errors, then the fewest rows flagged. Positives go first
-        # among ties, so a cut inside a tie is always worse than one at its edge.
-        while i < n0 and j < n1:
-            rank = (<int64_t>(j + n0 - i) << 32) + (n1 - j)
-            best = min(best, rank)
-            positive = positives[j] <= negatives[i]
+        while i + j < n0 + n1:
+            left = negatives[end0 + (i ^ flip)] ^ flip if i < n0 else INT64_MAX
+            right = positives[end1 + (j ^ flip)] ^ flip if j < n1 else INT64_MAX
+            positive = (right < left) | (i == n0)
+            key = min(left, right)
+            m += (key != last) | (m < 0)
             i += 1 - positive
             j += positive
-        best = min(best, (<int64_t>j << 32) + (n1 - j))
-    j = n1 - (best & 0xFFFFFFFF)
-    i = j + n0 - (best >> 32)
-    return Confusion(n1 - j, n0 - i, j, i)
+            last, tp[m], fp[m] = key, j, i
+            store_key(&values, m, key ^ flip)
+    held = tp = fp = None
+    for array in result:
+        array.resize(m + 1, refcheck=False)
+    return result
 
 
 def running_totals(const double[:] terms not None):
@@ -117,8 +129,10 @@ cdef void score_cuts(
     losses[m] = loss_at(loss, sum_value(&tp), sum_value(&fp), 0, 0)
 
 
-def best_cut(ranges, *, loss, bint weighted, bint at_least, bint at_most, double tolerance):
-    """The `BestCut` of some `KeyRanges` under a `KernelLoss`, for rules x >= t, x <= t or both."""
+def best_cut(goal, int mass_bits, bint weighted, ranges):
+    """The `BestCut` of some `KeyRanges` for a `Goal`. Their mass is below 2 ** mass_bits."""
+    cdef bint at_least = goal.at_least, at_most = goal.at_most
+    cdef double tolerance = goal.tolerance
     cdef const int64_t[::1] low = ranges.low, high = ranges.high, pending = ranges.pending
     cdef const double[::1] neg = ranges.neg, pos = ranges.pos
     cdef Py_ssize_t m = low.shape[0], i, j, best = 0
@@ -126,7 +140,9 @@ def best_cut(ranges, *, loss, bint weighted, bint at_least, bint at_most, double
         m > 0 and high.shape[0] == neg.shape[0] == pos.shape[0] == pending.shape[0] == m,
         "the table's columns differ in length",
     )
-    cdef loss_t formula = read_loss(loss)
+    cdef loss_t formula = read_loss(goal.loss)
+    negatives, positives = mass_between(neg, pos, 0, m, weighted)
+    require(fit_loss(&formula, negatives, positives, mass_bits), "the loss is not defined")
     cdef int side, sides = 1 + at_most, best_side = -1
     keep_array = zeros(m, bool)
     cdef uint8_t[::1] keep = keep_array

@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t, uint32_t
 
 from columns cimport BLOCK
-from search cimport rank_keys
+from buckets cimport rank_keys
 
 
 def count_between(

@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from erm_fast import _kernels
 from erm_fast._search import tuning
 from erm_fast._utils import threads
+from tests.helpers import CHUNKED
 
 settings.register_profile(
     "seeded",
@@ -30,8 +31,11 @@ def cpu_path(request):
     _kernels.allow_avx2(True)
 
 
-#: Sizes that force each route of the search on a few rows.
+#: Sizes that force each route of the search on a few rows. All but three are of the chunked one.
 ROUTES = {
+    "compiled": {"IN_MEMORY_ROWS": tuning.IN_MEMORY_ROWS},
+    "many levels": {"IN_MEMORY_ROWS": tuning.IN_MEMORY_ROWS},
+    "narrowed": {"NARROWED_ROWS": tuning.NARROWED_ROWS, "NARROWED_SHARE": 1, "PILOT_SHARE": 1},
     "sorted": {},
     "pruned": {"SORT_AT_ONCE": 0},
     "refined": {"SORT_AT_ONCE": 0, "SORT_SURVIVORS": 1, "FINER_BUCKETS": 8, "TILE_ROWS": 3},
@@ -58,9 +62,11 @@ ROUTES = {
 @pytest.fixture(params=ROUTES)
 def route(request):
     with contextlib.ExitStack() as stack:
-        for name, value in ROUTES[request.param].items():
+        for name, value in (CHUNKED | ROUTES[request.param]).items():
             stack.enter_context(mock.patch.object(tuning, name, value))
-        if request.param in ("refined", "batched"):
+        if request.param == "many levels":
+            stack.callback(_kernels.set_leaf_rows, _kernels.set_leaf_rows(1))
+        if request.param in ("narrowed", "refined", "batched"):
             stack.enter_context(mock.patch.multiple(threads, MIN_JOB=2, MAX_JOB=16))
         yield
 

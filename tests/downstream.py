@@ -21,7 +21,20 @@ def learners() -> list[ef.Fit]:
     segments: ef.SegmentFit = ef.fit_segments(x, y, max_cuts=stump.feature + 2)
     box: ef.BoxFit = ef.fit_box(table, y)
     linear: ef.LinearFit = ef.fit_linear(x, y, loss=losses.hinge)
-    return [cut, stump, grid, controlled, selection, bare, memorizer, segments, box, linear]
+    many: ef.ThresholdTable = ef.fit_thresholds(table, y)
+    return [
+        many[0],
+        cut,
+        stump,
+        grid,
+        controlled,
+        selection,
+        bare,
+        memorizer,
+        segments,
+        box,
+        linear,
+    ]
 
 
 def upper_limit(fit: ef.Fit) -> float:

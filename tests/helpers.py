@@ -10,6 +10,9 @@ import erm_fast as ef
 from erm_fast._results.record import Record
 from tests import oracles
 
+#: The sizes that send every sample to the chunked search.
+CHUNKED = {"IN_MEMORY_ROWS": 0, "NARROWED_ROWS": 0}
+
 
 def scalar(value):
     return None if value is None else oracles.exact(np.array([value]))[0]
@@ -81,3 +84,21 @@ def assert_same(new, old, rel=0):
         assert (new.dtype, new.tobytes()) == (old.dtype, old.tobytes())
     else:
         assert new == old
+
+
+def assert_entries(table, samples, **options):
+    """Each entry is the fit on its own (x, y, weights), or is undefined where that is refused."""
+    assert len(table) == len(samples)
+    for i, (x, y, weights) in enumerate(samples):
+        if not table.defined[i]:
+            with pytest.raises(ValueError, match=r"needs|zero on every row|is empty"):
+                ef.fit_threshold(x, y, sample_weight=weights, **options)
+            assert (table.directions[i], np.isnan(table.empirical_risk[i])) == ("never", True)
+            continue
+        fit = ef.fit_threshold(x, y, sample_weight=weights, **options)
+        assert_same(table[i], fit)
+        for name in ("n", "n_dropped", "tp", "fp", "fn", "tn", "errors", "empirical_risk"):
+            assert getattr(table, name)[i] == getattr(fit, name)
+        assert table.directions[i] == fit.direction
+        threshold = table.thresholds[i]
+        assert threshold is np.ma.masked if fit.threshold is None else threshold == fit.threshold

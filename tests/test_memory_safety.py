@@ -8,7 +8,10 @@ import pytest
 
 import erm_fast as ef
 from erm_fast import _kernels
-from erm_fast._search import tuning
+from erm_fast._inputs.binary import Chunk
+from erm_fast._risk.objectives import ERROR_RATE
+from erm_fast._search.goals import goal_of
+from erm_fast._search.narrowing import search_narrowed
 from tests import strategies
 from tests.helpers import least_error
 
@@ -16,8 +19,8 @@ LENGTHS = [*range(1, 70), *(edge + step for edge in (128, 256, 512, 1024) for st
 
 
 @pytest.mark.parametrize("dtype", strategies.DTYPES)
-def test_every_length_dtype_and_layout(cpu_path, monkeypatch, dtype):
-    monkeypatch.setattr(tuning, "SORT_AT_ONCE", 0)
+@pytest.mark.parametrize("route", ["compiled", "narrowed", "pruned"], indirect=True)
+def test_every_length_dtype_and_layout(cpu_path, route, dtype):
     rng, layouts = np.random.default_rng(0), list(strategies.LAYOUTS.values())
     for n in LENGTHS:
         values, y = rng.integers(0, 100, n).astype(dtype), rng.random(n) < 0.5
@@ -29,6 +32,11 @@ def test_every_length_dtype_and_layout(cpu_path, monkeypatch, dtype):
             at_first = ef.count_threshold_errors(x, labels, values[:1], sample_weight=weights)
             assert at_first == np.sum((values >= values[0]) != y)
             assert ef.fit_memorizer(x, labels).contains(x).all()
+            assert np.sum(fit.predict(x) != y) == fit.errors
+            table = layout(np.column_stack([values] * 3))
+            assert ef.fit_thresholds(table, labels, direction="auto").errors[2] == fit.errors
+            by_group = ef.fit_thresholds(x, labels, groups=x, sample_weight=weights)
+            assert len(by_group) == len(ef.threshold_curve(x, labels).tp) == len(np.unique(values))
 
 
 @pytest.mark.parametrize("dtype", strategies.NUMBERS)
@@ -59,6 +67,10 @@ def test_arrays_that_change_during_a_call(cpu_path):
 
     calls = [
         lambda: ef.fit_threshold(x, y),
+        lambda: search_narrowed(Chunk((x,), y, None, np.arange(2)), GOAL, None),
+        lambda: ef.fit_thresholds(x.reshape(-1, 100), y.reshape(-1, 100)),
+        lambda: ef.fit_thresholds(x, y, groups=y),
+        lambda: ef.threshold_curve(x, y),
         lambda: ef.fit_threshold(x, y, sample_weight=weights),
         lambda: ef.control_threshold(x, y, max_fpr=0.3),
         lambda: ef.fit_segments(x, y, max_cuts=4),
@@ -81,10 +93,15 @@ def test_arrays_that_change_during_a_call(cpu_path):
 
 
 KEYS, PAIR = np.arange(4), np.array([False, True])
+GOAL, FOUND = goal_of(ERROR_RATE, ">=", False), np.zeros(1, _kernels.FOUND)
 
 
 def reader(weights=None):
     return _kernels.Reader(KEYS, KEYS > 1, weights, PAIR)
+
+
+def slotted(n_buckets=4):
+    return _kernels.SlottedRows(KEYS, KEYS > 1, PAIR, n_buckets)
 
 
 @pytest.mark.parametrize(
@@ -93,7 +110,34 @@ def reader(weights=None):
         (lambda: _kernels.Reader(KEYS, PAIR, None, PAIR), "x and y differ in length"),
         (lambda: _kernels.Reader(KEYS, KEYS, None, PAIR), "two labels of y's dtype"),
         (lambda: _kernels.Reader(KEYS, KEYS > 1, None, PAIR, [(0, 1)] * 5), "bad windows"),
-        (lambda: reader(np.ones(3)), "x and the weights differ"),
+        (lambda: _kernels.search_column(KEYS, PAIR, None, PAIR, GOAL), "x and y differ"),
+        (lambda: _kernels.search_column(KEYS[:0], PAIR[:0], None, PAIR, GOAL), "too few"),
+        (
+            lambda: _kernels.search_columns(KEYS[None], PAIR, None, PAIR, GOAL, FOUND, False),
+            "differ in shape",
+        ),
+        (
+            lambda: _kernels.search_columns(
+                KEYS[:, None], PAIR[:1], None, PAIR, GOAL, FOUND, False
+            ),
+            "output does not match",
+        ),
+        (
+            lambda: _kernels.search_groups(KEYS, KEYS > 1, None, PAIR, GOAL, FOUND, KEYS[:2] * 5),
+            "out of range",
+        ),
+        (lambda: _kernels.SlottedRows(KEYS, PAIR, PAIR, 4), "x and y do not match"),
+        (lambda: slotted(1 << 16), "too many buckets"),
+        (lambda: slotted().count(0, 5), "no such rows"),
+        (lambda: slotted().gather(0, 4, 0, 99, KEYS.copy(), np.zeros(4, "u1")), "no such slots"),
+        (lambda: slotted().gather(0, 4, 0, 1, KEYS.copy(), np.zeros(3, "u1")), "does not match"),
+        (lambda: _kernels.found_rule(FOUND, 1, KEYS.dtype, False), "no such entry"),
+        (lambda: _kernels.order_groups(KEYS.astype("u4"), KEYS, 3), "a rank is out of range"),
+        (lambda: _kernels.order_groups(KEYS.astype("u4"), KEYS[:3], 9), "a code or a rank"),
+        (lambda: _kernels.put_in_order(KEYS, KEYS.astype("u4") + 1), "a place is out of range"),
+        (lambda: _kernels.label_above(KEYS, 0, PAIR, PAIR.copy()), "output does not match"),
+        (lambda: _kernels.code_object_text(KEYS, None), "not a column of objects"),
+        (lambda: reader(np.ones(3)), "y and the weights differ"),
         (lambda: _kernels.to_keys(np.zeros(2, np.complex128)), "needs numbers or times"),
         (lambda: _kernels.to_keys(np.zeros((2, 2))), "one dimension"),
         (
@@ -138,3 +182,7 @@ def test_kernels_recheck_their_arguments(call, message):
 def test_an_overfull_table_refuses_keys():
     added, _, refused = _kernels.HashTable(2, 0).insert(np.arange(99), np.arange(99), 0, 0, 1)
     assert (added, refused) == (5, 94)
+
+
+def test_narrowing_stops_at_the_end_of_its_output():
+    assert not slotted().gather(0, 4, 0, 3, np.zeros(1, KEYS.dtype), np.zeros(1, "u1"))

@@ -147,14 +147,21 @@ def test_joblib_workers_start_no_threads():
 
 @linux
 @native
-def test_ctrl_c_stops_a_fit_that_would_take_hours():
-    code = """
+@pytest.mark.parametrize(
+    "endless_call",
+    [
+        "ef.fit_threshold(many(1.0, 10**13), many(True, 10**13))",
+        "ef.fit_thresholds(many(x[:, None], (len(x), 10**6)), y)",
+    ],
+)
+def test_ctrl_c_stops_a_fit_that_would_take_hours(endless_call):
+    code = f"""
     import os, signal, threading
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it
-    endless = np.broadcast_to(1.0, 10**13), np.broadcast_to(True, 10**13)
+    many = np.broadcast_to
     threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
     try:
-        ef.fit_threshold(*endless)
+        {endless_call}
     except KeyboardInterrupt:
         print(ef.fit_threshold(x, y).n)
     """

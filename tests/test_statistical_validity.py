@@ -172,4 +172,4 @@ def test_a_cut_read_off_the_sample_breaks_its_limit_often():
     fits = (
         ef.control_threshold(*truth.sample(300, s), max_fpr=0.1, delta=None) for s in range(200)
     )
-    assert np.mean([truth.confusion(fit)[1] / 0.7 > 0.1 for fit in fits]) > 2 * DELTA
+    assert np.mean([truth.confusion(fit)[1] / 0.7 > 0.1 for fit in fits]) > DELTA

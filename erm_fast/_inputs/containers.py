@@ -1,13 +1,21 @@
 """Turns lists, arrays, series, frames and tensors into NumPy arrays, keeping what is missing."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.libraries import is_a, is_frame_like, may_be_rounded, plain_arrow, unwrap
+from erm_fast._inputs.libraries import (
+    NUMBER_CODES,
+    is_a,
+    is_frame_like,
+    may_be_rounded,
+    plain_arrow,
+    plain_numbers,
+    unwrap,
+)
 from erm_fast._inputs.objects import first_non_number, narrow
 from erm_fast._inputs.scales import Scale, zone_scale
 from erm_fast._utils.caller import warn
@@ -29,10 +37,6 @@ class Column:
     masked: Array | None = None
     scale: Scale | None = None
     name: Name | None = None  #: a series' name, or the column's name or number in its table
-
-    def __iter__(self) -> Iterator[Any]:
-        """Unpacks as `values, masked`."""
-        return iter((self.values, self.masked))
 
     def part(self, rows: slice | Array) -> "Column":
         masked = None if self.masked is None else self.masked[..., rows]
@@ -78,6 +82,8 @@ def is_dask(data: Data) -> bool:
 
 def frame_columns(data: Data) -> Frame | None:
     """The columns and names of a dataframe or a column of structs, or None for anything else."""
+    if type(data) is np.ndarray or is_a(data, "pandas", "Series"):
+        return None
     data = unwrap(data)
     if is_a(data, "polars", "Series") and is_a(data.dtype, "polars", "Struct"):
         data = data.struct.unnest()
@@ -91,7 +97,7 @@ def frame_columns(data: Data) -> Frame | None:
         columns, names = data.flatten(), [field.name for field in data.type]
     else:
         return None
-    return Frame(columns, tuple(map(_as_name, names)))
+    return Frame(columns, as_names(names))
 
 
 def _as_name(name: object) -> Name:
@@ -250,7 +256,7 @@ def _from_polars(series: Data, name: str) -> Column:
         return _reshape(read_array(series.reshape((-1,)), name), (len(series), *series.dtype.shape))
     if series.dtype.is_nested():
         raise _nested(name, series.dtype)
-    present = series.drop_nulls()
+    present = series.drop_nulls() if series.null_count() else series
     # polars would round its 128-bit numbers to floats.
     wide = series.dtype.is_decimal() or "128" in str(series.dtype)
     gaps = series.is_null().to_numpy() if series.null_count() else None
@@ -292,8 +298,10 @@ def _spread(column: Column, gaps: Array | None) -> Column:
 
 def read_column(data: Data, name: str, *, text: bool = False) -> Column:
     """One value per row. `text` admits strings, as labels may be."""
-    if type(data) is np.ndarray and data.ndim == 1 and data.dtype.char in "?bBhHiIlLqQefdMm":
+    if type(data) is np.ndarray and data.ndim == 1 and data.dtype.char in NUMBER_CODES + "Mm":
         return Column(data)
+    if (values := plain_numbers(data)) is not None:
+        return Column(values, name=column_name(data))
     data = only_column(data, name)
     column = read_array(data, name)
     shape = column.values.shape
@@ -329,7 +337,7 @@ def read_table(data: Data, name: str, read: ColumnReader = read_column) -> Table
     names = scale = None
     if (frame := frame_columns(data)) is not None:
         parts, names = frame
-        _warn_of_repeats(names, name)
+        warn_of_repeats(names, name)
     elif is_nested(data):
         parts = list(zip(*_equal_rows(data, name), strict=True))
     else:
@@ -347,21 +355,34 @@ def read_table(data: Data, name: str, read: ColumnReader = read_column) -> Table
 
 
 def _matrix_columns(matrix: Array, name: str) -> list[Data]:
+    require_matrix(matrix, name)
+    return [matrix[:, j] for j in range(matrix.shape[1])]
+
+
+def require_matrix(matrix: Array, name: str) -> None:
     if matrix.ndim != 2:
         raise ValueError(
             f"{name} must have shape (n, d); got {matrix.shape}. "
             f"For one feature, use {name}.reshape(-1, 1)."
         )
+    if not matrix.shape[1]:
+        raise ValueError(f"{name} has no columns.")
     if matrix.shape[1] > MAX_COLUMNS:
         raise ValueError(
             f"{name} is limited to {MAX_COLUMNS:,} columns; got shape {matrix.shape}. "
             "Each row must be an example."
         )
-    return [matrix[:, j] for j in range(matrix.shape[1])]
 
 
-def _warn_of_repeats(names: tuple[Name, ...], name: str) -> None:
-    if repeated := [label for label, count in Counter(names).items() if count > 1]:
+def as_names(labels: Data) -> tuple[Name, ...]:
+    """A frame's column labels."""
+    names = tuple(labels.tolist() if hasattr(labels, "tolist") else labels)
+    return names if set(map(type, names)) <= {str, int} else tuple(map(_as_name, names))
+
+
+def warn_of_repeats(names: tuple[Name, ...], name: str) -> None:
+    if len(set(names)) < len(names):
+        repeated = [label for label, count in Counter(names).items() if count > 1]
         warn(
             f"{name} has duplicate column names: {', '.join(map(repr, repeated))}. Such a name "
             "does not say which column a rule reads. Give each column its own name."

@@ -12,7 +12,15 @@ import numpy as np
 from dask.base import compute
 from dask.delayed import delayed
 
-from erm_fast._inputs.containers import ORDERED, Column, Table, as_masked, is_dask, read_column
+from erm_fast._inputs.containers import (
+    ORDERED,
+    Column,
+    ColumnReader,
+    Table,
+    as_masked,
+    is_dask,
+    read_column,
+)
 from erm_fast._inputs.dask_order import is_joined, rows_may_differ, share_shuffles
 from erm_fast._inputs.exact import family_of, native, place
 from erm_fast._inputs.features import on_scale
@@ -35,8 +43,6 @@ U = TypeVar("U")
 
 #: Results merged by one task.
 _FAN_IN = 8
-#: Chunks read to shape the buckets.
-_PEEKED = 8
 #: The one level that Dask lists for a categorical whose categories it does not know.
 _UNKNOWN = "__UNKNOWN_CATEGORIES__"
 
@@ -68,9 +74,9 @@ class DaskSource(Source[C]):
         self._fingerprints = fingerprints
         return result
 
-    def peek(self, task: Callable[[C], T]) -> Glimpse[T]:
+    def peek(self, task: Callable[[C], T], chunks: int) -> Glimpse[T]:
         total = len(self._parts)
-        spread = np.unique(np.linspace(0, total - 1, _PEEKED).round().astype(int))
+        spread = np.unique(np.linspace(0, total - 1, chunks).round().astype(int))
         seen = compute(*self._visit(task, [self._parts[i] for i in spread]))
         rows = sum(fingerprint[0][0] for _, fingerprint in seen)
         return Glimpse([result for result, _ in seen], rows * total // len(seen))
@@ -102,7 +108,14 @@ def _merge(
 
 
 def open_dask(
-    x: Data, x_name: str, read_x: XReader, y: Data, weights: Data, n_threads: int | None, axis: int
+    x: Data,
+    x_name: str,
+    read_x: XReader,
+    y: Data,
+    read_y: ColumnReader,
+    weights: Data,
+    n_threads: int | None,
+    axis: int,
 ) -> OpenSample:
     if n_threads is not None:
         raise ValueError("n_threads has no effect on Dask input. Configure Dask's scheduler.")
@@ -123,7 +136,7 @@ def open_dask(
     for column in columns:
         _require_known_levels(column, x_name)
     # Keys depend on the dtype and scale, so every chunk must agree on them. Predictions need none.
-    load = partial(_load, read_x, x_name, None if axis else columns)
+    load = partial(_load, read_x, read_y, x_name, None if axis else columns)
     like = read_rows(columns, None, x_name, empties[1], empties[2] if empties[2:] else None)
     return OpenSample(DaskSource(parts, load), like, names)
 
@@ -154,7 +167,13 @@ def _require_known_levels(column: Column, name: str) -> None:
 
 
 def _load(
-    read_x: XReader, name: str, like: list[Column] | None, x: Data, y: Data, weights: Data = None
+    read_x: XReader,
+    read_y: ColumnReader,
+    name: str,
+    like: list[Column] | None,
+    x: Data,
+    y: Data,
+    weights: Data = None,
 ) -> Rows:
     # A row that a message names is counted within its chunk.
     columns = read_x(x, f"A chunk of {name}").columns
@@ -165,7 +184,7 @@ def _load(
             _conform(on_scale(c, first.scale, f"A chunk of {name}"), first.values.dtype, name)
             for c, first in zip(columns, like, strict=True)
         ]
-    return read_rows(columns, x, name, y, weights)
+    return read_rows(columns, x, name, y, weights, read_y)
 
 
 def _conform(column: Column, dtype: np.dtype[Any], name: str) -> Column:

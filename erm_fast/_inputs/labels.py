@@ -9,14 +9,19 @@ import numpy as np
 from erm_fast import _kernels
 from erm_fast._inputs.containers import ORDERED, Column, read_column, require_complete
 from erm_fast._inputs.exact import differ, family_of, native, place, show
+from erm_fast._inputs.scales import levels_of
 from erm_fast._utils.types import Array
 
 #: How many labels an error message lists.
 LISTED = 6
+BOOLEANS = np.array([False, True])
+BOOLEANS.setflags(write=False)
 
 
 def first_labels(y: Column) -> Array:
     """The first two different labels, or as many as there are."""
+    if (levels := levels_of(y.scale)) is not None:
+        return levels
     values = y.values if y.masked is None else y.values[~y.masked]
     if values.dtype.kind in ORDERED:
         rows = _kernels.first_two(values)
@@ -27,6 +32,8 @@ def first_labels(y: Column) -> Array:
 
 def some_labels(y: Column) -> Array:
     """The smallest few distinct labels, for an error message."""
+    if (levels := levels_of(y.scale)) is not None:
+        return np.unique(levels)
     gaps = y.missing()
     return np.unique(y.values if gaps is None else y.values[~gaps])[: LISTED + 1]
 
@@ -105,7 +112,7 @@ def choose_pair(found: Array, pos_label: Any) -> Array:
 def classify(y: Array, pair: Array) -> tuple[Array, Array]:
     """The masks of the positive rows, and of the rows with neither label."""
     if family_of(y) != family_of(pair):
-        return np.zeros(len(y), bool), np.ones(len(y), bool)
+        return np.zeros(y.shape, bool), np.ones(y.shape, bool)
     others = differ(pair[-1:], y)
     return ~others, others & differ(pair[:1], y)
 

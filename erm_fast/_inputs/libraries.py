@@ -6,6 +6,11 @@ import numpy as np
 
 from erm_fast._utils.types import Array, Data
 
+#: NumPy's letters for the numbers that kernels read.
+NUMBER_CODES = "?bBhHiIlLqQefd"
+_POLARS_NUMBERS = {"Boolean", "Float32", "Float64"} | {
+    f"{kind}{bits}" for kind in ("Int", "UInt") for bits in (8, 16, 32, 64)
+}
 #: Attributes of a container whose columns have types of their own.
 _FRAME_MARKS = (
     "columns",
@@ -19,8 +24,21 @@ _FRAME_MARKS = (
 
 
 def is_a(data: Data, library: str, *names: str) -> bool:
-    module = sys.modules.get(library)
-    return module is not None and isinstance(data, tuple(getattr(module, n) for n in names))
+    if (module := sys.modules.get(library)) is not None:
+        for name in names:
+            if isinstance(data, getattr(module, name)):
+                return True
+    return False
+
+
+def plain_numbers(data: Data) -> Array | None:
+    """The values of a pandas or polars series of numbers or bools, in which only NaN is missing."""
+    if is_a(data, "pandas", "Series"):
+        is_plain = isinstance(dtype := data.dtype, np.dtype) and dtype.char in NUMBER_CODES
+        return data.values if is_plain else None
+    if is_a(data, "polars", "Series") and type(data.dtype).__name__ in _POLARS_NUMBERS:
+        return None if data.null_count() else data.to_numpy()
+    return None
 
 
 def unwrap(data: Data) -> Data:

@@ -2,7 +2,7 @@
 
 import sys
 
-from erm_fast._inputs.containers import is_dask
+from erm_fast._inputs.containers import ColumnReader, is_dask
 from erm_fast._inputs.rows import read_rows
 from erm_fast._inputs.sources import ArraySource, OpenSample, XReader
 from erm_fast._utils.types import Data
@@ -23,6 +23,7 @@ def open_sample(
     x_name: str,
     read_x: XReader,
     y: Data,
+    read_y: ColumnReader,
     weights: Data,
     n_threads: int | None,
     *,
@@ -33,7 +34,7 @@ def open_sample(
     if streams and "dask" in sys.modules and (is_dask(x) or is_dask(y) or is_dask(weights)):
         from erm_fast._inputs.dask_source import open_dask  # Dask is an extra
 
-        return open_dask(x, x_name, read_x, y, weights, n_threads, row_axis)
+        return open_dask(x, x_name, read_x, y, read_y, weights, n_threads, row_axis)
     columns, names = read_x(x, x_name)
-    rows = read_rows(columns, x, x_name, y, weights)
+    rows = read_rows(columns, x, x_name, y, weights, read_y)
     return OpenSample(ArraySource(rows, n_threads), rows, names)

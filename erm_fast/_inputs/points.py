@@ -62,16 +62,22 @@ def read_features(
 ) -> list[Column]:
     """The columns of a table like the one fitted. `names` is empty if that had none."""
     columns, given = column_or_table(X, name, read)
-    if len(columns) != width:
-        raise ValueError(f"{name} has {len(columns)} columns, but the fitted sample had {width}.")
-    if names and given and given != names:
-        raise ValueError(
-            f"{name} has the columns {list(given)}, but the fitted sample had {list(names)}. "
-            "Select them in that order."
-        )
+    require_same_columns(len(columns), given, name, width, names)
     if names and not is_table(X) and columns[0].name not in (None, names[0]):
         warn(
             f"{name} is the column {columns[0].name!r}, but the rule was fitted on {names[0]!r}. "
             "Pass that column, or rename this one if it is the same quantity."
         )
     return columns
+
+
+def require_same_columns(
+    count: int, given: tuple[Name, ...] | None, name: str, width: int, names: tuple[Name, ...]
+) -> None:
+    if count != width:
+        raise ValueError(f"{name} has {count} columns, but the fitted sample had {width}.")
+    if names and given and given != names:
+        raise ValueError(
+            f"{name} has the columns {list(given)}, but the fitted sample had {list(names)}. "
+            "Select them in that order."
+        )

@@ -10,8 +10,10 @@ from erm_fast._inputs.containers import (
     is_nested,
     read_array,
     read_column,
+    warn_of_repeats,
 )
 from erm_fast._inputs.opening import open_sample
+from erm_fast._inputs.rows import read_labels
 from erm_fast._inputs.sources import OpenSample
 from erm_fast._utils.types import Array, Data
 
@@ -24,7 +26,9 @@ def open_predictions(
         check_indexes(y=y, **{f"{name}[{k}]": row for k, row in enumerate(predictions)})
     if _is_one_column(predictions, y):
         predictions = predictions[:, 0] if is_dask(predictions) else _flat(predictions, name)
-    return open_sample(predictions, name, _read_hypotheses, y, weights, n_threads, row_axis=-1)
+    return open_sample(
+        predictions, name, _read_hypotheses, y, read_labels, weights, n_threads, row_axis=-1
+    )
 
 
 def _is_one_column(predictions: Data, y: Data) -> bool:
@@ -54,8 +58,9 @@ def _read_hypotheses(data: Data, name: str) -> Table:
     else:
         columns = (read_column(part, name, text=True) for part in parts)
         blocks = [
-            Column(v[None], None if masked is None else masked[None]) for v, masked in columns
+            Column(c.values[None], None if c.masked is None else c.masked[None]) for c in columns
         ]
+        warn_of_repeats(names or (), name)
     if not blocks or blocks[0].values.shape[:-1] == (0,):
         raise ValueError(f"{name} is empty. At least one hypothesis is needed.")
     return Table(blocks, names)

@@ -1,12 +1,19 @@
 """A sample as the caller gave it, and the count of what is wrong with it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.containers import Column, Name, check_indexes, describe_missing, read_column
+from erm_fast._inputs.containers import (
+    Column,
+    ColumnReader,
+    Name,
+    check_indexes,
+    describe_missing,
+    read_column,
+)
 from erm_fast._utils.kernel_types import RowCounts
 from erm_fast._utils.types import Array, Data
 
@@ -17,30 +24,52 @@ class Rows(NamedTuple):
     weights: Column | None
 
     def size(self) -> int:
-        return len(self.y.values)
+        return self.y.values.shape[-1]
 
     def part(self, rows: slice | Array) -> "Rows":
         weights = None if self.weights is None else self.weights.part(rows)
         return Rows([column.part(rows) for column in self.columns], self.y.part(rows), weights)
 
 
-def read_rows(columns: Sequence[Column], x: Data, x_name: str, y: Data, weights: Data) -> Rows:
+def read_labels(y: Data, name: str) -> Column:
+    return read_column(y, name, text=True)
+
+
+def read_rows(
+    columns: Sequence[Column],
+    x: Data,
+    x_name: str,
+    y: Data,
+    weights: Data,
+    read_y: ColumnReader = read_labels,
+) -> Rows:
     """Join the `columns` already read from `x` to the labels and weights."""
     if type(y) is not np.ndarray or weights is not None:
         check_indexes(**{x_name: x, "y": y, "sample_weight": weights})
-    labels = read_column(y, "y", text=True)
+    labels = read_y(y, "y")
     n = len(labels.values)
     for column in columns:
         if column.values.shape[-1] != n:
             raise unequal_lengths(x_name, column.values.shape[-1], n)
+    return Rows(columns, labels, read_weights(weights, n))
+
+
+def read_weights(weights: Data, n: int) -> Column | None:
     if weights is None:
-        return Rows(columns, labels, None)
-    weight_column = read_column(weights, "sample_weight")
-    if weight_column.values.dtype.kind not in "biuf":
-        raise TypeError(f"sample_weight must hold numbers; got {weight_column.values.dtype}.")
-    if len(weight_column.values) != n:
-        raise unequal_lengths("sample_weight", len(weight_column.values), n)
-    return Rows(columns, labels, weight_column)
+        return None
+    column = read_column(weights, "sample_weight")
+    if column.values.dtype.kind not in "biuf":
+        raise TypeError(f"sample_weight must hold numbers; got {column.values.dtype}.")
+    if len(column.values) != n:
+        raise unequal_lengths("sample_weight", len(column.values), n)
+    return column
+
+
+def plain_weights(weights: Column | None) -> Array | None:
+    """With NaN for each that is missing."""
+    if weights is None or weights.masked is None:
+        return None if weights is None else weights.values
+    return np.where(weights.masked, np.nan, weights.values.astype(np.float64))
 
 
 def unequal_lengths(name: str, length: int, n: int) -> ValueError:
@@ -107,7 +136,7 @@ class Gaps(NamedTuple):
     n_values: int
 
 
-def find_gaps(columns: Sequence[Column], n: int) -> Gaps:
+def find_gaps(columns: Iterable[Column], n: int) -> Gaps:
     rows, count = None, 0
     for column in columns:
         values, masked = column.values, column.masked

@@ -61,8 +61,8 @@ class Source(ABC, Generic[C]):
         """One pass. `finish` runs where the merged result is. A row takes `cost` units of work."""
 
     @abstractmethod
-    def peek(self, task: Callable[[C], T]) -> Glimpse[T]:
-        """Run a cheap task on a few chunks."""
+    def peek(self, task: Callable[[C], T], chunks: int) -> Glimpse[T]:
+        """Run a cheap task on up to that many chunks, well spread."""
 
 
 class ArraySource(Source[C]):
@@ -90,7 +90,7 @@ class ArraySource(Source[C]):
             merged = [merge(merged + results)]
         return finish(merged[0])
 
-    def peek(self, task: Callable[[C], T]) -> Glimpse[T]:
+    def peek(self, task: Callable[[C], T], chunks: int) -> Glimpse[T]:
         return Glimpse([task(self.whole)], self.whole.size())
 
 

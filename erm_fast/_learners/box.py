@@ -83,6 +83,7 @@ class BoxFit(Fit):
             width,
             range(width),
             self._label,
+            names=self._names,
             positive_label=self._labels[-1],
             scales=self._column_scales(),
         )

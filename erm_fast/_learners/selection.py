@@ -179,4 +179,4 @@ def select_best(
         _loss_range=bounds or (),
         _prior=None if prior is None else _read_prior(prior, len(risks)),
         _variance=variance,
-    )
+    )._remember_loss(loss)

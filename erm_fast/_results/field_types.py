@@ -24,6 +24,8 @@ def normalise(value: Any, hint: Any) -> Any:
         return value
     if isinstance(value, tuple):
         item_hint = get_args(hint)[0]
+        if plain_types(item_hint).issuperset(map(type, value)):
+            return tuple(value)
         return tuple([normalise(item, item_hint) for item in value])
     if isinstance(value, str):
         return str.__str__(value)

@@ -42,6 +42,8 @@ class Geometry(NamedTuple):
     almost_everywhere: Any = None
     #: The levels or the time zone of each of `features`. It may be empty if all are plain.
     scales: Sequence[Scale | None] = ()
+    #: The names of all `n_features` columns, if they had any.
+    names: Sequence[str | int] = ()
 
     def scale(self, k: int) -> Scale | None:
         """The scale of the k-th of `features`."""

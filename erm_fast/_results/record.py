@@ -57,6 +57,13 @@ class Record:
                 fields[name] = normalise(fields[name], self._types[name])
         self.__dict__.update(fields)
 
+    @classmethod
+    def _as_given(cls, fields: Any) -> Self:
+        """Adopts a new dict of every field, each already as the constructor would leave it."""
+        record = object.__new__(cls)
+        object.__setattr__(record, "__dict__", fields)
+        return record
+
     def _check(self) -> None:
         """Raise a ValueError unless the fields make sense together."""
 

@@ -1,10 +1,15 @@
 """What a threshold can minimise: one class for each function of the confusion counts."""
 
+import contextlib
+import inspect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
+
+import numpy as np
 
 from erm_fast._kernels import Formula, loss_of
 from erm_fast._utils.arguments import read_number
@@ -17,6 +22,10 @@ from erm_fast.bounds._thresholds import balanced_width, cost_limit, fbeta_limit
 class RiskLimits(NamedTuple):
     lower: float
     upper: float
+
+
+class UndefinedRisk(ValueError):
+    """The sample has no best rule, as when it lacks a class that the objective needs."""
 
 
 class Objective(ABC):
@@ -35,15 +44,21 @@ class Objective(ABC):
 
     @abstractmethod
     def _risk(self, counts: Confusion) -> Any:
-        """The risk of a rule. An objective that does not prune gets arrays, an entry a rule."""
+        """The risk of a rule; or, for a `Confusion` of arrays, of many."""
 
     @abstractmethod
     def _words(self) -> str:
         """What the risk measures, as in "the least ..."."""
 
-    def _kernel_loss(self, negatives: float, positives: float) -> KernelLoss:
-        """For a sample with these class totals. Raises ValueError where the risk is undefined."""
+    def _kernel_loss(self) -> KernelLoss:
+        """A loss that ranks rules as the risk does."""
         raise NotImplementedError
+
+    def _undefined(self, least: float = math.nan) -> UndefinedRisk:
+        """The refusal of a sample on which the `least` risk is not finite."""
+        return UndefinedRisk(
+            f"The {self._name} objective needs both classes, but y holds only one."
+        )
 
     def _limits(self, counts: Confusion, n: int, log_inv_delta: float) -> RiskLimits | None:
         """Limits on the true risk that hold for every threshold at once, if any are known."""
@@ -65,30 +80,18 @@ class Objective(ABC):
         return None
 
 
-def _require_both_classes(name: str, negatives: float, positives: float) -> None:
-    if not (negatives and positives):
-        raise ValueError(f"The {name} objective needs both classes, but y holds only one.")
-
-
-def _scaled(formula: Formula, a: float, b: float, mass: float) -> KernelLoss:
-    # A power of two changes no ranking, and keeps products clear of overflow and underflow.
-    shift = min(1000, 1016 - math.frexp(mass)[1]) - math.frexp(max(a, b))[1]
-    return KernelLoss(formula, math.ldexp(a, shift), math.ldexp(b, shift))
-
-
 class ErrorRate(Objective):
     _name = "error"
     _is_count = True
-    _ERRORS = KernelLoss(Formula.LINEAR, 1.0, 1.0)
 
-    def _risk(self, counts: Confusion) -> float:
+    def _kernel_loss(self) -> KernelLoss:
+        return KernelLoss(Formula.LINEAR)
+
+    def _risk(self, counts: Confusion) -> Any:
         return (counts.fp + counts.fn) / sum(counts)
 
     def _words(self) -> str:
         return "error rate"
-
-    def _kernel_loss(self, negatives: float, positives: float) -> KernelLoss:
-        return self._ERRORS
 
     def _limits(self, counts: Confusion, n: int, log_inv_delta: float) -> RiskLimits:
         sample = counts.fp + counts.fn, n, log_inv_delta
@@ -100,16 +103,15 @@ class BalancedError(Objective):
 
     _name = _method = "balanced"
 
-    def _risk(self, counts: Confusion) -> float:
+    def _kernel_loss(self) -> KernelLoss:
+        return KernelLoss(Formula.RATES)
+
+    def _risk(self, counts: Confusion) -> Any:
         tp, fp, fn, tn = counts
         return (fp / (fp + tn) + fn / (fn + tp)) / 2
 
     def _words(self) -> str:
         return "balanced error rate"
-
-    def _kernel_loss(self, negatives: float, positives: float) -> KernelLoss:
-        _require_both_classes(self._name, negatives, positives)
-        return KernelLoss(Formula.RATES, negatives, positives)
 
     def _limits(self, counts: Confusion, n: int, log_inv_delta: float) -> RiskLimits:
         risk = self._risk(counts)
@@ -134,17 +136,17 @@ class Cost(Objective):
         if not (self.fp or self.fn):
             raise ValueError("Cost's fp and fn are both zero. At least one must be positive.")
 
-    def _risk(self, counts: Confusion) -> float:
+    def _risk(self, counts: Confusion) -> Any:
         cost = self.fp * counts.fp + self.fn * counts.fn
-        if not math.isfinite(cost):
+        if (cost.max(initial=0) if isinstance(cost, np.ndarray) else cost) == math.inf:
             raise ValueError("The total cost overflows. Scale the costs or the weights down.")
         return cost / sum(counts)
 
+    def _kernel_loss(self) -> KernelLoss:
+        return KernelLoss(Formula.LINEAR, self.fp, self.fn)
+
     def _words(self) -> str:
         return f"mean cost ({self.fp:g} a false positive, {self.fn:g} a false negative)"
-
-    def _kernel_loss(self, negatives: float, positives: float) -> KernelLoss:
-        return _scaled(Formula.LINEAR, self.fp, self.fn, negatives + positives)
 
     def _limits(self, counts: Confusion, n: int, log_inv_delta: float) -> RiskLimits:
         return RiskLimits(0, cost_limit(counts.fp, counts.fn, n, log_inv_delta, self.fp, self.fn))
@@ -181,18 +183,17 @@ class FBeta(Objective):
         if not 1e-50 <= self.beta <= 1e50:
             raise ValueError(f"beta must be positive, from 1e-50 to 1e50; got {self.beta!r}.")
 
-    def _risk(self, counts: Confusion) -> float:
-        tp, fp, fn, tn = counts
-        _, a, b = self._kernel_loss(fp + tn, fn + tp)
-        return (a * fp + b * fn) / (a * fp + b * fn + (a + b) * tp)
+    def _risk(self, counts: Confusion) -> Any:
+        return loss_of(self._kernel_loss(), counts)
+
+    def _kernel_loss(self) -> KernelLoss:
+        return KernelLoss(Formula.F_SCORE, 1.0, self.beta**2)
+
+    def _undefined(self, least: float = math.nan) -> UndefinedRisk:
+        return UndefinedRisk("The F score needs the positive class, but y holds no positives.")
 
     def _words(self) -> str:
         return f"1 - F{self.beta:g}"
-
-    def _kernel_loss(self, negatives: float, positives: float) -> KernelLoss:
-        if not positives:
-            raise ValueError("The F score needs the positive class, but y holds no positives.")
-        return _scaled(Formula.F_SCORE, 1.0, self.beta**2, negatives + positives)
 
     def _limits(self, counts: Confusion, n: int, log_inv_delta: float) -> RiskLimits:
         tp, fp, fn, _ = counts
@@ -214,15 +215,14 @@ class MatthewsLoss(Objective):
 
     _name = "mcc"
 
-    def _risk(self, counts: Confusion) -> float:
-        return loss_of(self._kernel_loss(counts.fp + counts.tn, counts.tp + counts.fn), counts)
+    def _kernel_loss(self) -> KernelLoss:
+        return KernelLoss(Formula.MATTHEWS)
+
+    def _risk(self, counts: Confusion) -> Any:
+        return loss_of(self._kernel_loss(), counts)
 
     def _words(self) -> str:
         return "Matthews loss (1 - MCC)/2"
-
-    def _kernel_loss(self, negatives: float, positives: float) -> KernelLoss:
-        _require_both_classes(self._name, negatives, positives)
-        return KernelLoss(Formula.MATTHEWS, negatives, positives)
 
 
 class CornerDistance(Objective):
@@ -230,15 +230,14 @@ class CornerDistance(Objective):
 
     _name = "closest_topleft"
 
-    def _risk(self, counts: Confusion) -> float:
-        return loss_of(self._kernel_loss(counts.fp + counts.tn, counts.tp + counts.fn), counts)
+    def _kernel_loss(self) -> KernelLoss:
+        return KernelLoss(Formula.CORNER)
+
+    def _risk(self, counts: Confusion) -> Any:
+        return loss_of(self._kernel_loss(), counts)
 
     def _words(self) -> str:
         return "squared distance from the ROC plot's top-left corner"
-
-    def _kernel_loss(self, negatives: float, positives: float) -> KernelLoss:
-        _require_both_classes(self._name, negatives, positives)
-        return KernelLoss(Formula.CORNER, negatives, positives)
 
     def _greatest_risk(self) -> float:
         return 2.0
@@ -257,10 +256,22 @@ class Custom(Objective):
 
     def _risk(self, counts: Confusion) -> Any:
         assert self.function is not None
-        return self.function(*(cell.copy() for cell in counts))
+        # Floats first, since a product of four int64 counts wraps round from 55,109 rows.
+        try:
+            return self.function(*(cell.astype(np.float64) for cell in counts))
+        except Exception:
+            if counts.tp.dtype.kind == "f":
+                raise
+        return self.function(*(cell.copy() for cell in counts))  # it may index a table
 
     def _words(self) -> str:
         return "callable objective"
+
+    def _undefined(self, least: float = math.nan) -> UndefinedRisk:
+        return UndefinedRisk(
+            f"objective returned {least} as a least loss. Return inf to rule a candidate out, and "
+            "a finite loss for at least one; the constant rules can make a ratio 0/0."
+        )
 
 
 #: The names that `fit.objective` can hold, and those that callers can give.
@@ -285,11 +296,30 @@ def read_objective(objective: ObjectiveLike) -> Objective:
     if isinstance(objective, Objective):
         return objective
     if callable(objective) and not isinstance(objective, type):
+        _refuse_metric(objective)
         return Custom(objective)
     raise ValueError(
         f"objective must be {', '.join(map(repr, _BY_NAME))}, Cost(fp=, fn=), FBeta(beta) or a "
         f"function of (tp, fp, fn, tn); got {objective!r}."
     )
+
+
+def _refuse_metric(objective: Any) -> None:
+    """In scikit-learn, such an argument is a scorer or a function of (y_true, y_pred)."""
+    function = objective.func if isinstance(objective, partial) else objective
+    is_metric = str(getattr(function, "__module__", "")).startswith("sklearn.metrics")
+    try:
+        # A compiled function may have no signature.
+        with contextlib.suppress(ValueError):
+            inspect.signature(objective, follow_wrapped=False).bind("tp", "fp", "fn", "tn")
+    except TypeError:
+        is_metric = True
+    if is_metric:
+        raise TypeError(
+            "objective must be a loss of the counts (tp, fp, fn, tn), not a metric of "
+            f"(y_true, y_pred) or a scorer; got {getattr(objective, '__name__', objective)}. "
+            'Use a name such as "f1", "balanced" or "mcc", or FBeta(beta) or Cost(fp=, fn=).'
+        )
 
 
 def objective_of(label: ObjectiveLabel) -> Objective:

@@ -10,7 +10,7 @@ from erm_fast import _kernels
 from erm_fast._inputs.containers import Name
 from erm_fast._inputs.exact import native, place, require_comparable
 from erm_fast._inputs.predictions import open_predictions
-from erm_fast._inputs.rows import Rows, SampleSize, accept_sample, check_rows
+from erm_fast._inputs.rows import Rows, SampleSize, accept_sample, check_rows, gapped_columns
 from erm_fast._inputs.sources import ArraySource
 from erm_fast._risk import losses as built_in
 from erm_fast._risk.label_check import NOTHING_SEEN, Seen, sample_labels, warn_unless_labels
@@ -78,8 +78,12 @@ def score(
     sums: Array
     task = partial(_score_chunk, loss, loss_range, n_threads, name)
     sums, counts, seen = source.reduce(task, _merge)
+    omit, gapped = nan_policy == "omit", []
+    if names and counts.missing_x and not omit:
+        positions = source.reduce(gapped_columns, lambda parts: {j for p in parts for j in p})
+        gapped = [names[j] for j in sorted(positions)]
     sample_size = accept_sample(
-        counts, name, omit=nan_policy == "omit", weighted=sample_weight is not None
+        counts, name, omit=omit, weighted=sample_weight is not None, gapped=gapped
     )
     if np.isnan(sums).any() or (loss_range and not np.isfinite(sums).all()):
         raise ValueError("The sum of the losses overflows. Scale the losses or the weights down.")

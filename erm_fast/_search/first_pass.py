@@ -3,18 +3,20 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from erm_fast import _kernels
 from erm_fast._inputs.binary import BinarySample, Chunk
+from erm_fast._inputs.rows import SampleSize
 from erm_fast._inputs.sources import ArraySource
 from erm_fast._risk.bucket_totals import BucketTotals
 from erm_fast._search import passes, tuning
 from erm_fast._search.key_ranges import KeyRanges, SampleRanges
 from erm_fast._search.passes import Gathered
 from erm_fast._utils import threads
-from erm_fast._utils.kernel_types import RowCounts
+from erm_fast._utils.kernel_types import ClassRows, RowCounts
 from erm_fast._utils.types import Array
 
 _MIN_KEY, _MAX_KEY = np.array([-(2**63)]), np.array([2**63 - 1])
@@ -52,6 +54,22 @@ def distinct_values(sample: BinarySample, column: int = 0) -> SampleRanges:
     return _checked(sample, passes.sort_pieces(pieces, sample.n_threads), row_counts)
 
 
+class SortedClasses(NamedTuple):
+    rows: ClassRows
+    size: SampleSize
+
+
+def sorted_classes(sample: BinarySample) -> SortedClasses:
+    """The keys of each class of an unweighted sample in memory, in the one copy that is made."""
+    assert isinstance(sample.source, ArraySource)
+    (rows,), row_counts = _gather_all(0, sample.source.whole)
+    size = sample.accept(row_counts, 0.0)
+    smaller = min(len(rows.negatives), len(rows.positives))
+    workers = threads.thread_count(sample.n_threads, 8 * smaller)
+    threads.run([rows.negatives.sort, rows.positives.sort], workers)
+    return SortedClasses(rows, size)
+
+
 def _checked(sample: BinarySample, ranges: KeyRanges, row_counts: RowCounts) -> SampleRanges:
     weight = ranges.weight() if sample.weighted else 0.0
     return SampleRanges(ranges, sample.accept(row_counts, weight))
@@ -65,7 +83,7 @@ def _gather_all(column: int, chunk: Chunk) -> Gathered:
 def _shape_buckets(sample: BinarySample, columns: range) -> list[_kernels.BucketMap]:
     # Only a sample in memory knows its length beforehand.
     size = None if isinstance(sample.source, ArraySource) else tuning.MAX_BUCKETS // 4
-    draws, n = sample.source.peek(partial(_draw, columns, size))
+    draws, n = sample.source.peek(partial(_draw, columns, size), tuning.PEEKED_CHUNKS)
     maps = []
     for drawn in zip(*draws, strict=True):
         keys = np.concatenate(drawn)

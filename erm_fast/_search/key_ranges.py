@@ -9,6 +9,7 @@ import numpy as np
 from erm_fast import _kernels
 from erm_fast._inputs.rows import SampleSize
 from erm_fast._inputs.sources import source_changed
+from erm_fast._kernels import Outcome
 from erm_fast._utils.kernel_types import BestCut, Confusion
 from erm_fast._utils.types import Array
 
@@ -97,3 +98,15 @@ class Found(NamedTuple):
     ranges: KeyRanges
     best_cut: BestCut
     size: SampleSize
+
+
+def write_found(found: Array, ranges: KeyRanges, best: BestCut) -> None:
+    """Put a final cut in one entry of FOUND, as the compiled search would."""
+    keys = [0, 0]
+    if 0 < best.cut < len(ranges.low):
+        outcome = Outcome.AT_MOST if best.flags_below else Outcome.AT_LEAST
+        keys = ranges.low[best.cut - 1 : best.cut + 1].tolist()[:: 1 if best.flags_below else -1]
+    else:
+        outcome = Outcome.ALWAYS if (best.cut == 0) != best.flags_below else Outcome.NEVER
+    fields = ["outcome", "threshold", "neighbor", *Confusion._fields, "loss", "other_is_better"]
+    found[fields] = outcome, *keys, *best.confusion, best.loss, False

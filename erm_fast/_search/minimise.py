@@ -1,71 +1,95 @@
-"""The best threshold over all columns of a sample."""
+"""The best threshold of a sample, by whichever search suits its size."""
 
-from collections.abc import Iterator
-from functools import partial
-from itertools import islice
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from erm_fast import _kernels
 from erm_fast._inputs.binary import BinarySample
+from erm_fast._inputs.rows import SampleSize, accept_sample
+from erm_fast._inputs.scales import Scale
+from erm_fast._inputs.sources import ArraySource, source_changed
+from erm_fast._inputs.tables import TableSample
+from erm_fast._kernels import FOUND
 from erm_fast._risk.objectives import Objective
-from erm_fast._search import selectors, tuning
-from erm_fast._search.first_pass import distinct_values, first_pass
-from erm_fast._search.key_ranges import Found
-from erm_fast._search.refine import RowStore, refine
-from erm_fast._search.window import search_window
-from erm_fast._utils.types import Direction
+from erm_fast._search import chunked, tuning
+from erm_fast._search.goals import goal_of, tolerance_of
+from erm_fast._search.in_memory import search_table
+from erm_fast._search.key_ranges import write_found
+from erm_fast._search.narrowing import search_narrowed
+from erm_fast._utils.kernel_types import FoundRule
+from erm_fast._utils.types import OPPOSITE, Direction
 
 
-def minimise(sample: BinarySample, objective: Objective, direction: Direction) -> Found:
-    """The first column whose best loss ties with the best of all."""
-    leaders: list[Found] = []
-    if not objective._prunes:
-        found = _score_every_cut(sample, objective, direction)
-    elif quick := search_window(sample, partial(selectors.least_loss, objective, direction)):
-        return quick
-    else:
-        found = _search_promising(sample, objective, direction, leaders)
-    for best in found:
-        leaders.append(best)
-        if len(leaders) > 1:
-            bound = _bound(leaders, objective)
-            leaders[:] = _first_of_each_loss(
-                [b for b in leaders if b.best_cut.lower_bound <= bound]
-            )
-    return leaders[0]
+class Minimum(NamedTuple):
+    column: int
+    rule: FoundRule
+    size: SampleSize
+    dtype: np.dtype[Any]
+    scale: Scale | None
 
 
-def _bound(leaders: list[Found], objective: Objective) -> float:
-    least = min(best.best_cut.lower_bound for best in leaders)
-    return least + abs(least) * selectors.tolerance_of(objective, leaders[0].size)
+def minimise(sample: BinarySample, objective: Objective, direction: Direction) -> Minimum:
+    if (rule := _in_memory(sample, objective, direction)) is None:
+        return _in_passes(sample, objective, direction)
+    size = sample.accept(rule.all_row_counts(), sum(rule.counts))
+    _require_rule(rule, objective)
+    return Minimum(0, rule, size, sample.dtypes[0], sample.scales[0])
 
 
-def _first_of_each_loss(tied: list[Found]) -> list[Found]:
-    """In column order, leaving out any that an earlier column matches: it cannot win."""
-    kept: list[Found] = []
-    for best in sorted(tied, key=lambda best: best.column):
-        if not kept or best.best_cut.lower_bound < kept[-1].best_cut.lower_bound:
-            kept.append(best)
-    return kept
-
-
-def _score_every_cut(
+def _in_memory(
     sample: BinarySample, objective: Objective, direction: Direction
-) -> Iterator[Found]:
-    for column in range(len(sample.dtypes)):
-        ranges, size = distinct_values(sample, column)
-        yield Found(
-            column, ranges, selectors.score_every_cut(objective, direction, ranges, size), size
-        )
+) -> FoundRule | None:
+    """The compiled search's rule, or None if the sample does not suit it."""
+    source = sample.source
+    if not (isinstance(source, ArraySource) and objective._prunes and len(sample.dtypes) == 1):
+        return None
+    goal, n = goal_of(objective, direction, sample.weighted), source.whole.size()
+    if 0 < n <= tuning.IN_MEMORY_ROWS:
+        (x,), y, weights, pair = source.whole
+        return _kernels.search_column(x, y, weights, pair, goal) or sample.explain()
+    if 0 < n <= tuning.NARROWED_ROWS and not sample.weighted:
+        return search_narrowed(source.whole, goal, sample.n_threads)
+    return None
 
 
-def _search_promising(
-    sample: BinarySample, objective: Objective, direction: Direction, leaders: list[Found]
-) -> Iterator[Found]:
-    """Resolve the likeliest columns first, and skip those that cannot match the `leaders`."""
-    columns, select = enumerate(first_pass(sample)), None
-    while group := list(islice(columns, tuning.COLUMNS_A_PASS)):
-        select = select or selectors.least_loss(objective, direction, *group[0][1])
-        rough = [Found(column, ranges, select(ranges), size) for column, (ranges, size) in group]
-        for column, ranges, best_cut, size in sorted(rough, key=lambda best: best.best_cut.loss):
-            if not leaders or best_cut.lower_bound <= _bound(leaders, objective):
-                rows = RowStore(sample, column, size.n)
-                yield Found(column, *refine(rows, ranges, select, best_cut), size)
+def _in_passes(sample: BinarySample, objective: Objective, direction: Direction) -> Minimum:
+    column, ranges, best, size = chunked.best_column(sample, objective, direction)
+    write_found(found := np.zeros(1, FOUND), ranges, best)
+    can_improve = best.loss or not objective._is_remembered
+    rule = _kernels.found_rule(found, 0, sample.dtypes[column], sample.weighted)
+    if sample.weighted:
+        size = size._replace(total_weight=sum(rule.counts))
+    if rule.threshold is None and direction != "auto" and can_improve:
+        rival = chunked.best_column(sample, objective, OPPOSITE[direction]).best_cut
+        margin = abs(best.loss) * tolerance_of(objective, sample.weighted)
+        if rival.loss < best.loss - margin:
+            rule = rule._replace(better_direction=OPPOSITE[direction])
+    return Minimum(column, rule, size, sample.dtypes[column], sample.scales[column])
+
+
+def minimise_table(
+    sample: TableSample, objective: Objective, direction: Direction, n_threads: int | None
+) -> Minimum:
+    """The first column whose best loss ties with the best of all, for an objective that prunes."""
+    found, dtypes, scales = search_table(sample, objective, direction, n_threads, best_only=True)
+    tolerance = tolerance_of(objective, sample.weighted)
+    bound = found["least"].min() * (1 + tolerance)
+    column = int((found["least"] <= bound).argmax())
+    rule = _kernels.found_rule(found, column, dtypes[column], sample.weighted)
+    if (counts := rule.all_row_counts()).incomplete == counts.rows:
+        sample.explain()
+    size = accept_sample(counts, "X", omit=sample.omit, weighted=sample.weighted)
+    _require_rule(rule, objective)
+    if rule.threshold is None and direction != "auto":
+        others = search_table(sample, objective, OPPOSITE[direction], n_threads, best_only=True)
+        if others.found["least"].min() < rule.loss * (1 - tolerance):
+            rule = rule._replace(better_direction=OPPOSITE[direction])
+    return Minimum(column, rule, size, dtypes[column], scales[column])
+
+
+def _require_rule(rule: FoundRule, objective: Objective) -> None:
+    if rule.direction == "undefined":
+        raise objective._undefined()
+    if rule.direction is None:
+        raise source_changed()

@@ -2,7 +2,15 @@
 
 import math
 
-#: A sample this small is sorted whole.
+#: Rows in memory up to this many go to the compiled search, which runs on one thread.
+IN_MEMORY_ROWS = 1 << 21
+#: Up to this many, threads first narrow them, provided that at most this share is left.
+NARROWED_ROWS, NARROWED_SHARE = 1 << 28, 1 / 25
+#: The share of the rows on which narrowing is tried first.
+PILOT_SHARE = 1 / 64
+#: Chunks of a Dask source that shape the buckets.
+PEEKED_CHUNKS = 8
+#: For a guaranteed rate, a sample this small is sorted whole.
 SORT_AT_ONCE = 1 << 14
 #: Surviving rows this few are sorted without being counted again.
 SORT_SURVIVORS = 20_000
@@ -24,3 +32,7 @@ TILE_ROWS = 1 << 15
 def bucket_count(n: int) -> int:
     """A power of two near 4·√n, which keeps a bucket small beside the noise in the risk curve."""
     return min(1 << (3 * math.isqrt(n)).bit_length(), MAX_BUCKETS)
+
+
+def narrowing_buckets(n: int) -> int:
+    return max(bucket_count(n) // 2, 1 << 13)

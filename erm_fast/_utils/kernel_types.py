@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from erm_fast._utils.types import Array
+from erm_fast._utils.types import Array, Side
 
 
 class RowCounts(NamedTuple):
@@ -38,8 +38,33 @@ class KernelLoss(NamedTuple):
     """A loss that ranks rules as an objective does."""
 
     formula: int  #: a `_kernels.Formula`
-    a: float
-    b: float
+    a: float = 1.0
+    b: float = 1.0
+
+
+class Goal(NamedTuple):
+    """What a search minimises, and over which rules. The constant rules are always allowed."""
+
+    loss: KernelLoss
+    at_least: bool
+    at_most: bool
+    tolerance: float  #: losses this close to the least, in proportion, are tied
+
+
+class FoundRule(NamedTuple):
+    """The best rule on one column."""
+
+    direction: Any  #: as a fit's; "undefined" if the loss is; or None if the search gave no rule
+    threshold: Any
+    neighbor: Any
+    counts: Confusion
+    loss: float
+    better_direction: Side | None  #: for a constant rule: the one not searched, if it does better
+    row_counts: RowCounts | None  #: None if there are no weights, and every row is complete
+
+    def all_row_counts(self) -> RowCounts:
+        mass = sum(self.counts)
+        return RowCounts(mass) if self.row_counts is None else self.row_counts._replace(weight=mass)
 
 
 class BestCut(NamedTuple):
@@ -68,6 +93,31 @@ class DistinctKeys(NamedTuple):
     keys: Array
     neg: Array
     pos: Array
+
+
+class CurveCounts(NamedTuple):
+    thresholds: Array
+    tp: Array
+    fp: Array
+
+
+class Numbering(NamedTuple):
+    """The distinct values of a column, numbered in order of appearance."""
+
+    numbers: Array  #: of each row's value
+    first_rows: Array  #: at which each number appears
+
+
+class GroupOrder(NamedTuple):
+    places: Array  #: of each row, once the rows are in the order of their groups
+    starts: Array  #: of each group in that order, and then the number of rows
+
+
+class LabelCodes(NamedTuple):
+    """A column of at most two labels."""
+
+    codes: Array  #: 0 or 1, in order of appearance, or -1 where the label is missing
+    first_rows: list[int]  #: at which each label appears
 
 
 class OutsideCounts(NamedTuple):

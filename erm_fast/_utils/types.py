@@ -13,3 +13,5 @@ Direction: TypeAlias = Literal[">=", "<=", "auto"]
 
 #: Float losses within this relative distance of the best count as tied.
 TIE = 1e-12
+DIRECTIONS = (">=", "<=", "auto")
+OPPOSITE: dict[str, Side] = {">=": "<=", "<=": ">="}

@@ -1,9 +1,5 @@
 """What scikit-learn's own checks would let through, and the selection of rows."""
 
-import contextlib
-import inspect
-from typing import Any
-
 import numpy as np
 
 from erm_fast._inputs.containers import describe_missing
@@ -15,25 +11,6 @@ def refuse_masked(data: Data, name: str) -> None:
     parts = data if isinstance(data, list | tuple) else [data]
     if count := sum(np.ma.count_masked(p) for p in parts if isinstance(p, np.ma.MaskedArray)):
         raise ValueError(f"{name} has {describe_missing(int(count))}. Drop or fill them in first.")
-
-
-def refuse_metric(objective: Any) -> None:
-    """Elsewhere in scikit-learn, such an argument is a scorer or a function of (y_true, y_pred)."""
-    if not callable(objective) or isinstance(objective, type):
-        return
-    is_metric = str(getattr(objective, "__module__", "")).startswith("sklearn.metrics")
-    try:
-        # A compiled function may have no signature.
-        with contextlib.suppress(ValueError):
-            inspect.signature(objective).bind("tp", "fp", "fn", "tn")
-    except TypeError:
-        is_metric = True
-    if is_metric:
-        raise TypeError(
-            "objective must be a loss of the counts (tp, fp, fn, tn), not a metric of "
-            f"(y_true, y_pred) or a scorer; got {getattr(objective, '__name__', objective)}. "
-            'Use a name such as "f1", "balanced" or "mcc", or FBeta(beta) or Cost(fp=, fn=).'
-        )
 
 
 def take_rows(X: Data, rows: Array) -> Data:

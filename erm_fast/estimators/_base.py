@@ -82,5 +82,5 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for column, name in zip(columns, names or (), strict=True):
             if column.values.dtype.kind == "f":
                 assert_all_finite(column.values, input_name=f"X[{name!r}]")
-            require_complete(column, f"X[{name!r}]")
+            require_complete(column, "X")
         return X

@@ -9,7 +9,6 @@ from erm_fast._inputs.containers import as_masked, read_column
 from erm_fast._learners.threshold.stump import fit_stump
 from erm_fast._risk.objectives import ObjectiveLike
 from erm_fast._utils.types import Array, Data, Direction
-from erm_fast.estimators._arguments import refuse_metric
 from erm_fast.estimators._base import BinaryClassifier
 
 
@@ -43,7 +42,6 @@ class StumpClassifier(BinaryClassifier):
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Find the split of least weighted loss."""
         self._forget()
-        refuse_metric(self.objective)
         features = self._features(X, reset=True)
         if sample_weight is not None:  # without its index
             sample_weight = as_masked(read_column(sample_weight, "sample_weight"))

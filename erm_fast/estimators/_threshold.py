@@ -21,11 +21,11 @@ from erm_fast._inputs.exact import next_value
 from erm_fast._learners.threshold.fit import fit_threshold
 from erm_fast._learners.threshold.guarantee import control_threshold
 from erm_fast._learners.threshold.result import ThresholdFit
-from erm_fast._risk.objectives import ObjectiveLike
+from erm_fast._risk.objectives import ObjectiveLike, read_objective
 from erm_fast._utils.arguments import check_choice
 from erm_fast._utils.caller import warn
 from erm_fast._utils.types import Array, Data
-from erm_fast.estimators._arguments import refuse_masked, refuse_metric, take_rows
+from erm_fast.estimators._arguments import refuse_masked, take_rows
 from erm_fast.estimators._base import BinaryClassifier
 from erm_fast.estimators._clearance import fit_clear_of_ties
 
@@ -90,7 +90,7 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         """Train the model, unless it is prefit, and choose the threshold."""
         self._forget()
         _require_classifier(self.estimator)
-        refuse_metric(self.objective)
+        read_objective(self.objective)  # before any training
         targets = {name: getattr(self, name) for name in ("max_fpr", "min_recall", "min_precision")}
         guaranteed = any(target is not None for target in targets.values())
         if guaranteed and self.objective != "error":

@@ -63,7 +63,7 @@ def fit_over_data(
     given, names = column_or_table(x, "x", read_query)
     if len(given) != (width := shape.n_features):
         raise ValueError(f"x has {len(given)} columns, but the fitted sample had {width}.")
-    _check_names(names or (), getattr(fit, "_names", ()))
+    _check_names(names or (), shape.names)
     if (count := len(shape.features)) > 2 - shape.is_regression:
         raise ValueError(f"A fit on {count} columns cannot be drawn in a plane.")
     for k, j in enumerate(shape.features):

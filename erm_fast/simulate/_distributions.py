@@ -72,7 +72,7 @@ def _unknown(distribution: Distribution, fit: object) -> TypeError:
 
 def _geometry_of(distribution: Distribution, fit: Fit, n_features: int) -> Geometry:
     shape = fit._geometry() if isinstance(fit, Fit) else None
-    if shape is None or shape.n_features != n_features:
+    if shape is None or shape.n_features != n_features or any(shape.scales):
         raise _unknown(distribution, fit)
     return shape
 

@@ -98,7 +98,7 @@ def test_huge_integers_beside_floats_are_not_rounded(model, container):
 def test_a_frame_must_be_complete_and_finite(model, value, dtype):
     frame = FRAME.assign(noise=pd.Series([value] + [0] * 199, dtype=dtype))
     for call in (partial(clone(model).fit, y=Y), clone(model).fit(FRAME, Y).predict):
-        with pytest.raises(ValueError, match=r"X\['noise'\] (contains|has 1 missing)"):
+        with pytest.raises(ValueError, match=r"X\['noise'\] contains|X has 1 missing.*'noise'"):
             call(frame)
 
 

@@ -82,3 +82,11 @@ def test_tensors():
         assert ef.fit_threshold(x, torch.tensor([0, 1])).threshold == 0.5
     assert ef.fit_stump(torch.eye(2), torch.tensor([0, 1])).errors == 0
     assert ef.count_errors(torch.tensor([0, 1]), torch.eye(2)).tolist() == [2, 0]
+
+
+def test_predictions_name_their_columns_in_messages():
+    frame = pd.DataFrame({"a": [0, 1], "b": [0, None]})
+    with pytest.raises(ValueError, match=r"1 missing.* in column 'b'"):
+        ef.select_best([0, 1], frame)
+    with pytest.warns(UserWarning, match="duplicate column names: 'a'"):
+        ef.select_best([0, 1], frame[["a", "a"]])

@@ -18,8 +18,7 @@ def test_the_textbook_level_prints_plainly():
 
 
 def scored(loss):
-    fit = ef.select_best([0.0, 1.0], [[0.5, 0.5]], loss=loss, loss_range=(0, 1))
-    return fit._remember_loss(loss)
+    return ef.select_best([0.0, 1.0], [[0.5, 0.5]], loss=loss, loss_range=(0, 1))
 
 
 def test_unnamed_losses_are_compared():

@@ -53,3 +53,31 @@ def test_an_objective_needs_no_kernel(monkeypatch):
     fit = ef.fit_threshold(X, Y, objective="balanced")
     assert fit == expected
     assert "the least a new risk" in fit.summary()
+
+
+def test_a_callable_gets_counts_that_cannot_overflow():
+    def mcc_loss(tp, fp, fn, tn):
+        margins = (tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)
+        return -(tp * tn - fp * fn) / np.sqrt(np.maximum(margins, 1))
+
+    fit, expected = (ef.fit_threshold(X, Y, objective=o) for o in (mcc_loss, "mcc"))
+    assert fit.threshold == expected.threshold
+    assert fit.empirical_risk == pytest.approx(2 * expected.empirical_risk - 1)
+    assert ef.fit_stump(X[:, None], Y, objective=mcc_loss).threshold == fit.threshold
+
+
+@pytest.mark.parametrize(
+    "objective",
+    [
+        lambda tp, fp, fn, tn: np.arange(len(X) + 1.0)[fp + fn],
+        lambda tp, fp, fn, tn: (fp + fn) << 1,
+        lambda tp, fp, fn, tn: np.add(fp, fn, out=np.empty(len(fp), int)),
+    ],
+)
+def test_a_callable_that_needs_integers_gets_them(objective):
+    assert ef.fit_threshold(X, Y, objective=objective).threshold == ef.fit_threshold(X, Y).threshold
+
+
+def test_whole_losses_are_compared_exactly():
+    fit = ef.fit_threshold([1, 2, 3], [0, 1, 1], objective=lambda tp, fp, fn, tn: 10**14 + fp + fn)
+    assert fit.errors == 0

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import erm_fast as ef
-from erm_fast._search import first_pass, minimise, tuning
+from erm_fast._search import chunked, first_pass, tuning
 from tests.helpers import least_error, peak_bytes, shapes
 
 
@@ -49,13 +49,15 @@ def test_a_memory_map_is_streamed(tmp_path):
 
 
 @pytest.mark.parametrize("fooled", [False, True])
-def test_the_one_pass_route_and_its_fallback(cpu_path, fooled):
+def test_the_one_pass_route_and_its_fallback(cpu_path, monkeypatch, fooled):
+    monkeypatch.setattr(tuning, "IN_MEMORY_ROWS", 0)
+    monkeypatch.setattr(tuning, "NARROWED_ROWS", 0)
     rng, n = np.random.default_rng(5), tuning.WINDOW_FROM
     y = rng.random(n) < 0.3
     x = rng.normal(size=n) + 6 * y
     if fooled:
         x[first_pass.drawn_rows(n, tuning.bucket_count(n))] += 2
-    with mock.patch.object(minimise, "first_pass", wraps=first_pass.first_pass) as general:
+    with mock.patch.object(chunked, "first_pass", wraps=first_pass.first_pass) as general:
         assert ef.fit_threshold(x, y, direction="auto").errors == least_error(x, y, 1)
     assert general.called == fooled
     x[12_345] = np.nan

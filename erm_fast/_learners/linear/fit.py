@@ -78,6 +78,7 @@ class LinearFit(Fit):
             n_features=len(self.coef),
             features=range(len(self.coef)),
             predict=self._outputs,
+            names=self._names,
             is_regression=self._labels is None,
             positive_label=None if self._labels is None else self._labels[-1],
             breakpoints=[-self.intercept / self.coef[0]] if self.coef[0] else [],

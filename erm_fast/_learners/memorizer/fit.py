@@ -109,6 +109,7 @@ class MemorizerFit(Fit):
             width,
             range(width),
             predict,
+            names=self._names,
             almost_everywhere=self.default,
             scales=self._column_scales(),
         )

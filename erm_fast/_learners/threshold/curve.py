@@ -6,12 +6,14 @@ import numpy as np
 
 from erm_fast import bounds
 from erm_fast._inputs.binary import BinarySample
+from erm_fast._inputs.exact import native
 from erm_fast._inputs.scales import SavedScale, from_ranks, lies_on, load_scale, save_scale
-from erm_fast._kernels import from_keys
+from erm_fast._kernels import from_keys, merge_curve
 from erm_fast._results.certificate import NotCertifiable
+from erm_fast._results.field_types import normalise
 from erm_fast._results.fit import Sampled, sample_fields
 from erm_fast._results.record import require
-from erm_fast._search.first_pass import distinct_values
+from erm_fast._search.first_pass import distinct_values, sorted_classes
 from erm_fast._utils.arguments import check_choice, read_probability
 from erm_fast._utils.types import Array, Data, NanPolicy, Side
 
@@ -28,9 +30,28 @@ class ThresholdCurve(Sampled):
     thresholds: Array
     tp: Array
     fp: Array
-    fn: Array
-    tn: Array
+    #: Counts that follow from `tp` and `fp` are None until they are asked for, to save memory.
+    _fn: Array | None
+    _tn: Array | None
     _scale: SavedScale = None
+
+    @property
+    def fn(self) -> Array:
+        """The positives that are not flagged."""
+        return self._unflagged("_fn", self.tp)
+
+    @property
+    def tn(self) -> Array:
+        """The negatives that are not flagged."""
+        return self._unflagged("_tn", self.fp)
+
+    def _unflagged(self, field: str, flagged: Array) -> Array:
+        if vars(self)[field] is None:
+            vars(self)[field] = normalise(flagged[-1] - flagged, Array)
+        return vars(self)[field]
+
+    def _saved_values(self) -> dict[str, Any]:
+        return vars(self) | {"_fn": self.fn, "_tn": self.tn}
 
     @property
     def tpr(self) -> Array:
@@ -88,20 +109,22 @@ def threshold_curve(
     """
     check_choice("direction", direction, (">=", "<="))
     sample = BinarySample(x, y, sample_weight, pos_label, nan_policy, n_threads, streams=False)
-    ranges, size = distinct_values(sample)
-    order = slice(None, None, 1 if direction == "<=" else -1)
+    dtype, scale = native(sample.dtypes[0]), sample.scales[0]
+    fn = tn = None
     if sample.weighted:
+        ranges, size = distinct_values(sample)
+        thresholds = from_keys(ranges.low[:: 1 if direction == "<=" else -1], dtype)
         tp, fp, fn, tn = (cell[1:] for cell in ranges.confusions(flags_below=direction == "<="))
     else:
-        tp, fp = (mass[order].astype(np.int64).cumsum() for mass in (ranges.pos, ranges.neg))
-        fn, tn = tp[-1] - tp, fp[-1] - fp
+        rows, size = sorted_classes(sample)
+        thresholds, tp, fp = merge_curve(rows.negatives, rows.positives, direction == ">=", dtype)
     return ThresholdCurve(
         **sample_fields(size),
         direction=direction,
-        thresholds=from_ranks(from_keys(ranges.low[order], sample.dtypes[0]), sample.scales[0]),
-        _scale=save_scale(sample.scales[0]),
+        thresholds=from_ranks(thresholds, scale),
         tp=tp,
         fp=fp,
-        fn=fn,
-        tn=tn,
+        _fn=fn,
+        _tn=tn,
+        _scale=save_scale(scale),
     )

@@ -9,14 +9,14 @@ from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.exact import native
 from erm_fast._learners.finite_class import BOUNDED_METHODS, error_variance, finite_limits
 from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
-from erm_fast._learners.threshold.rule import OPPOSITE, Rule
+from erm_fast._learners.threshold.rule import Rule
 from erm_fast._learners.threshold.summary import is_constant
 from erm_fast._results.fit import Limits
 from erm_fast._results.record import require
 from erm_fast._risk.counting import count_grid, read_thresholds
 from erm_fast._utils.arguments import check_choice
 from erm_fast._utils.kernel_types import Confusion
-from erm_fast._utils.types import TIE, Data, Direction, NanPolicy, Side
+from erm_fast._utils.types import OPPOSITE, TIE, Data, Direction, NanPolicy, Side
 
 
 class GridFit(ThresholdFit):
@@ -81,8 +81,7 @@ def fit_grid(
         if (rivals.fp + rivals.fn).min() < errors * (1 - TIE * sample.weighted):
             better = OPPOSITE[direction]
     return GridFit(
-        **cut_fields(rule, chosen, size, sample.pair),
-        _better_direction=better,
+        **cut_fields(rule, chosen, size, sample.pair, better_direction=better),
         index=index,
         size=len(tp),
     )

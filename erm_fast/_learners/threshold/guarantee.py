@@ -12,19 +12,18 @@ from erm_fast._inputs.opening import require_in_memory
 from erm_fast._inputs.rows import SampleSize
 from erm_fast._learners.threshold import precision
 from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
-from erm_fast._learners.threshold.rule import OPPOSITE, Rule
+from erm_fast._learners.threshold.rule import Rule
 from erm_fast._learners.threshold.shortfall import explain_shortfall
 from erm_fast._learners.threshold.summary import is_constant
 from erm_fast._results.certificate import NotCertifiable, confidence, sampling
 from erm_fast._results.record import Record, require
 from erm_fast._search import selectors
-from erm_fast._search.first_pass import distinct_values, first_pass
+from erm_fast._search.chunked import select_cut
+from erm_fast._search.first_pass import distinct_values
 from erm_fast._search.key_ranges import CutSelector, Found, KeyRanges
-from erm_fast._search.refine import RowStore, refine
-from erm_fast._search.window import SelectorMaker, search_window
 from erm_fast._utils.arguments import check_choice, read_integer, read_number, read_probability
 from erm_fast._utils.kernel_types import BestCut
-from erm_fast._utils.types import Data, NanPolicy, Side
+from erm_fast._utils.types import OPPOSITE, Data, NanPolicy, Side
 from erm_fast.bounds._binomial import least_integer
 
 Metric = Literal["fpr", "recall", "precision"]
@@ -123,9 +122,10 @@ def control_threshold(
     """A threshold whose true rate meets one target with probability at least 1 − `delta`.
 
     It flags as many positives as an FPR or precision target allows, or as few negatives as a
-    recall target does. `delta=None` meets the target on the sample only. `seed` orders tied
-    scores for a precision guarantee: never retry it. Raises `NotCertifiable` when the sample is
-    too small. The scores must come from a model that was not trained on these rows.
+    recall target does. `delta=None` meets the target on the sample only, with no needless error
+    of either kind. `seed` orders tied scores for a precision guarantee: never retry it. Raises
+    `NotCertifiable` when the sample is too small. The scores must come from a model that was not
+    trained on these rows.
 
     >>> control_threshold(range(100), [0] * 100, max_fpr=0.1)
     ControlledFit(x >= 96, errors=4, n=100)
@@ -145,7 +145,8 @@ def control_threshold(
         ranges, size = distinct_values(sample)
         found = Found(0, ranges, _precise_cut(ranges, flags_below, target, delta, seed), size)
     else:
-        found = _search(sample, partial(_selector, metric, target, delta, flags_below))
+        found = select_cut(sample, partial(_selector, metric, target, delta, flags_below))
+        found = _without_waste(sample, found, metric) if delta is None else found
     best, size = found.best_cut, found.size
     tp, fp, fn, tn = best.confusion
     n = int({"fpr": fp + tn, "recall": tp + fn}.get(metric, size.n))
@@ -156,25 +157,32 @@ def control_threshold(
     better = None
     # A precision target that flags everyone has all the recall that there is.
     if metric != "precision" and is_constant(best.confusion):
-        rival = _search(sample, partial(_selector, metric, target, delta, not flags_below))
+        rival = select_cut(sample, partial(_selector, metric, target, delta, not flags_below))
         other = rival.best_cut.confusion
         if other.tp > tp if metric == "fpr" else other.fp < fp:
             better = OPPOSITE[direction]
     return ControlledFit(
-        **cut_fields(rule, best.confusion, size, sample.pair),
-        _better_direction=better,
+        **cut_fields(rule, best.confusion, size, sample.pair, better_direction=better),
         guarantee=Guarantee(
             metric=metric, target=target, delta=delta, n=n, _n_dropped=size.n_dropped
         ),
     )
 
 
-def _search(sample: BinarySample, make_selector: SelectorMaker) -> Found:
-    if quick := search_window(sample, make_selector):
-        return quick
-    ranges, size = next(first_pass(sample))
-    select = make_selector(ranges, size)
-    return Found(0, *refine(RowStore(sample, 0, size.n), ranges, select, select(ranges)), size)
+def _without_waste(sample: BinarySample, found: Found, metric: Metric) -> Found:
+    """Move a cut that meets its target on the sample past the rows that gain it nothing.
+
+    A guarantee keeps its cut, since on new rows that stretch holds both classes.
+    """
+    best = found.best_cut
+    tp, fp, fn, tn = best.confusion
+    # Without the other class, the sample cannot say that one rule is better.
+    if not (tp + fn and fp + tn):
+        return found
+    keeps_positives = metric == "fpr"
+    allowed = int(fn if keeps_positives else fp)
+    tightest = partial(selectors.order_statistic, keeps_positives, allowed, best.flags_below)
+    return select_cut(sample, lambda *_: tightest)
 
 
 def _selector(

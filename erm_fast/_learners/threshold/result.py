@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from erm_fast._inputs import points
-from erm_fast._inputs.containers import ORDERED
-from erm_fast._inputs.exact import on_side, show
-from erm_fast._inputs.labels import label_rows
+from erm_fast._inputs.containers import ORDERED, Column
+from erm_fast._inputs.exact import family_of, show
+from erm_fast._inputs.features import on_scale, read_query
 from erm_fast._inputs.rows import SampleSize
 from erm_fast._inputs.scales import (
     SavedScale,
@@ -22,6 +22,8 @@ from erm_fast._inputs.scales import (
     show_on,
     to_rank,
 )
+from erm_fast._inputs.sources import source_changed
+from erm_fast._learners.threshold.labelling import label_by_rule
 from erm_fast._learners.threshold.rule import Rule, RuleDirection
 from erm_fast._learners.threshold.summary import Summary
 from erm_fast._results.certificate import NotCertifiable
@@ -124,19 +126,27 @@ class ThresholdFit(Fit):
         return Confusion(self.tp, self.fp, self.fn, self.tn)
 
     def _predict(self, x: Data) -> Array:
-        like, scale = np.zeros(0, self._dtype), load_scale(self._scale)
-        return self._label(points.read_points(x, like, scale))
+        return self._predict_column(read_query(x, "x"), "x")
+
+    def _predict_column(self, column: Column, name: str) -> Array:
+        column = on_scale(column, load_scale(self._scale), name)
+        like = np.zeros(0, self._dtype)
+        # The kernel notices NaN as it goes, which spares a pass.
+        if column.masked is None and family_of(column.values) == family_of(like):
+            labelled = label_by_rule(column.values, self.direction, self._cut(), self._labels)
+            if labelled is not None:
+                return labelled
+        return self._label(points.comparable_values(column, name, like))
 
     def _cut(self) -> Any:
         """The threshold, as a rank if there are levels."""
-        return to_rank(self.threshold, load_scale(self._scale))
+        return None if self.threshold is None else to_rank(self.threshold, load_scale(self._scale))
 
     def _label(self, values: Array) -> Array:
-        if self.threshold is None:
-            flagged = np.full(len(values), self.direction == "always")
-        else:
-            flagged = on_side(values, self.direction, self._cut())
-        return label_rows(flagged, self._labels)
+        labelled = label_by_rule(values, self.direction, self._cut(), self._labels)
+        if labelled is None:
+            raise source_changed()
+        return labelled
 
     def _variable(self) -> str:
         return "x"
@@ -230,6 +240,7 @@ class CutFields(SampleFields):
     _labels: Array
     _dtype: str
     _scale: SavedScale
+    _better_direction: Side | None
 
 
 def cut_fields(
@@ -239,6 +250,7 @@ def cut_fields(
     labels: Array,
     objective: Objective = ERROR_RATE,
     loss: float = 0.0,
+    better_direction: Side | None = None,
 ) -> CutFields:
     """The fields of any `ThresholdFit`. `loss` is the risk under a callable objective."""
     if size.total_weight is None:
@@ -257,4 +269,5 @@ def cut_fields(
         "_labels": labels,
         "_dtype": rule.dtype.str[1:],
         "_scale": save_scale(rule.scale),
+        "_better_direction": better_direction,
     }

@@ -1,17 +1,15 @@
 """Turns a cut between two keys into a rule on the caller's own values."""
 
-from fractions import Fraction
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from erm_fast._inputs.exact import next_value
 from erm_fast._inputs.scales import Scale, levels_of
-from erm_fast._kernels import from_keys
-from erm_fast._utils.types import Array, Side
+from erm_fast._kernels import from_keys, to_keys
+from erm_fast._utils.types import Array
 
 RuleDirection: TypeAlias = Literal[">=", "<=", "always", "never"]
-OPPOSITE: dict[str, Side] = {">=": "<=", "<=": ">="}
 
 
 class Rule(NamedTuple):
@@ -37,35 +35,34 @@ class Rule(NamedTuple):
             return Rule("<=", below, above, dtype, scale)
         return Rule(">=", above, below, dtype, scale)
 
-    def or_constant(self) -> "Rule":
-        """The constant rule, if this one flags all of the sample or none."""
-        if self.threshold is None:
-            return Rule("never", None, None, self.dtype, self.scale)
-        return Rule("always", None, None, self.dtype, self.scale) if self.neighbor is None else self
-
     def at_midpoint(self) -> "Rule":
         if self.threshold is None:
             return self
-        return self._replace(threshold=_halfway(self.threshold, self.neighbor))
+        return self._replace(
+            threshold=halfway(np.array([self.threshold]), np.array([self.neighbor]))[0]
+        )
 
     def up_to_neighbor(self) -> "Rule":
         """The rule that flags every value strictly past the neighbour."""
         threshold = next_value(self.neighbor, upward=self.direction == ">=")
         if (levels := levels_of(self.scale)) is not None and threshold == len(levels):
             threshold = None
-        return self._replace(threshold=threshold).or_constant()
+        if threshold is None:
+            return Rule("never", None, None, self.dtype, self.scale)
+        return self._replace(threshold=threshold)
 
 
-def _halfway(threshold: Any, neighbor: Any) -> Any:
-    """The value nearest the middle that still puts `neighbor` on the other side."""
-    dtype = threshold.dtype
+def halfway(thresholds: Array, neighbors: Array) -> Array:
+    """The values nearest the middles that still put the `neighbors` on the other side."""
+    dtype = thresholds.dtype
     if dtype.kind == "f":
-        if np.isinf(threshold) or np.isinf(neighbor):
-            return threshold
-        with np.errstate(under="ignore"):
-            middle = dtype.type(float((Fraction(float(threshold)) + Fraction(float(neighbor))) / 2))
-        return threshold if middle == neighbor else middle + dtype.type(0)
-    whole = np.dtype(np.int64) if dtype.kind in "Mm" else dtype
-    near, far = np.array([threshold, neighbor]).view(whole).tolist()
-    half = abs(far - near) // 2
-    return np.array([near + half if far > near else near - half], whole).view(dtype)[0]
+        near, far = thresholds.astype(np.float64), neighbors.astype(np.float64)
+        # Whichever of the sum and the halves is exact, the middle is rounded once.
+        with np.errstate(all="ignore"):
+            middles = np.where(np.isinf(near + far), near / 2 + far / 2, (near + far) / 2)
+            middles = middles.astype(dtype) + dtype.type(0)
+        return np.where(np.isfinite(middles) & (middles != neighbors), middles, thresholds)
+    near, far = to_keys(thresholds), to_keys(neighbors)
+    gaps = (np.maximum(near, far) - np.minimum(near, far)).view(np.uint64)
+    halves = (gaps // np.uint64(2)).view(np.int64)
+    return from_keys(np.where(far > near, near + halves, near - halves), dtype)

@@ -1,18 +1,16 @@
 """The exact best threshold over all columns of a table."""
 
 from dataclasses import replace
+from operator import length_hint
 from typing import Any
-
-import numpy as np
 
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.containers import Name
+from erm_fast._inputs.containers import Name, is_dask
 from erm_fast._inputs.features import feature_table, read_query
-from erm_fast._inputs.scales import load_scale
+from erm_fast._inputs.tables import TableSample
 from erm_fast._learners.threshold.fit import (
-    better_direction,
-    found_fields,
+    best_fields,
     read_options,
     refuse_dask,
 )
@@ -20,7 +18,9 @@ from erm_fast._learners.threshold.result import ThresholdFit
 from erm_fast._results.geometry import Geometry
 from erm_fast._results.record import require
 from erm_fast._risk.objectives import ObjectiveLike
-from erm_fast._search.minimise import minimise
+from erm_fast._search import tuning
+from erm_fast._search.minimise import minimise, minimise_table
+from erm_fast._utils.arguments import check_shared
 from erm_fast._utils.types import Array, Data, Direction, NanPolicy
 
 
@@ -44,15 +44,17 @@ class StumpFit(ThresholdFit):
     def _predict(self, x: Data) -> Array:
         columns = points.read_features(x, "X", self.n_features, self._names, read_query)
         # The variable names the column already.
-        column, like = replace(columns[self.feature], name=None), np.zeros(0, self._dtype)
-        scale = load_scale(self._scale)
-        return self._label(points.scaled_values(column, self._variable(), like, scale))
+        return self._predict_column(replace(columns[self.feature], name=None), self._variable())
 
     def _variable(self) -> str:
         return f"X[{self.feature_name!r}]" if self._names else f"X[:, {self.feature}]"
 
     def _geometry(self) -> Geometry:
-        return super()._geometry()._replace(n_features=self.n_features, features=[self.feature])
+        return (
+            super()
+            ._geometry()
+            ._replace(n_features=self.n_features, features=[self.feature], names=self._names)
+        )
 
     def _n_searched(self) -> int:
         return self.n_features
@@ -77,7 +79,7 @@ def fit_stump(
 ) -> StumpFit:
     """The best threshold over all columns of an (n, d) array or a dataframe; the first if tied.
 
-    The options are `fit_threshold`'s. Each column keeps its own dtype, and none is copied.
+    The options are `fit_threshold`'s. Each column keeps its own dtype, and the table is not copied.
 
     >>> fit_stump([[5, 1], [3, 2], [4, 3]], [0, 0, 1])
     StumpFit(X[:, 1] >= 3, errors=0, n=3)
@@ -86,13 +88,22 @@ def fit_stump(
     if not goal._prunes:
         refuse_dask(X=X, y=y, sample_weight=sample_weight)
     shared = sample_weight, pos_label, nan_policy, n_threads
-    sample = BinarySample(X, y, *shared, x_name="X", read_x=feature_table)
-    found = minimise(sample, goal, direction)
-    fields = found_fields(sample, found, goal, midpoint)
+    if goal._prunes and _is_short_and_in_memory(X, y, sample_weight):
+        check_shared(nan_policy, n_threads)
+        table = TableSample(X, y, sample_weight, pos_label, nan_policy == "omit", whole_rows=True)
+        best, labels = minimise_table(table, goal, direction, n_threads), table.pair
+        width, names = table.blocks.width, table.blocks.names
+    else:
+        sample = BinarySample(X, y, *shared, x_name="X", read_x=feature_table)
+        best, labels = minimise(sample, goal, direction), sample.pair
+        width, names = len(sample.dtypes), sample.names
     return StumpFit(
-        **fields,
-        _better_direction=better_direction(sample, goal, direction, fields),
-        feature=found.column,
-        n_features=len(sample.dtypes),
-        _names=sample.names or (),
+        **best_fields(best, labels, goal, midpoint),
+        feature=best.column,
+        n_features=width,
+        _names=names or (),
     )
+
+
+def _is_short_and_in_memory(X: Data, y: Data, weights: Data) -> bool:
+    return not any(map(is_dask, (X, y, weights))) and length_hint(y) <= tuning.IN_MEMORY_ROWS

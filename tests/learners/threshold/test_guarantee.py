@@ -32,6 +32,7 @@ def test_targets_on_the_sample_match_brute_force(route, sample, direction, slack
     fit = ef.control_threshold(x, y, delta=None, direction=direction, **{name: value})
     assert (fit.tp, fit.fp) in met
     assert fit.fp == min(fp for _, fp in met) if which == 1 else fit.tp == max(met)[0]
+    assert [cell for cell in met if cell[0] >= fit.tp and cell[1] <= fit.fp] == [(fit.tp, fit.fp)]
     flagged = fit.predict(x)
     assert (np.sum(flagged & y), np.sum(flagged & ~y)) == (fit.tp, fit.fp)
 
@@ -119,3 +120,10 @@ def test_guarantee_in_words():
 def test_refusals(options, error, message):
     with pytest.raises(error, match=message):
         ef.control_threshold(range(298), [0] * 298, **options)
+
+
+def test_a_target_on_the_sample_makes_no_needless_error():
+    x, y = [1, 2, 3, 8, 9], [0, 0, 0, 1, 1]
+    for target in ({"max_fpr": 0.4}, {"min_recall": 0.5}):
+        fit = ef.control_threshold(x, y, delta=None, **target)
+        assert (fit.tp, fit.fp) == (2, 0)

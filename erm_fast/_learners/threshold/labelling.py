@@ -1,0 +1,36 @@
+"""Applies a threshold to new values, in one pass."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from erm_fast import _kernels
+from erm_fast._inputs.containers import ORDERED
+from erm_fast._inputs.exact import place
+from erm_fast._inputs.labels import BOOLEANS, label_rows
+from erm_fast._utils import threads
+from erm_fast._utils.types import Array
+
+_MIN_KEY, _MAX_KEY = -(2**63), 2**63 - 1
+
+
+def label_by_rule(values: Array, direction: str, cut: Any, labels: Array) -> Array | None:
+    """The label of each value, which must be comparable with `cut`. None if one is NaN or NaT."""
+    last_below, flags_below = _MAX_KEY, direction in ("<=", "always")
+    if cut is not None:
+        ceiling, exact, beyond = place(np.array([cut]), values.dtype)
+        if not beyond[0]:
+            last_below = int(_kernels.to_keys(ceiling)[0]) - (not (flags_below and exact[0]))
+    if last_below < _MIN_KEY:
+        last_below, flags_below = _MAX_KEY, not flags_below
+    is_plain = len(labels) == 2 and labels.dtype.kind in ORDERED
+    pair = labels if is_plain else BOOLEANS
+    pair = pair[[1, 0] if flags_below else [0, 1]]
+    out = np.empty(len(values), pair.dtype)
+    workers = threads.thread_count(None, len(values) // 4)
+    parts = threads.split(len(values), workers)
+    jobs = [partial(_kernels.label_above, values[p], last_below, pair, out[p]) for p in parts]
+    if any(threads.run(jobs, workers)):
+        return None
+    return out if is_plain else label_rows(out, labels)

@@ -1,0 +1,181 @@
+"""The exact best threshold of each column, each label or each group."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from erm_fast._inputs.binary import BinarySample
+from erm_fast._inputs.containers import Column, Name, check_indexes, describe_missing
+from erm_fast._inputs.groups import read_groups
+from erm_fast._inputs.opening import require_in_memory
+from erm_fast._inputs.rows import unequal_lengths
+from erm_fast._inputs.scales import save_scale, save_scales
+from erm_fast._inputs.sources import ArraySource
+from erm_fast._inputs.tables import TableSample
+from erm_fast._kernels import Outcome, from_keys
+from erm_fast._learners.threshold.fit import read_options, threshold_fit
+from erm_fast._learners.threshold.result import ThresholdFit
+from erm_fast._learners.threshold.rule import halfway
+from erm_fast._learners.threshold.table_result import DIRECTIONS, ThresholdTable
+from erm_fast._risk.objectives import Objective, ObjectiveLike, UndefinedRisk
+from erm_fast._search.in_memory import Searched, check_rows_fit, search_groups, search_table
+from erm_fast._search.minimise import minimise
+from erm_fast._utils.arguments import check_shared, read_integer
+from erm_fast._utils.kernel_types import Confusion
+from erm_fast._utils.types import Array, Data, Direction, NanPolicy
+
+
+class _Entries(NamedTuple):
+    searched: Searched
+    labels: Array
+    column_names: tuple[Name, ...] = ()
+    groups: Column | None = None
+    pooled: ThresholdFit | None = None
+
+
+def fit_thresholds(
+    X: Data,
+    y: Data,
+    *,
+    groups: Data = None,
+    min_class_size: int = 0,
+    direction: Direction = ">=",
+    objective: ObjectiveLike = "error",
+    midpoint: bool = False,
+    sample_weight: Data = None,
+    pos_label: Any = None,
+    nan_policy: NanPolicy = "raise",
+    n_threads: int | None = None,
+) -> ThresholdTable:
+    """`fit_threshold` many times over, at a small part of the cost.
+
+    With `X` of shape (n, d), there is one cut for each column: against `y` of shape (n,), or
+    column j against column j of a `y` of shape (n, d). With `X`, `y` and `groups` of shape (n,),
+    there is one for each group, in sorted order. `predict` then uses the cut on all rows for a
+    group with fewer than `min_class_size` rows of either class.
+
+    The other options are `fit_threshold`'s. Under `nan_policy="omit"` each column drops only its
+    own incomplete rows. An entry's certificate does not cover having picked it as the best of
+    the table: `fit_stump`'s does. The data must be in memory, or memory-mapped.
+
+    >>> fit_thresholds([1, 2, 7, 9], [0, 1, 0, 1], groups=["a", "a", "b", "b"]).get("b")
+    ThresholdFit(x >= 9, errors=0, n=2)
+    """
+    goal = read_options(direction, objective, midpoint)
+    check_shared(nan_policy, n_threads)
+    if (least := read_integer("min_class_size", min_class_size, least=0)) and groups is None:
+        raise ValueError("min_class_size has no effect without groups.")
+    inputs = {"X": X, "y": y, "groups": groups, "sample_weight": sample_weight}
+    require_in_memory("fit_thresholds", "fit_threshold and fit_stump do.", **inputs)
+    omit = nan_policy == "omit"
+    if groups is None:
+        table = TableSample(X, y, sample_weight, pos_label, omit, whole_rows=False)
+        searched = search_table(table, goal, direction, n_threads)
+        entries = _Entries(searched, table.pair, table.blocks.names or table.label_names or ())
+    else:
+        check_indexes(**inputs)
+        sample = BinarySample(X, y, sample_weight, pos_label, nan_policy, n_threads, x_name="X")
+        entries = _by_group(sample, groups, goal, direction, midpoint, omit)
+    return _as_table(entries, goal, direction, midpoint, sample_weight is not None, least)
+
+
+def _by_group(
+    sample: BinarySample,
+    given: Data,
+    objective: Objective,
+    direction: Direction,
+    midpoint: bool,
+    omit: bool,
+) -> _Entries:
+    assert isinstance(sample.source, ArraySource)
+    rows = sample.source.whole
+    check_rows_fit(rows.size())
+    groups = read_groups(given)
+    if len(groups.codes) != rows.size():
+        raise unequal_lengths("groups", len(groups.codes), rows.size())
+    count = len(groups.names.values)
+    if groups.ranks.max(initial=-1) == count and not (omit and count):
+        missing = describe_missing(int(np.sum(groups.ranks[groups.codes] == count)))
+        remedy = ', or pass nan_policy="omit" to put those rows in no group' * bool(count)
+        raise ValueError(f"groups has {missing}. Fill them in{remedy}.")
+    try:
+        pooled = threshold_fit(
+            minimise(sample, objective, direction), sample.pair, objective, midpoint
+        )
+    except UndefinedRisk:
+        pooled = None
+    found = search_groups(rows, groups, objective, direction, sample.n_threads)
+    searched = Searched(found, sample.dtypes, sample.scales)
+    return _Entries(searched, sample.pair, (), groups.names, pooled)
+
+
+def _as_table(
+    entries: _Entries,
+    objective: Objective,
+    direction: Direction,
+    midpoint: bool,
+    weighted: bool,
+    min_class_size: int,
+) -> ThresholdTable:
+    (found, dtypes, scales), groups = entries.searched, entries.groups
+    counts = Confusion(
+        *(found[c].astype(float if weighted else np.int64) for c in Confusion._fields)
+    )
+    with np.errstate(all="ignore"):
+        _require_weight(found, np.sum(counts, axis=0))
+        defined, risks = found["outcome"] != Outcome.UNDEFINED, found["loss"].copy()
+        if objective._is_remembered:
+            risks[defined] = objective._risk(Confusion(*(cell[defined] for cell in counts)))
+    n = found["rows"] - found["incomplete"] - found["weightless"]
+    smaller_class = np.minimum(found["positive_rows"], n - found["positive_rows"])
+    thresholds, neighbors = _values(found, dtypes, midpoint)
+    names = None if groups is None else groups.values
+    return ThresholdTable(
+        directions=DIRECTIONS.take(found["outcome"], mode="clip"),
+        n=n,
+        n_dropped=found["incomplete"].copy(),
+        tp=counts.tp,
+        fp=counts.fp,
+        fn=counts.fn,
+        tn=counts.tn,
+        defined=defined,
+        uses_pooled=smaller_class < min_class_size,
+        objective=objective._label(),
+        pooled=entries.pooled,
+        _thresholds=thresholds,
+        _neighbors=neighbors,
+        _risks=np.where(defined, risks, 0.0),
+        _whole_weights=found["fractional"] == 0,
+        _other_is_better=found["other_is_better"] != 0,
+        _direction=direction,
+        _labels=entries.labels,
+        _scales=save_scales(scales),
+        _column_names=entries.column_names,
+        _groups=names if names is None or names.dtype.kind not in "US" else names.astype(object),
+        _group_scale=None if groups is None else save_scale(groups.scale),
+    )
+
+
+def _require_weight(found: Array, totals: Array) -> None:
+    """One entry may be left with no rows. If all are, the sample is at fault."""
+    if not np.isfinite(totals).all():
+        raise ValueError("The sum of sample_weight overflows. Scale the weights down.")
+    if not totals.any():
+        cause = "a weight of zero" if found["weightless"].any() else "a missing value"
+        raise ValueError(f"Every row has {cause}, so the sample is empty.")
+
+
+def _values(found: Array, dtypes: list[np.dtype[Any]], midpoint: bool) -> tuple[Array, Array]:
+    """The thresholds and their neighbours. One dtype serves every entry, or each has its own."""
+    if len(kinds := set(dtypes)) == 1:
+        keys = found["threshold"], found["neighbor"]
+        thresholds, neighbors = (from_keys(key, dtypes[0]) for key in keys)
+        return halfway(thresholds, neighbors) if midpoint else thresholds, neighbors
+    thresholds, neighbors = np.empty((2, len(found)), object)
+    for dtype in kinds:
+        entries = [i for i, own in enumerate(dtypes) if own == dtype]
+        for whole, part in zip(
+            (thresholds, neighbors), _values(found[entries], [dtype], midpoint), strict=True
+        ):
+            whole[entries] = np.fromiter(part, object)
+    return thresholds, neighbors

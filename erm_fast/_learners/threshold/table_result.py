@@ -1,0 +1,305 @@
+"""Many thresholds, held as arrays."""
+
+import operator
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, SupportsIndex
+
+import numpy as np
+
+from erm_fast._inputs import points
+from erm_fast._inputs.blocks import open_blocks
+from erm_fast._inputs.containers import ORDERED, Column, Name, check_indexes, require_complete
+from erm_fast._inputs.exact import place, require_comparable
+from erm_fast._inputs.features import on_scale, read_query
+from erm_fast._inputs.groups import read_groups
+from erm_fast._inputs.labels import label_rows
+from erm_fast._inputs.rows import SampleSize
+from erm_fast._inputs.scales import SavedScale, Scale, find_ranks, from_ranks, load_scale
+from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
+from erm_fast._learners.threshold.rule import Rule
+from erm_fast._results.fit import check_labels
+from erm_fast._results.record import Record, require
+from erm_fast._risk.objectives import ObjectiveLabel, objective_of
+from erm_fast._utils.kernel_types import Confusion
+from erm_fast._utils.types import OPPOSITE, Array, Data, Direction
+
+DIRECTIONS = np.array([">=", "<=", "always", "never"])
+
+
+class ThresholdTable(Record):
+    """The best threshold of each entry: a column, a label or a group.
+
+    `thresholds`, `directions`, `n`, `n_dropped`, `tp`, `fp`, `fn`, `tn`, `errors`,
+    `empirical_risk` and `defined` are arrays, in the order of `names`. `table[i]` and
+    `table.get(name)` give one entry as a `ThresholdFit`. Where the objective is not `defined`,
+    the risk is NaN and the rule predicts negative.
+
+    With groups, `pooled` is the fit on all rows. `predict` uses it for unseen groups, and for
+    those marked in `uses_pooled`.
+
+    >>> table = fit_thresholds([[1, 5], [2, 3], [3, 4]], [0, 1, 1], direction="auto")
+    >>> table.thresholds.tolist(), table.directions.tolist(), table[1]
+    ([2, 4], ['>=', '<='], ThresholdFit(x <= 4, errors=0, n=3))
+    """
+
+    directions: Array
+    n: Array
+    n_dropped: Array
+    tp: Array
+    fp: Array
+    fn: Array
+    tn: Array
+    defined: Array
+    uses_pooled: Array
+    objective: ObjectiveLabel
+    pooled: ThresholdFit | None
+    #: As they are searched, with 0 for a constant rule; scalars as objects if dtypes differ.
+    _thresholds: Array
+    _neighbors: Array
+    _risks: Array  #: 0 where not defined
+    _whole_weights: Array
+    _other_is_better: Array
+    _direction: Direction  #: that was asked for
+    _labels: Array
+    _scales: tuple[SavedScale, ...]  #: none if all are plain, and one for all groups
+    _column_names: tuple[Name, ...]
+    _groups: Array | None
+    _group_scale: SavedScale
+
+    @cached_property
+    def _names(self) -> tuple[Any, ...]:
+        if self._groups is None:
+            return self._column_names or tuple(range(len(self)))
+        return tuple(self._groups if self._groups.dtype.kind in "Mm" else self._groups.tolist())
+
+    @property
+    def names(self) -> tuple[Any, ...]:
+        """The groups, or the columns' names, or else their numbers."""
+        return self._names
+
+    @property
+    def thresholds(self) -> Array:
+        """Masked for a constant rule. It holds objects only if no one dtype is exact for all."""
+        values = self._thresholds
+        if self._scales:
+            ranked = (from_ranks(value, self._scale(i)) for i, value in enumerate(values))
+            values = np.fromiter(ranked, object, len(values))
+        constant = ~np.isin(self.directions, DIRECTIONS[:2])
+        return np.ma.array(_one_dtype(values) if values.dtype == object else values, mask=constant)
+
+    @property
+    def errors(self) -> Array:
+        """The misclassified rows, or their total weight."""
+        return self.fp + self.fn
+
+    @property
+    def empirical_risk(self) -> Array:
+        """The minimised objective, or NaN where it is not defined."""
+        return np.where(self.defined, self._risks, np.nan)
+
+    def __len__(self) -> int:
+        return len(self.n)
+
+    def __getitem__(self, position: SupportsIndex) -> ThresholdFit:
+        if not isinstance(position, SupportsIndex):
+            raise TypeError(f"table[...] takes a position; got {position!r}. Use get for a name.")
+        if not -len(self) <= (i := operator.index(position)) < len(self):
+            raise IndexError(f"The table has {len(self)} entries, so there is none at {i}.")
+        if not self.defined[i]:
+            raise ValueError(
+                f"The objective is not defined for {self.names[i]!r}, which has "
+                f"{self.fn[i]:.12g} positives and {self.tn[i]:.12g} negatives, so it has no fit. "
+                "table.defined says which entries do."
+            )
+        return self._fit(i)
+
+    def get(self, name: Any) -> ThresholdFit:
+        """The fit of that column or group. Raises KeyError if there is none."""
+        if self._groups is not None and self._groups.dtype.kind in "Mm":
+            # `names` holds zoned times as NumPy's, which have no zone.
+            zoned = getattr(name, "tzinfo", None) is not None
+            position = int(self._find_groups([name], check_zone=zoned)[0])
+        else:
+            position = self._positions.get(
+                name.item() if isinstance(name, np.generic) else name, len(self)
+            )
+        if position == len(self):
+            raise KeyError(f"The table has no entry named {name!r}.")
+        return self[position]
+
+    def predict(self, X: Data, groups: Data = None) -> Array:
+        """Labels: of shape (n, d) for a table of columns, and (n,) for one of groups."""
+        if self._groups is None and groups is not None:
+            raise ValueError("groups has no effect: this table has a threshold for each column.")
+        if self._groups is not None and groups is None:
+            raise ValueError("This table has a threshold for each group, so predict needs groups.")
+        flagged = self._flag_columns(X) if groups is None else self._flag_groups(X, groups)
+        if not len(flagged):
+            raise ValueError("X is empty. At least one row is needed.")
+        return label_rows(flagged, self._labels)
+
+    def to_frame(self) -> Any:
+        """A pandas dataframe with a row for each entry."""
+        import pandas as pd
+
+        values = self.thresholds
+        # pandas would turn integers to floats to make room for a gap.
+        cuts = pd.array(values.data) if values.dtype.kind in "biu" else values.data
+        figures = "n", "n_dropped", "tp", "fp", "fn", "tn", "errors", "empirical_risk", "defined"
+        return pd.DataFrame(
+            {
+                "name": self.names,
+                "direction": self.directions,
+                "threshold": pd.Series(cuts).mask(np.ma.getmaskarray(values)),
+                **{name: getattr(self, name) for name in figures},
+                **({} if self._groups is None else {"uses_pooled": self.uses_pooled}),
+            }
+        )
+
+    def __repr__(self) -> str:
+        kind = ("column" if self._groups is None else "group") + "s" * (len(self) != 1)
+        undefined = f", {n} undefined" if (n := np.count_nonzero(~self.defined)) else ""
+        return f"ThresholdTable({len(self)} {kind}{undefined}, objective={self.objective!r})"
+
+    @cached_property
+    def _positions(self) -> dict[Any, int]:
+        """The first of each name."""
+        return dict(zip(self.names[::-1], reversed(range(len(self))), strict=True))
+
+    def _scale(self, i: int) -> Scale | None:
+        return load_scale(self._scales[i % len(self._scales)]) if self._scales else None
+
+    def _fit(self, i: int) -> ThresholdFit:
+        direction, threshold = self.directions[i].item(), self._thresholds[i]
+        values = (threshold, self._neighbors[i]) if direction in OPPOSITE else (None, None)
+        rule = Rule(direction, values[0], values[1], threshold.dtype, self._scale(i))
+        counts = Confusion(*(cell[i].item() for cell in (self.tp, self.fp, self.fn, self.tn)))
+        weight = sum(counts) if self.tp.dtype.kind == "f" else None
+        size = SampleSize(self.n[i], self.n_dropped[i], weight, self._whole_weights[i])
+        objective = objective_of(self.objective)
+        better = OPPOSITE[self._direction] if self._other_is_better[i] else None
+        return ThresholdFit(
+            **cut_fields(rule, counts, size, self._labels, objective, self._risks[i], better),
+        )
+
+    def _flag_columns(self, X: Data) -> Array:
+        blocks = open_blocks(X, "X", read_query)
+        points.require_same_columns(blocks.width, blocks.names, "X", len(self), self._column_names)
+        flagged, first = np.empty((len(self), blocks.n_rows), bool), 0
+        alike = self._thresholds.dtype != object and not self._scales
+        for block in blocks.read():
+            split = not alike and block.values.ndim > 1
+            for part in map(Column, block.values) if split else [block]:
+                entries = slice(first, first + len(np.atleast_2d(part.values)))
+                cuts = self._thresholds[entries] if alike else np.array([self._thresholds[first]])
+                values = points.scaled_values(part, "X", cuts, self._scale(first))
+                flagged[entries] = _flag(values, cuts, self.directions[entries], _as_column)
+                first = entries.stop
+        return flagged.T
+
+    def _flag_groups(self, x: Data, groups: Data) -> Array:
+        check_indexes(X=x, groups=groups)
+        values = points.read_points(x, self._thresholds, self._scale(0))
+        entries = self._find_groups(groups)
+        if len(entries) != len(values):
+            raise ValueError(f"X has length {len(values)} but groups has length {len(entries)}.")
+        # One more entry holds the pooled rule.
+        cuts, directions = (
+            np.resize(self._thresholds, len(self) + 1),
+            np.append(self.directions, "never"),
+        )
+        if self.pooled is not None:
+            served = np.append(self.uses_pooled, True)
+            directions[served] = self.pooled.direction
+            if self.pooled.threshold is not None:
+                cuts[served] = self.pooled._cut()
+        return _flag(values, cuts, directions, lambda array: array[entries])
+
+    def _find_groups(self, groups: Data, check_zone: bool = True) -> Array:
+        """The entry of each row's group, or `len(self)` for one that is unseen."""
+        assert self._groups is not None
+        names, codes, ranks = read_groups(groups)
+        if len(missing := np.flatnonzero(ranks == len(names.values))):
+            require_complete(Column(codes, np.isin(codes, missing)), "groups")
+        if not len(codes):
+            return codes
+        require_comparable(names.values, "groups", self._groups, "the fitted groups")
+        if self._groups.dtype == object:
+            asked = names.values.astype(object)
+        else:
+            scale = load_scale(self._group_scale) if check_zone else None
+            asked = on_scale(names, scale, "groups").values
+        return find_ranks(asked, self._groups)[ranks][codes]
+
+    def _check(self) -> None:
+        count = len(self)
+        flags = self.defined, self.uses_pooled, self._whole_weights, self._other_is_better
+        cells = self.tp, self.fp, self.fn, self.tn
+        others = self.directions, self.n_dropped, self._thresholds, self._neighbors, self._risks
+        require(count and {len(a) for a in (*flags, *cells, *others)} == {count}, "it is ragged")
+        require(all(array.dtype == bool for array in flags), "its flags are wrong")
+        require(self.n.dtype.kind == self.n_dropped.dtype.kind == "i", "its sizes are wrong")
+        require({cell.dtype.str[1:] for cell in cells} in ({"i8"}, {"f8"}), "its counts are wrong")
+        require(min(a.min() for a in (*cells, self.n, self.n_dropped)) >= 0, "a count is negative")
+        require(self._risks.dtype == float and np.isfinite(self._risks).all(), "a risk is wrong")
+        require(np.isin(self.directions, DIRECTIONS).all(), "its directions are wrong")
+        require((self.directions[~self.defined] == "never").all(), "an undefined entry has a rule")
+        require(len(self._scales) in (0, 1, count), "its levels or its zones are wrong")
+        require(len(self._column_names) in (0, count), "its names are wrong")
+        check_labels(self._labels)
+        if self._groups is None:
+            require(self.pooled is None and not self.uses_pooled.any(), "it has no groups to pool")
+        else:
+            require(len(self._groups) == len(np.unique(self._groups)) == count, "a group is wrong")
+            require(self._thresholds.dtype.kind in ORDERED, "its thresholds differ in type")
+            pooled = self.pooled
+            require(
+                pooled is None or pooled._dtype == self._thresholds.dtype.str[1:],
+                "its pooled fit is wrong",
+            )
+        self._check_entries()
+
+    def _check_entries(self) -> None:
+        """The counts of all, and the rules in full of one of each kind."""
+        counts = Confusion(*(cell[self.defined] for cell in (self.tp, self.fp, self.fn, self.tn)))
+        require(
+            self.tp.dtype.kind == "f" or np.all(sum(counts) == self.n[self.defined]),
+            "its counts do not add up",
+        )
+        if (objective := objective_of(self.objective))._is_remembered:
+            agree = np.allclose(objective._risk(counts), self._risks[self.defined], 1e-9, 0)
+            require(agree, "its counts and risks disagree")
+        require(self._thresholds.dtype == self._neighbors.dtype, "its neighbours are wrong")
+        require(self._direction != "auto" or not self._other_is_better.any(), "its hints are wrong")
+        alike = self._thresholds.dtype.kind in ORDERED and not self._scales
+        for i in range(1 if alike else len(self)):
+            require(self._thresholds[i].dtype.kind in ORDERED, "its thresholds have no order")
+            from_ranks(self._thresholds[i], self._scale(i))
+            if self.defined[i]:
+                self._fit(i)._check()
+
+
+def _one_dtype(scalars: Array) -> Array:
+    """Objects as an ordinary array, if one dtype holds them all exactly."""
+    dtypes = {scalar.dtype for scalar in scalars}
+    if len(dtypes) == 1 or all(dtype.kind in "biuf" for dtype in dtypes):
+        values = np.array(list(scalars))
+        if values.tolist() == [scalar.item() for scalar in scalars]:
+            return values
+    elif all(dtype.kind == "U" for dtype in dtypes):
+        return np.array(list(scalars))
+    return np.fromiter((s if s.dtype.kind in "Mm" else s.item() for s in scalars), object)
+
+
+def _as_column(array: Array) -> Array:
+    return array[:, None]
+
+
+def _flag(values: Array, cuts: Array, directions: Array, spread: Callable[[Array], Array]) -> Array:
+    """Apply many rules exactly. `spread` lays an array of the rules out against the values."""
+    ceiling, exact, beyond = place(cuts, values.dtype)
+    at_most, has_cut = directions == "<=", np.isin(directions, DIRECTIONS[:2]) & ~beyond
+    edges = spread(ceiling)
+    above = (values > edges) | ((values == edges) & spread(~(at_most & exact)))
+    return (above & spread(has_cut)) ^ spread(at_most | (directions == "always"))

@@ -1,0 +1,118 @@
+"""Runs the compiled search on many columns or groups, with whole ones to each thread."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from erm_fast import _kernels
+from erm_fast._inputs.binary import Chunk
+from erm_fast._inputs.groups import Groups
+from erm_fast._inputs.scales import Scale
+from erm_fast._inputs.sources import source_changed
+from erm_fast._inputs.tables import Batch, TableSample
+from erm_fast._kernels import FOUND, Outcome
+from erm_fast._risk.objectives import ERROR_RATE, Objective
+from erm_fast._search import every_cut
+from erm_fast._search.goals import goal_of
+from erm_fast._utils import threads
+from erm_fast._utils.kernel_types import Goal
+from erm_fast._utils.types import Array, Direction
+
+MAX_ROWS = 2**31 - 2
+#: A search costs about as much as this many more rows.
+_OVERHEAD = 600
+
+
+class Searched(NamedTuple):
+    found: Array  #: of dtype FOUND, an entry a column or group
+    dtypes: list[np.dtype[Any]]
+    scales: list[Scale | None]
+
+
+def search_table(
+    sample: TableSample,
+    objective: Objective,
+    direction: Direction,
+    n_threads: int | None,
+    *,
+    best_only: bool = False,
+) -> Searched:
+    """With `best_only`, columns that cannot tie with the best may be left as BEATEN."""
+    n, width = sample.blocks.n_rows, sample.blocks.width
+    check_rows_fit(n)
+    result = Searched(np.empty(width, FOUND), [], [])
+    goal = _kernel_goal(objective, direction, sample.weighted)
+    # The caller's own objective may not be safe to run in threads.
+    workers = threads.thread_count(n_threads, width * (n + _OVERHEAD)) if objective._prunes else 1
+
+    def search(batch: Batch, out: Array) -> bool:
+        x, y, weights, pair, _ = batch
+        if not _kernels.search_columns(x, y, weights, pair, goal, out, best_only):
+            return False
+        for j in range(0 if objective._prunes else len(x)):
+            chunk = Chunk([x[j]], y if y.ndim == 1 else y[j], weights, pair)
+            every_cut.rescore(chunk, objective, direction, out[j : j + 1])
+        return True
+
+    def jobs() -> Iterator[Callable[[], bool]]:
+        for batch in sample.batches():
+            first, count = len(result.dtypes), len(batch.x)
+            result.dtypes.extend([batch.x.dtype] * count)
+            result.scales.extend([batch.scale] * count)
+            for part in threads.split(count, workers if count == width else 1, n + _OVERHEAD):
+                yield partial(search, batch.part(part), result.found[first:][part])
+
+    for valid in threads.stream(jobs(), workers, wave=2 * workers):
+        if not all(valid):
+            sample.explain()
+    if not sample.omit and result.found["incomplete"].any():
+        sample.explain()
+    _require_settled(result.found)
+    return result
+
+
+def search_groups(
+    chunk: Chunk, groups: Groups, objective: Objective, direction: Direction, n_threads: int | None
+) -> Array:
+    """An array of FOUND, for a sample that has been checked. It makes one copy of the rows."""
+    count = len(groups.names.values)
+    places, starts = _kernels.order_groups(groups.codes, groups.ranks, count + 1)
+    x, y = (_kernels.put_in_order(column, places) for column in (chunk.columns[0], chunk.y))
+    weights = None if chunk.weights is None else _kernels.put_in_order(chunk.weights, places)
+    found, goal = np.empty(count, FOUND), _kernel_goal(objective, direction, weights is not None)
+    # Jobs hold equal work, however uneven the groups are.
+    work = starts[: count + 1] + _OVERHEAD * np.arange(count + 1)
+    workers = threads.thread_count(n_threads, int(work[-1]))
+    ends = [part.stop for part in threads.split(int(work[-1]), workers)]
+    edges = np.unique([0, *work.searchsorted(ends)]).tolist()
+    search = partial(_kernels.search_groups, x, y, weights, chunk.pair, goal)
+    jobs = [partial(search, found[a:b], starts[a : b + 1]) for a, b in pairwise(edges)]
+    if not all(threads.run(jobs, workers)):
+        raise source_changed()
+    _require_settled(found)
+    ordered = Chunk([x], y, weights, chunk.pair)
+    for g in range(0 if objective._prunes else count):
+        rows = ordered.part(slice(starts[g], starts[g + 1]))
+        every_cut.rescore(rows, objective, direction, found[g : g + 1])
+    return found
+
+
+def check_rows_fit(n: int) -> None:
+    if n > MAX_ROWS:
+        raise ValueError(
+            f"A table of thresholds is limited to {MAX_ROWS:,} rows; got {n:,}. "
+            "Call fit_threshold for each entry."
+        )
+
+
+def _kernel_goal(objective: Objective, direction: Direction, weighted: bool) -> Goal:
+    """For an objective that does not prune, any search will check and count the rows."""
+    return goal_of(objective if objective._prunes else ERROR_RATE, direction, weighted)
+
+
+def _require_settled(found: Array) -> None:
+    if (found["outcome"] == Outcome.UNSETTLED).any():
+        raise source_changed()

@@ -1,0 +1,101 @@
+# Labels that are words, read as codes so that no row becomes a Python object.
+
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from cpython.object cimport PyObject
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.stdint cimport int8_t, int64_t
+from libc.string cimport memcpy
+
+from text cimport (
+    OFFSETS_32, OFFSETS_64, VIEWS, arrow_array_t, arrow_schema_t, arrow_stream_t, code_text,
+    text_at, text_t,
+)
+
+from erm_fast._utils.kernel_types import LabelCodes
+
+cdef dict TEXT_LAYOUTS = {
+    b"u": OFFSETS_32, b"z": OFFSETS_32, b"U": OFFSETS_64, b"Z": OFFSETS_64,
+    b"vu": VIEWS, b"vz": VIEWS,
+}
+
+
+def code_arrow_text(capsule, Py_ssize_t n):
+    """The `LabelCodes` of an Arrow stream of `n` strings; None for other data or a third string."""
+    cdef arrow_stream_t *stream = <arrow_stream_t *>PyCapsule_GetPointer(
+        capsule, b"arrow_array_stream"
+    )
+    cdef arrow_schema_t schema
+    require(stream.release != NULL and not stream.get_schema(stream, &schema), "a bad stream")
+    cdef int layout = TEXT_LAYOUTS.get(<bytes>schema.format, -1)
+    schema.release(&schema)
+    if layout < 0:
+        return None
+    result, words = LabelCodes(empty(n, np.int8), []), []
+    cdef int8_t[::1] codes = result.codes
+    cdef arrow_array_t chunk
+    cdef text_t labels[2]
+    cdef text_t text
+    cdef int64_t done = 0, row
+    labels[0] = labels[1] = text_t(NULL, -1)
+    while done < n:
+        require(not stream.get_next(stream, &chunk) and chunk.release != NULL, "a short stream")
+        try:
+            require(chunk.length <= n - done, "a long stream")
+            row = 0
+            while True:
+                with nogil:
+                    row = code_text(&chunk, layout, row, labels, &codes[done])
+                if row == chunk.length:
+                    break
+                if len(words) == 2:
+                    return None
+                # A copy, since the label must outlive its chunk.
+                text = text_at(&chunk, layout, row)
+                word = text.bytes[:text.length]
+                labels[len(words)] = text_t(<const char *>word, text.length)
+                words.append(word)
+                result.first_rows.append(done + row)
+            done += chunk.length
+        finally:
+            chunk.release(&chunk)
+    return result
+
+
+def code_object_text(array, blank):
+    """As `code_arrow_text`, for an array of objects. None, NaN and `blank` are missing."""
+    cdef Py_buffer view
+    require(array.dtype == object and array.ndim == 1, "not a column of objects")
+    # A typed memoryview of objects cannot be read-only.
+    PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
+    try:
+        return code_objects(<const char *>view.buf, view.shape[0], view.strides[0], blank)
+    finally:
+        PyBuffer_Release(&view)
+
+
+cdef object code_objects(const char *data, Py_ssize_t n, Py_ssize_t stride, blank):
+    result = LabelCodes(empty(n, np.int8), [])
+    cdef int8_t[::1] codes = result.codes
+    cdef PyObject *address
+    cdef Py_ssize_t i
+    first = second = result  # which no item is
+    for i in range(n):
+        memcpy(&address, data + i * stride, sizeof(address))
+        item = None if address == NULL else <object>address
+        if (item is first) | (item is second):
+            codes[i] = item is second
+        elif type(item) is str:
+            if first is result:
+                first = item
+                result.first_rows.append(i)
+            codes[i] = item != first
+            if codes[i] and second is result:
+                second = item
+                result.first_rows.append(i)
+            if codes[i] and item != second:
+                return None
+        elif item is None or item is blank or (type(item) is float and item != item):
+            codes[i] = -1
+        else:
+            return None
+    return result
