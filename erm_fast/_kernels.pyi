@@ -8,6 +8,7 @@ from typing_extensions import disjoint_base
 
 from erm_fast._utils.kernel_types import (
     BestCut,
+    Boundary,
     ClassRows,
     Confusion,
     CurveCounts,
@@ -155,6 +156,18 @@ def merge_curve(
 ) -> CurveCounts: ...
 def running_totals(terms: _Array) -> _Array: ...
 def best_cut(goal: Goal, mass_bits: int, weighted: bool, ranges: _KeyRanges) -> BestCut: ...
+def absorbed_mass(
+    n0: int,
+    n1: int,
+    cuts: _Array | None,
+    fp_cost: float,
+    fn_cost: float,
+    loss: float,
+    two_sided: bool,
+) -> float: ...
+def rejected_runs(
+    bad: _Array, good: _Array, firsts: _Array, lasts: _Array, boundary: Boundary
+) -> _Array: ...
 def pair_cuts(neg: _Array, pos: _Array, first_label: bool, last_label: bool) -> PairedCuts: ...
 def count_mismatches(predictions: _Array, y: _Array, weights: _Array | None) -> Mismatches: ...
 

@@ -129,6 +129,13 @@ class OutsideCounts(NamedTuple):
     positives_above: int
 
 
+class Boundary(NamedTuple):
+    """A walk with at most `good[k]` good labels rejects its cut once it has `bad[k]` bad ones."""
+
+    good: Array
+    bad: Array
+
+
 class PairedCuts(NamedTuple):
     """The cuts of a piecewise-constant labelling. A cut c lies before value c."""
 

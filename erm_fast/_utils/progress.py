@@ -1,0 +1,19 @@
+"""Shows how far long work has got, on request."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from erm_fast._utils.arguments import check_flag
+
+
+@contextmanager
+def progress_line(enabled: bool, what: str, total: int) -> Iterator[Callable[..., object]]:
+    """Yields `advance(amount=1)`. The line goes to standard error."""
+    check_flag("progress", enabled)
+    if not enabled:
+        yield lambda amount=1: None
+        return
+    from tqdm import tqdm  # slow to import
+
+    with tqdm(desc=what, total=total, unit="") as line:
+        yield line.update
