@@ -27,7 +27,6 @@ from erm_fast._learners.memorizer.fit import MemorizerFit, fit_memorizer
 from erm_fast._learners.segments import SegmentFit, fit_segments, segment_path
 from erm_fast._learners.selection import SelectionFit, select_best
 from erm_fast._learners.srm import SRMResult, srm
-from erm_fast._learners.threshold.curve import ThresholdCurve, threshold_curve
 from erm_fast._learners.threshold.fit import fit_threshold
 from erm_fast._learners.threshold.grid import GridFit, fit_grid
 from erm_fast._learners.threshold.guarantee import ControlledFit, Guarantee, control_threshold
@@ -35,26 +34,42 @@ from erm_fast._learners.threshold.result import ThresholdFit
 from erm_fast._learners.threshold.stump import StumpFit, fit_stump
 from erm_fast._learners.threshold.table import fit_thresholds
 from erm_fast._learners.threshold.table_result import ThresholdTable
+from erm_fast._reporting.auc import AucComparison, compare_auc
+from erm_fast._reporting.bootstrap import Bootstrap
+from erm_fast._reporting.curve import ThresholdCurve, threshold_curve
+from erm_fast._reporting.cutoff_set import CutoffSet
+from erm_fast._reporting.grey_zone import GreyZone, grey_zone
+from erm_fast._reporting.published import evaluate
+from erm_fast._reporting.report import Report, report
 from erm_fast._results.certificate import Certificate, NotCertifiable
+from erm_fast._results.evaluation import Evaluation
 from erm_fast._results.fit import Fit
+from erm_fast._results.interval import Interval
 from erm_fast._results.record import from_dict
 from erm_fast._risk.counting import count_errors, count_threshold_errors
 from erm_fast._risk.objectives import Cost, FBeta
 from erm_fast._utils.public import publish
 
 __all__ = [
+    "AucComparison",
+    "Bootstrap",
     "BoxFit",
     "Certificate",
     "ControlledFit",
     "Cost",
+    "CutoffSet",
+    "Evaluation",
     "FBeta",
     "FiniteClassFit",
     "Fit",
+    "GreyZone",
     "GridFit",
     "Guarantee",
+    "Interval",
     "LinearFit",
     "MemorizerFit",
     "NotCertifiable",
+    "Report",
     "SRMResult",
     "SegmentFit",
     "SelectionFit",
@@ -63,9 +78,11 @@ __all__ = [
     "ThresholdFit",
     "ThresholdTable",
     "bounds",
+    "compare_auc",
     "control_threshold",
     "count_errors",
     "count_threshold_errors",
+    "evaluate",
     "finite_class",
     "fit_box",
     "fit_grid",
@@ -76,7 +93,9 @@ __all__ = [
     "fit_threshold",
     "fit_thresholds",
     "from_dict",
+    "grey_zone",
     "losses",
+    "report",
     "segment_path",
     "select_best",
     "srm",

@@ -23,6 +23,7 @@ from erm_fast._utils.kernel_types import (
     Numbering,
     OutsideCounts,
     PairedCuts,
+    ResampledCuts,
     RowCounts,
     StoredKeys,
 )
@@ -168,6 +169,7 @@ def absorbed_mass(
 def rejected_runs(
     bad: _Array, good: _Array, firsts: _Array, lasts: _Array, boundary: Boundary
 ) -> _Array: ...
+def resampled_cuts(tp: _Array, fp: _Array, bits: _Array, goal: Goal) -> ResampledCuts: ...
 def pair_cuts(neg: _Array, pos: _Array, first_label: bool, last_label: bool) -> PairedCuts: ...
 def count_mismatches(predictions: _Array, y: _Array, weights: _Array | None) -> Mismatches: ...
 

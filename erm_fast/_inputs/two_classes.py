@@ -14,13 +14,7 @@ def find_pair(source: Source[Rows], like: Rows, pos_label: Any) -> Array | None:
     """(negative, positive), from as few rows as will do. None if there is no label at all."""
     if like.y.values.dtype.kind == "b" and pos_label is None:
         return labels.BOOLEANS
-    found = _early_labels(like)
-    for chunks in (1, 8):
-        if len(found) < 2 and not like.size():
-            found = labels.merge_labels(source.peek(_early_labels, chunks).results)
-    if len(found) < 2:
-        found = source.reduce(_first_labels, labels.merge_labels)
-    if not len(found):
+    if not len(found := find_labels(source, like)):
         return None
     try:
         return labels.choose_pair(found, pos_label)
@@ -28,6 +22,15 @@ def find_pair(source: Source[Rows], like: Rows, pos_label: Any) -> Array | None:
         problem = error
     _refuse_third_label(source)
     raise problem
+
+
+def find_labels(source: Source[Rows], like: Rows) -> Array:
+    """Two different labels, or as many as there are. A third may go unnoticed."""
+    found = _early_labels(like)
+    for chunks in (1, 8):
+        if len(found) < 2 and not like.size():
+            found = labels.merge_labels(source.peek(_early_labels, chunks).results)
+    return found if len(found) >= 2 else source.reduce(_first_labels, labels.merge_labels)
 
 
 def _first_labels(rows: Rows) -> Array:

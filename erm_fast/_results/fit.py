@@ -11,6 +11,7 @@ from erm_fast._results.geometry import Geometry
 from erm_fast._results.record import Record, require
 from erm_fast._risk.objectives import ERROR_RATE, Objective
 from erm_fast._utils.arguments import check_choice, check_flag, read_probability
+from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import Array
 
 
@@ -39,23 +40,17 @@ class Sampled(Record, saved=False):
     def _mass(self) -> float:
         return self.n if self._total_weight is None else self._total_weight
 
+    def _size(self) -> SampleSize:
+        return SampleSize(self.n, self.n_dropped, self._total_weight, self._whole_weights)
+
     def _observations(self, weights_are_counts: bool) -> int:
-        check_flag("weights_are_counts", weights_are_counts)
-        if self._total_weight is None:
-            if weights_are_counts:
-                raise ValueError("weights_are_counts has no effect: this fit had no sample_weight.")
-            return self.n
-        if not weights_are_counts:
-            raise NotCertifiable(
-                "Weights carry no certificate unless each counts independent rows: a rare, huge "
-                "weight can be missing from the sample. If they do, pass weights_are_counts=True."
-            )
-        if not self._whole_weights or self._total_weight >= 2**53:
-            raise NotCertifiable(
-                "These weights are not counts, which are whole numbers with a sum below 2**53. "
-                "Certify the rule on an unweighted sample instead."
-            )
-        return int(self._total_weight)
+        return observations(self._size(), weights_are_counts)
+
+    def _check_counts(self, counts: Confusion) -> None:
+        require(
+            min(counts) >= 0 and math.isclose(sum(counts), self._mass()), "its counts are wrong"
+        )
+        require(not self._whole_weights or all(c == int(c) for c in counts), "a count is not whole")
 
     def _check(self) -> None:
         require(0 < self.n <= 2**53 and self.n_dropped >= 0, "its row counts are out of range")
@@ -140,6 +135,26 @@ class Fit(Sampled, saved=False):
         if self._measure().objective == "error":
             rate = errors / self._mass()
             require(math.isclose(rate, self.empirical_risk), "its errors and risk disagree")
+
+
+def observations(size: SampleSize, weights_are_counts: bool) -> int:
+    """The number of independent rows, on which any guarantee rests."""
+    check_flag("weights_are_counts", weights_are_counts)
+    if size.total_weight is None:
+        if weights_are_counts:
+            raise ValueError("weights_are_counts has no effect: this fit had no sample_weight.")
+        return size.n
+    if not weights_are_counts:
+        raise NotCertifiable(
+            "Weights carry no certificate unless each counts independent rows: a rare, huge "
+            "weight can be missing from the sample. If they do, pass weights_are_counts=True."
+        )
+    if not size.whole_weights or size.total_weight >= 2**53:
+        raise NotCertifiable(
+            "These weights are not counts, which are whole numbers with a sum below 2**53. "
+            "Certify the rule on an unweighted sample instead."
+        )
+    return int(size.total_weight)
 
 
 class SampleFields(TypedDict):

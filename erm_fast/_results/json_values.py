@@ -11,7 +11,7 @@ from erm_fast._risk.objectives import Objective, objective_from_json
 from erm_fast._utils.types import Array
 
 _DTYPE = re.compile(r"b1|[iu][1248]|f[248]|m8|[Mm]8\[([1-9]\d{0,8})?[A-Za-z]{1,2}\]|[US]\d{1,9}|O")
-_INFINITIES = {"inf": math.inf, "-inf": -math.inf}
+_NOT_FINITE = {"inf": math.inf, "-inf": -math.inf, "nan": math.nan}
 #: Fixed-width strings are padded, so a short record could otherwise ask for a huge array.
 MAX_TEXT_BYTES = 1 << 30
 #: Longer arrays are packed as bytes, where the record need not be JSON.
@@ -31,7 +31,7 @@ def encode(value: Any) -> Any:
         return value._to_json()
     if isinstance(value, bytes):
         return {"bytes": value.hex()}
-    if isinstance(value, float) and math.isinf(value):
+    if isinstance(value, float) and not math.isfinite(value):
         return {"float": repr(value)}
     return value
 
@@ -96,7 +96,7 @@ def decode(data: Any) -> Any:
         case {"bytes": str(digits)}:
             return bytes.fromhex(digits)
         case {"float": str(name)}:
-            return _INFINITIES[name]
+            return _NOT_FINITE[name]
         case dict() if objective := objective_from_json(data):
             return objective
     raise UnknownPartError("a value of a new form")

@@ -146,6 +146,7 @@ def _decode(data: Any, hint: Any) -> Any:
     value = _restore(data["record"]) if is_record else json_values.decode(data)
     # Version 0.1 saved some options as they were given, such as NumPy's scalars.
     value = value if hint is Any else normalise(value, hint)
+    require(hint is Any or type(value) is not float or value == value, "a number is NaN")
     if not has_type(value, hint):
         shown = repr(value) if type(value) is str else f"a {type(value).__name__}"
         raise UnknownPartError(f"a field that holds {shown}")

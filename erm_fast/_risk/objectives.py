@@ -15,13 +15,15 @@ from erm_fast._kernels import Formula, loss_of
 from erm_fast._utils.arguments import read_number
 from erm_fast._utils.kernel_types import Confusion, KernelLoss
 from erm_fast._utils.types import Array
-from erm_fast.bounds._ladder import ladder_lower, ladder_upper
+from erm_fast.bounds._ladder import ladder, ladder_lower, ladder_upper
+from erm_fast.bounds._permutation import Costs
+from erm_fast.bounds._rates import extreme_rules, fbeta_band_limit
 from erm_fast.bounds._thresholds import balanced_width, cost_limit, fbeta_limit
 
 
 class RiskLimits(NamedTuple):
-    lower: float
-    upper: float
+    lower: Any
+    upper: Any
 
 
 class UndefinedRisk(ValueError):
@@ -33,12 +35,14 @@ class Objective(ABC):
 
     #: What `fit.objective` and a saved record call it, unless it has parameters.
     _name: ClassVar[str]
-    #: The method that its certificate reports.
-    _method: ClassVar[str] = "ladder"
+    #: The methods of its certificate, the default first.
+    _methods: ClassVar[tuple[str, ...]] = ("ladder",)
     #: Whether it has a `_kernel_loss`. If not, every cut is scored with `_risk`, in memory.
     _prunes: ClassVar[bool] = True
     #: Whether its kernel loss is a whole number on unweighted rows, and so is compared exactly.
     _is_count: ClassVar[bool] = False
+    #: Whether it adds up a cost for each error, as a cut-off set and a p-value need.
+    _is_linear: ClassVar[bool] = False
     #: Whether a fit still knows `_risk` once it is saved.
     _is_remembered: ClassVar[bool] = True
 
@@ -50,6 +54,14 @@ class Objective(ABC):
     def _words(self) -> str:
         """What the risk measures, as in "the least ..."."""
 
+    def _short_words(self) -> str:
+        """For an axis."""
+        return self._words()
+
+    def _goal_words(self) -> str:
+        """What the best rule has, as a paper would put it."""
+        return f"the least {self._words()}"
+
     def _kernel_loss(self) -> KernelLoss:
         """A loss that ranks rules as the risk does."""
         raise NotImplementedError
@@ -60,8 +72,21 @@ class Objective(ABC):
             f"The {self._name} objective needs both classes, but y holds only one."
         )
 
-    def _limits(self, counts: Confusion, n: int, log_inv_delta: float) -> RiskLimits | None:
+    def _limits(self, counts: Confusion, log_inv_delta: float, method: str) -> RiskLimits | None:
         """Limits on the true risk that hold for every threshold at once, if any are known."""
+        return None
+
+    def _band(self, counts: Confusion, log_inv_delta: float) -> RiskLimits | None:
+        """Such limits on both sides, for the counts of many thresholds."""
+        return None
+
+    def _corner_band(self, counts: Confusion, log_inv_delta: float) -> RiskLimits:
+        """For a risk that is also monotone in the prevalence."""
+        risks = np.array([self._risk(rule) for rule in extreme_rules(counts, log_inv_delta)])
+        return RiskLimits(np.fmin.reduce(risks), np.fmax.reduce(risks))
+
+    def _costs(self) -> Costs:
+        """For an objective that `_is_linear`, the costs of its errors. None means Youden's."""
         return None
 
     def _greatest_risk(self) -> float:
@@ -82,7 +107,10 @@ class Objective(ABC):
 
 class ErrorRate(Objective):
     _name = "error"
-    _is_count = True
+    _is_count = _is_linear = True
+
+    def _costs(self) -> Costs:
+        return 1.0, 1.0
 
     def _kernel_loss(self) -> KernelLoss:
         return KernelLoss(Formula.LINEAR)
@@ -93,15 +121,22 @@ class ErrorRate(Objective):
     def _words(self) -> str:
         return "error rate"
 
-    def _limits(self, counts: Confusion, n: int, log_inv_delta: float) -> RiskLimits:
-        sample = counts.fp + counts.fn, n, log_inv_delta
+    def _limits(self, counts: Confusion, log_inv_delta: float, method: str) -> RiskLimits:
+        sample = counts.fp + counts.fn, sum(counts), log_inv_delta
         return RiskLimits(ladder_lower(*sample), ladder_upper(*sample))
+
+    def _band(self, counts: Confusion, log_inv_delta: float) -> RiskLimits:
+        risk, lines = self._risk(counts), ladder(int(sum(counts)[0]), log_inv_delta)
+        upper, rest = (np.min([c * r + x for c, x in lines], axis=0) for r in (risk, 1 - risk))
+        return RiskLimits(np.maximum(1 - rest, 0), np.minimum(upper, 1))
 
 
 class BalancedError(Objective):
     """The mean of the two classes' error rates, which is (1 − J)/2 for Youden's J."""
 
-    _name = _method = "balanced"
+    _name = "balanced"
+    _methods = ("balanced",)
+    _is_linear = True
 
     def _kernel_loss(self) -> KernelLoss:
         return KernelLoss(Formula.RATES)
@@ -113,22 +148,39 @@ class BalancedError(Objective):
     def _words(self) -> str:
         return "balanced error rate"
 
-    def _limits(self, counts: Confusion, n: int, log_inv_delta: float) -> RiskLimits:
+    def _goal_words(self) -> str:
+        return "the greatest Youden's J"
+
+    def _limits(self, counts: Confusion, log_inv_delta: float, method: str) -> RiskLimits:
         risk = self._risk(counts)
         width = balanced_width(counts.fp + counts.tn, counts.tp + counts.fn, log_inv_delta)
         return RiskLimits(max(risk - width, 0), min(risk + width, 1))
+
+    def _band(self, counts: Confusion, log_inv_delta: float) -> RiskLimits:
+        risk, (tp, fp, fn, tn) = self._risk(counts), (cell[0] for cell in counts)
+        width = balanced_width(fp + tn, tp + fn, log_inv_delta)
+        return RiskLimits(np.maximum(risk - width, 0), np.minimum(risk + width, 1))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cost(Objective):
     """The objective (fp × false positives + fn × false negatives) / n.
 
+    Parameters
+    ----------
+    fp, fn
+        The cost of one false positive, and of one false negative. Neither may be negative.
+
+    Examples
+    --------
     >>> fit_threshold([1, 2, 3, 4], [1, 0, 0, 1], objective=Cost(fp=1, fn=5))
     ThresholdFit(always, errors=2, n=4)
     """
 
     fp: float = 1.0
     fn: float = 1.0
+    _is_linear = True
+    _band = Objective._corner_band
 
     def __post_init__(self) -> None:
         for name in ("fp", "fn"):
@@ -148,8 +200,16 @@ class Cost(Objective):
     def _words(self) -> str:
         return f"mean cost ({self.fp:g} a false positive, {self.fn:g} a false negative)"
 
-    def _limits(self, counts: Confusion, n: int, log_inv_delta: float) -> RiskLimits:
-        return RiskLimits(0, cost_limit(counts.fp, counts.fn, n, log_inv_delta, self.fp, self.fn))
+    def _short_words(self) -> str:
+        return "mean cost"
+
+    def _limits(self, counts: Confusion, log_inv_delta: float, method: str) -> RiskLimits:
+        return RiskLimits(
+            0, cost_limit(counts.fp, counts.fn, sum(counts), log_inv_delta, self.fp, self.fn)
+        )
+
+    def _costs(self) -> Costs:
+        return self.fp, self.fn
 
     def _greatest_risk(self) -> float:
         return max(self.fp, self.fn)
@@ -172,11 +232,20 @@ class Cost(Objective):
 class FBeta(Objective):
     """The objective 1 − F, where F weighs recall `beta` times as much as precision.
 
+    Parameters
+    ----------
+    beta
+        A positive number. `FBeta(1)` is the objective "f1".
+
+    Examples
+    --------
     >>> fit_threshold([1, 2, 3, 4], [0, 1, 0, 1], objective=FBeta(2))
     ThresholdFit(x >= 2, errors=1, n=4)
     """
 
     beta: float
+    _methods = ("bands", "ladder")
+    _band = Objective._corner_band
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "beta", read_number("beta", self.beta))
@@ -195,9 +264,14 @@ class FBeta(Objective):
     def _words(self) -> str:
         return f"1 - F{self.beta:g}"
 
-    def _limits(self, counts: Confusion, n: int, log_inv_delta: float) -> RiskLimits:
+    def _goal_words(self) -> str:
+        return f"the greatest F{self.beta:g} score"
+
+    def _limits(self, counts: Confusion, log_inv_delta: float, method: str) -> RiskLimits:
+        if method == "bands":
+            return RiskLimits(0, 1 - fbeta_band_limit(counts, log_inv_delta, self.beta))
         tp, fp, fn, _ = counts
-        return RiskLimits(0, 1 - fbeta_limit(tp, fp, fn, n, log_inv_delta, self.beta))
+        return RiskLimits(0, 1 - fbeta_limit(tp, fp, fn, sum(counts), log_inv_delta, self.beta))
 
     def _label(self) -> Self:
         return self
@@ -224,6 +298,9 @@ class MatthewsLoss(Objective):
     def _words(self) -> str:
         return "Matthews loss (1 - MCC)/2"
 
+    def _goal_words(self) -> str:
+        return "the greatest Matthews correlation"
+
 
 class CornerDistance(Objective):
     """FPR² + FNR²: the squared distance from the top-left corner of the ROC plot."""
@@ -238,6 +315,9 @@ class CornerDistance(Objective):
 
     def _words(self) -> str:
         return "squared distance from the ROC plot's top-left corner"
+
+    def _short_words(self) -> str:
+        return "squared distance from the corner"
 
     def _greatest_risk(self) -> float:
         return 2.0

@@ -136,6 +136,11 @@ class Boundary(NamedTuple):
     bad: Array
 
 
+class ResampledCuts(NamedTuple):
+    cuts: Array  #: for each resample, how many of the sample's values its best rule flags
+    out_of_bag: Confusion  #: of those rules on the rows that each left out, added up
+
+
 class PairedCuts(NamedTuple):
     """The cuts of a piecewise-constant labelling. A cut c lies before value c."""
 

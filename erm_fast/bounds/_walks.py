@@ -57,7 +57,7 @@ def rejection_boundary(walk: Walk, log_level: float) -> Boundary:
     roots = np.arange(
         math.sqrt(_EVERY_COUNT), math.sqrt(walk.n_good), 1 / 8 + walk.n_good**0.5 / 2e4
     )
-    counts = [np.arange(min(walk.n_good, _EVERY_COUNT) + 1), roots**2, [walk.n_good]]
+    counts: list[Any] = [np.arange(min(walk.n_good, _EVERY_COUNT) + 1), roots**2, [walk.n_good]]
     good = np.unique(np.concatenate(counts).astype(np.int64))
     bad = _least_counts(lambda i: walk.log_evidence(i, good) >= log_level, len(good), walk.n_bad)
     bad = np.maximum.accumulate(bad)

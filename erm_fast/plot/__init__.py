@@ -9,7 +9,16 @@ import matplotlib.pyplot as plt  # noqa: F401  programs written for 0.1 can reac
 
 from erm_fast.plot._curves import risk_curve, roc
 from erm_fast.plot._learning import learning_curves, margin_losses, srm_tradeoff
+from erm_fast.plot._report import report
 from erm_fast.plot._rules import fit_over_data
 
-__all__ = ["fit_over_data", "learning_curves", "margin_losses", "risk_curve", "roc", "srm_tradeoff"]
+__all__ = [
+    "fit_over_data",
+    "learning_curves",
+    "margin_losses",
+    "report",
+    "risk_curve",
+    "roc",
+    "srm_tradeoff",
+]
 publish(__name__)

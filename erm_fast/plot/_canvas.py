@@ -9,6 +9,8 @@ from matplotlib.axis import Axis
 from matplotlib.text import Text
 
 SAMPLE, BOUND, TRUTH, RULE = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+#: For several curves on one axes. Those with weak colour vision can tell them apart.
+CURVES = SAMPLE, RULE, TRUTH, "#CC79A7", BOUND, "#56B4E9", "#000000", "#999999"
 #: A zero-width space, which starts a label that `literal` has escaped.
 _ESCAPED = "\u200b"
 

@@ -9,6 +9,7 @@ from erm_fast._inputs import points
 from erm_fast._inputs.containers import ORDERED, Column
 from erm_fast._inputs.exact import family_of, show
 from erm_fast._inputs.features import on_scale, read_query
+from erm_fast._inputs.labels import BOOLEANS
 from erm_fast._inputs.rows import SampleSize
 from erm_fast._inputs.scales import (
     SavedScale,
@@ -27,22 +28,38 @@ from erm_fast._learners.threshold.labelling import label_by_rule
 from erm_fast._learners.threshold.rule import Rule, RuleDirection
 from erm_fast._learners.threshold.summary import Summary
 from erm_fast._results.certificate import NotCertifiable
-from erm_fast._results.fit import Fit, Limits, Measure, SampleFields, check_labels, sample_fields
+from erm_fast._results.classifier import Classifier
+from erm_fast._results.fit import Limits, Measure, SampleFields, check_labels, sample_fields
 from erm_fast._results.geometry import Geometry
+from erm_fast._results.interval import Interval, as_intervals, read_prevalence
+from erm_fast._results.rates import Rates
 from erm_fast._results.record import require
 from erm_fast._risk.objectives import ERROR_RATE, Objective, ObjectiveLabel, objective_of
+from erm_fast._utils.arguments import read_probability
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import Array, Data, Side
+from erm_fast.bounds._rates import chosen_rule_limits
 
 
-class ThresholdFit(Fit):
+class ThresholdFit(Classifier, Rates):
     """The rule "positive when x `direction` `threshold`", or a constant rule.
 
-    `direction` is ">=", "<=", "always" or "never". `threshold` is the observed value nearest the
-    cut on the positive side, and `neighbor` the one on the other side; both are None for a
-    constant rule. `tp`, `fp`, `fn` and `tn` are counts, or total weights under `sample_weight`.
-    If x declares an order of levels, the rule follows it, and `threshold` is one of the levels.
+    Attributes
+    ----------
+    direction
+        ">=" or "<="; or "always" or "never" for a constant rule.
+    threshold
+        The observed value nearest the cut on the positive side, or None for a constant rule. If x
+        declares an order of levels, the rule follows it, and this is one of the levels.
+    neighbor
+        The observed value nearest the cut on the other side.
+    tp, fp, fn, tn
+        The true and false positives, and the false and true negatives; with weights, their totals.
+    objective
+        What the rule minimises.
 
+    Examples
+    --------
     >>> fit = fit_threshold([1.0, 2.0, 3.0, 4.0], [0, 0, 1, 1])
     >>> float(fit.threshold), float(fit.neighbor), fit.recall
     (3.0, 2.0, 1.0)
@@ -64,38 +81,66 @@ class ThresholdFit(Fit):
     #: For a rule that flags all rows or none: the direction, not searched, that does better.
     _better_direction: Side | None = None
 
-    @property
-    def errors(self) -> int | float:
-        """The misclassified rows, or their total weight."""
-        return self.fp + self.fn
-
-    @property
-    def recall(self) -> float:
-        """Sensitivity: the share of positives that are flagged. NaN without positives."""
-        return _share(self.tp, self.fn)
-
-    @property
-    def specificity(self) -> float:
-        """The share of negatives that are not flagged. NaN without negatives."""
-        return _share(self.tn, self.fp)
-
-    @property
-    def precision(self) -> float:
-        """The share of flagged rows that are positive. NaN when none is flagged."""
-        return _share(self.tp, self.fp)
-
     def predict(self, x: Data = None, *, X: Data = None) -> Any:
         """The label of each row, in the sample's own labels. Lazy for Dask input.
 
-        `X` is another name for `x`, as suits a stump's table.
+        Parameters
+        ----------
+        x
+            The new values. None may be missing.
+        X
+            Another name for `x`, as suits a stump's table.
         """
         if x is not None and X is not None:
             raise TypeError("predict got both x and X, which are one argument. Give one of them.")
         return points.apply(self._predict, x if X is None else X, self._labels.dtype)
 
+    def intervals(
+        self,
+        delta: float = 0.05,
+        *,
+        prevalence: float | None = None,
+        weights_are_counts: bool = False,
+    ) -> dict[str, Interval]:
+        """Guaranteed limits on the rule's true rates, although it was chosen on these rows.
+
+        They assume independent rows, and a score that was not fitted to them. A stump's limits
+        also pay for its choice of column.
+
+        Parameters
+        ----------
+        delta
+            The chance that any of the intervals misses: they all hold at once.
+        prevalence
+            The share of positives where the rule will be used, for the predictive values. By
+            default it is estimated from the sample, which a case-control study must not do.
+        weights_are_counts
+            Declares that a weight of k stood for k independent rows.
+
+        Returns
+        -------
+        dict[str, Interval]
+            The keys are "sensitivity", "specificity", "youden", "lr_positive", "lr_negative",
+            "ppv" and "npv".
+        """
+        log_inv_delta = self._log_inv_delta(read_probability("delta", delta))
+        self._observations(weights_are_counts)
+        spans = chosen_rule_limits(self._counts(), log_inv_delta, read_prevalence(prevalence))
+        return as_intervals(spans)
+
     def summary(self, delta: float = 0.05, *, weights_are_counts: bool = False) -> str:
-        """The rule, its counts and rates, and its certificate, as text for a report."""
+        """The rule, its counts, its rates with their limits, and its certificate, as text.
+
+        Parameters
+        ----------
+        delta
+            The chance that the limits fail; and, separately, that the certificate does.
+        weights_are_counts
+            Declares that a weight of k stood for k independent rows.
+        """
+        limits = {}
         try:
+            limits = self.intervals(delta, weights_are_counts=weights_are_counts)
             certificate = str(self.certificate(delta, weights_are_counts=weights_are_counts))
         except NotCertifiable as reason:
             certificate = f"None. {reason}"
@@ -103,7 +148,6 @@ class ThresholdFit(Fit):
         rule = f"{self.direction} predict {label}"
         if self.threshold is not None:
             rule = f"predict {label} when {self._rule()}"
-        size = SampleSize(self.n, self.n_dropped, self._total_weight, self._whole_weights)
         levels = levels_of(load_scale(self._scale))
         return str(
             Summary(
@@ -111,10 +155,12 @@ class ThresholdFit(Fit):
                 order=None if levels is None else list_levels(levels),
                 objective=self._subject(),
                 guarantee=self._promise(),
-                size=size,
+                size=self._size(),
                 counts=self._counts(),
                 better_direction=self._better_direction,
                 certificate=certificate,
+                limits=limits,
+                delta=float(delta),
             )
         )
 
@@ -122,8 +168,8 @@ class ThresholdFit(Fit):
         """The guarantee for which the rule was chosen, in words."""
         return None
 
-    def _counts(self) -> Confusion:
-        return Confusion(self.tp, self.fp, self.fn, self.tn)
+    def _class_labels(self) -> Array:
+        return self._labels
 
     def _predict(self, x: Data) -> Array:
         return self._predict_column(read_query(x, "x"), "x")
@@ -136,14 +182,19 @@ class ThresholdFit(Fit):
             labelled = label_by_rule(column.values, self.direction, self._cut(), self._labels)
             if labelled is not None:
                 return labelled
-        return self._label(points.comparable_values(column, name, like))
+        return self._label(points.comparable_values(column, name, like), self._labels)
+
+    def _flags(self, x: Data) -> Array:
+        """The mask of the values that it calls positive."""
+        like = np.zeros(0, self._dtype)
+        return self._label(points.read_points(x, like, load_scale(self._scale)), BOOLEANS)
 
     def _cut(self) -> Any:
         """The threshold, as a rank if there are levels."""
         return None if self.threshold is None else to_rank(self.threshold, load_scale(self._scale))
 
-    def _label(self, values: Array) -> Array:
-        labelled = label_by_rule(values, self.direction, self._cut(), self._labels)
+    def _label(self, values: Array, labels: Array) -> Array:
+        labelled = label_by_rule(values, self.direction, self._cut(), labels)
         if labelled is None:
             raise source_changed()
         return labelled
@@ -151,11 +202,11 @@ class ThresholdFit(Fit):
     def _variable(self) -> str:
         return "x"
 
-    def _rule(self) -> str:
+    def _rule(self, variable: str | None = None) -> str:
         if self.threshold is None:
             return self.direction
         (sign, value), scale = self._comparison(), load_scale(self._scale)
-        return f"{self._variable()} {sign} {show_on(value, scale)}{order_note(scale)}"
+        return f"{variable or self._variable()} {sign} {show_on(value, scale)}{order_note(scale)}"
 
     def _comparison(self) -> tuple[str, Any]:
         """The sign and the value with which the rule is printed."""
@@ -169,7 +220,9 @@ class ThresholdFit(Fit):
         return Geometry(
             n_features=1,
             features=[0],
-            predict=lambda columns: self._label(points.searched_values(columns[0], like)),
+            predict=lambda columns: self._label(
+                points.searched_values(columns[0], like), self._labels
+            ),
             positive_label=self._labels[-1],
             breakpoints=[] if self.threshold is None else [self._cut()],
             scales=[load_scale(self._scale)],
@@ -178,6 +231,10 @@ class ThresholdFit(Fit):
     def _n_searched(self) -> int:
         """How many columns the search tried."""
         return 1
+
+    def _log_inv_delta(self, delta: float) -> float:
+        """The level that is left for each column searched."""
+        return math.log(self._n_searched()) - math.log(delta)
 
     def _objective(self) -> Objective:
         return objective_of(self.objective)
@@ -189,11 +246,10 @@ class ThresholdFit(Fit):
         return Measure(self.objective, (0.0, self._objective()._greatest_risk()))
 
     def _methods(self) -> tuple[str, ...]:
-        return (self._objective()._method,)
+        return self._objective()._methods
 
     def _limits(self, n: int, delta: float, method: str) -> Limits:
-        log_inv_delta = math.log(self._n_searched()) - math.log(delta)
-        if limits := self._objective()._limits(self._counts(), n, log_inv_delta):
+        if limits := self._objective()._limits(self._counts(), self._log_inv_delta(delta), method):
             return Limits(limits.lower, limits.upper, method)
         raise NotCertifiable(
             f"No bound is known for the {self._subject()}, so it has no certificate. Use another "
@@ -216,15 +272,10 @@ class ThresholdFit(Fit):
                     known and to_rank(value, scale).dtype == dtype,
                     "its threshold is of the wrong type",
                 )
-        require(min(cells) >= 0 and math.isclose(sum(cells), self._mass()), "its counts are wrong")
-        require(not self._whole_weights or all(c == int(c) for c in cells), "a count is not whole")
+        self._check_counts(cells)
         if (objective := self._objective())._is_remembered:
             risk = objective._risk(cells)
             require(math.isclose(risk, self.empirical_risk), "its counts and risk disagree")
-
-
-def _share(part: float, rest: float) -> float:
-    return part / (part + rest) if part + rest else math.nan
 
 
 class CutFields(SampleFields):

@@ -1,5 +1,6 @@
 """Many thresholds, held as arrays."""
 
+import math
 import operator
 from collections.abc import Callable
 from functools import cached_property
@@ -18,11 +19,14 @@ from erm_fast._inputs.rows import SampleSize
 from erm_fast._inputs.scales import SavedScale, Scale, find_ranks, from_ranks, load_scale
 from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
 from erm_fast._learners.threshold.rule import Rule
-from erm_fast._results.fit import check_labels
+from erm_fast._learners.threshold.screening import entry_pvalues, limit_columns
+from erm_fast._results.fit import check_labels, observations
 from erm_fast._results.record import Record, require
 from erm_fast._risk.objectives import ObjectiveLabel, objective_of
+from erm_fast._utils.arguments import check_choice, read_probability
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import OPPOSITE, Array, Data, Direction
+from erm_fast.bounds._permutation import Adjustment, adjusted
 
 DIRECTIONS = np.array([">=", "<=", "always", "never"])
 
@@ -30,14 +34,25 @@ DIRECTIONS = np.array([">=", "<=", "always", "never"])
 class ThresholdTable(Record):
     """The best threshold of each entry: a column, a label or a group.
 
-    `thresholds`, `directions`, `n`, `n_dropped`, `tp`, `fp`, `fn`, `tn`, `errors`,
-    `empirical_risk` and `defined` are arrays, in the order of `names`. `table[i]` and
-    `table.get(name)` give one entry as a `ThresholdFit`. Where the objective is not `defined`,
-    the risk is NaN and the rule predicts negative.
+    Its arrays are in the order of `names`. `table[i]` and `table.get(name)` give one entry as a
+    `ThresholdFit`.
 
-    With groups, `pooled` is the fit on all rows. `predict` uses it for unseen groups, and for
-    those marked in `uses_pooled`.
+    Attributes
+    ----------
+    directions, n, n_dropped, tp, fp, fn, tn
+        Arrays of what a `ThresholdFit` holds.
+    defined
+        False where the objective is not defined. There the risk is NaN, and the rule predicts
+        negative.
+    pooled
+        With groups, the fit on all rows. `predict` uses it for a group that it has not seen.
+    uses_pooled
+        Marks the groups that are too small to use their own rule.
+    objective
+        What each rule minimises.
 
+    Examples
+    --------
     >>> table = fit_thresholds([[1, 5], [2, 3], [3, 4]], [0, 1, 1], direction="auto")
     >>> table.thresholds.tolist(), table.directions.tolist(), table[1]
     ([2, 4], ['>=', '<='], ThresholdFit(x <= 4, errors=0, n=3))
@@ -115,7 +130,13 @@ class ThresholdTable(Record):
         return self._fit(i)
 
     def get(self, name: Any) -> ThresholdFit:
-        """The fit of that column or group. Raises KeyError if there is none."""
+        """The fit of that column or group. Raises KeyError if there is none.
+
+        Parameters
+        ----------
+        name
+            One of `names`.
+        """
         if self._groups is not None and self._groups.dtype.kind in "Mm":
             # `names` holds zoned times as NumPy's, which have no zone.
             zoned = getattr(name, "tzinfo", None) is not None
@@ -129,7 +150,15 @@ class ThresholdTable(Record):
         return self[position]
 
     def predict(self, X: Data, groups: Data = None) -> Array:
-        """Labels: of shape (n, d) for a table of columns, and (n,) for one of groups."""
+        """Labels: of shape (n, d) for a table of columns, and (n,) for one of groups.
+
+        Parameters
+        ----------
+        X
+            New values, shaped as those that were fitted. None may be missing.
+        groups
+            The group of each row, for a table of groups.
+        """
         if self._groups is None and groups is not None:
             raise ValueError("groups has no effect: this table has a threshold for each column.")
         if self._groups is not None and groups is None:
@@ -139,10 +168,57 @@ class ThresholdTable(Record):
             raise ValueError("X is empty. At least one row is needed.")
         return label_rows(flagged, self._labels)
 
-    def to_frame(self) -> Any:
-        """A pandas dataframe with a row for each entry."""
+    def pvalues(
+        self,
+        adjust: Adjustment | None = "holm",
+        *,
+        weights_are_counts: bool = False,
+        progress: bool = False,
+    ) -> Array:
+        """For each entry, the chance of a rule this good if its labels were shuffled.
+
+        They pay for the search, and for both directions if both were searched. They are exact for
+        Youden's J, error or a cost on untied values, while the product of the class sizes is at
+        most 10**8. Otherwise they are valid but conservative; another objective's rule is tested
+        by its J. An entry that lacks a class gets 1.
+
+        Parameters
+        ----------
+        adjust
+            "holm" limits the chance of any false discovery. "fdr" (Benjamini and Hochberg) limits
+            their expected share, if the entries are independent or positively related. None
+            leaves each as it is.
+        weights_are_counts
+            Declares that a weight of k stood for k independent rows.
+        progress
+            Shows a progress bar.
+        """
+        if adjust is not None:
+            check_choice("adjust", adjust, ("holm", "fdr"))
+        counts, costs = self._row_counts(weights_are_counts), objective_of(self.objective)._costs()
+        pvalues = entry_pvalues(counts, costs, self._direction == "auto", progress)
+        return pvalues if adjust is None else adjusted(pvalues, adjust)
+
+    def to_frame(self, delta: float | None = None, *, weights_are_counts: bool = False) -> Any:
+        """A pandas dataframe with a row for each entry.
+
+        Parameters
+        ----------
+        delta
+            Adds each entry's `intervals(delta / len(table))`, in columns such as `sensitivity`,
+            `sensitivity_lower` and `sensitivity_upper`. They hold for all entries at once, and so
+            for the one that looks best.
+        weights_are_counts
+            Declares that a weight of k stood for k independent rows.
+        """
         import pandas as pd
 
+        limits = {}
+        if delta is not None:
+            level = math.log(len(self)) - math.log(read_probability("delta", delta))
+            limits = limit_columns(self._row_counts(weights_are_counts), level)
+        elif weights_are_counts:
+            raise ValueError("weights_are_counts has no effect with delta=None.")
         values = self.thresholds
         # pandas would turn integers to floats to make room for a gap.
         cuts = pd.array(values.data) if values.dtype.kind in "biu" else values.data
@@ -154,6 +230,7 @@ class ThresholdTable(Record):
                 "threshold": pd.Series(cuts).mask(np.ma.getmaskarray(values)),
                 **{name: getattr(self, name) for name in figures},
                 **({} if self._groups is None else {"uses_pooled": self.uses_pooled}),
+                **limits,
             }
         )
 
@@ -166,6 +243,15 @@ class ThresholdTable(Record):
     def _positions(self) -> dict[Any, int]:
         """The first of each name."""
         return dict(zip(self.names[::-1], reversed(range(len(self))), strict=True))
+
+    def _row_counts(self, weights_are_counts: bool) -> Confusion:
+        """The counts, provided that they are of independent rows."""
+        counts = Confusion(self.tp, self.fp, self.fn, self.tn)
+        weight = np.sum(counts, axis=0).max() if self.tp.dtype.kind == "f" else None
+        observations(
+            SampleSize(self.n.max(), 0, weight, bool(self._whole_weights.all())), weights_are_counts
+        )
+        return counts
 
     def _scale(self, i: int) -> Scale | None:
         return load_scale(self._scales[i % len(self._scales)]) if self._scales else None

@@ -1,0 +1,197 @@
+"""The area under the ROC curve, and DeLong's approximations for one area and for two."""
+
+import math
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from erm_fast._inputs.containers import check_indexes
+from erm_fast._inputs.features import read_feature
+from erm_fast._inputs.labels import split_classes
+from erm_fast._inputs.rows import complete_rows, read_rows, unequal_lengths
+from erm_fast._kernels import to_keys
+from erm_fast._results.certificate import NotCertifiable
+from erm_fast._results.fit import Sampled, observations, sample_fields
+from erm_fast._results.interval import Interval, normal_interval
+from erm_fast._results.record import require
+from erm_fast._utils import threads
+from erm_fast._utils.arguments import check_choice, check_shared
+from erm_fast._utils.types import Array, Data, NanPolicy, Side
+
+
+class Placements(NamedTuple):
+    """The share of the other class against which a row is ranked correctly, ties counting half."""
+
+    of_positives: Array
+    of_negatives: Array
+
+
+def placements(tp: Array, fp: Array) -> Placements:
+    """From the counts of every rule, the first of which flags no row."""
+    return Placements(1 - (fp[:-1] + fp[1:]) / (2 * fp[-1]), (tp[:-1] + tp[1:]) / (2 * tp[-1]))
+
+
+def area(tp: Array, fp: Array) -> float:
+    if not (tp[-1] and fp[-1]):
+        return math.nan
+    tpr, fpr = tp / tp[-1], fp / fp[-1]
+    return min(float((np.diff(fpr) * (tpr[:-1] + tpr[1:])).sum() / 2), 1.0)
+
+
+def standard_error(placed: Placements, positives: Array, negatives: Array) -> float:
+    """Of the area; or, given differences of placements, of a difference of areas."""
+    variance = 0.0
+    for values, rows in zip(placed, (positives, negatives), strict=True):
+        if (n := float(rows.sum())) < 2:
+            raise NotCertifiable("DeLong's variance needs at least two rows of each class.")
+        variance += (rows * (values - (rows * values).sum() / n) ** 2).sum() / (n * (n - 1))
+    return math.sqrt(variance)
+
+
+class AucComparison(Sampled):
+    """DeLong's test of two markers on the same rows. It is approximate, and poor on few rows.
+
+    Attributes
+    ----------
+    auc1, auc2
+        The two areas.
+    standard_error
+        Of their difference.
+
+    Examples
+    --------
+    >>> y = [0, 0, 0, 1, 1, 1]
+    >>> compare_auc([1, 2, 3, 4, 5, 6], [1, 5, 3, 2, 4, 6], y)
+    AucComparison(1 - 0.6667 = 0.3333, p=0.221, approximate, n=6)
+    """
+
+    auc1: float
+    auc2: float
+    standard_error: float
+
+    @property
+    def difference(self) -> float:
+        """The first area less the second."""
+        return self.auc1 - self.auc2
+
+    @property
+    def statistic(self) -> float:
+        """The difference in standard errors."""
+        return self.difference / self.standard_error if self.standard_error else 0.0
+
+    @property
+    def pvalue(self) -> float:
+        """The approximate two-sided p-value for equal true areas."""
+        return max(math.erfc(abs(self.statistic) / math.sqrt(2)), math.ulp(0))
+
+    def interval(self, delta: float = 0.05) -> Interval:
+        """The approximate interval for the true difference.
+
+        Parameters
+        ----------
+        delta
+            About the chance that it misses.
+        """
+        return normal_interval(self.difference, self.standard_error, delta, least=-1.0)
+
+    def __repr__(self) -> str:
+        return (
+            f"AucComparison({self.auc1:.4g} - {self.auc2:.4g} = {self.difference:.4g}, "
+            f"p={self.pvalue:.3g}, approximate, n={self.n})"
+        )
+
+    def _check(self) -> None:
+        super()._check()
+        figures = self.auc1, self.auc2, self.standard_error / 2
+        require(all(0 <= figure <= 1 for figure in figures), "an area is out of range")
+
+
+def compare_auc(
+    x1: Data,
+    x2: Data,
+    y: Data,
+    *,
+    direction: Side | tuple[Side, Side] = ">=",
+    sample_weight: Data = None,
+    weights_are_counts: bool = False,
+    pos_label: Any = None,
+    nan_policy: NanPolicy = "raise",
+    n_threads: int | None = None,
+) -> AucComparison:
+    """DeLong's paired test of whether two markers have the same area under the ROC curve.
+
+    The test is approximate. It assumes independent rows, and markers not fitted to them.
+
+    Parameters
+    ----------
+    x1, x2
+        The two markers, on the same rows.
+    y
+        The labels, of which there are two.
+    direction
+        ">=" if high values point to the positive class, and "<=" if low ones do; or a pair of
+        these, one for each marker.
+    sample_weight
+        How many rows each stands for.
+    weights_are_counts
+        Must be True with `sample_weight`, since the test counts independent rows.
+    pos_label
+        The positive label, unless the labels are bool, {0, 1} or {-1, 1}.
+    nan_policy
+        "omit" drops the rows that lack either marker or the label.
+    n_threads
+        The most threads to use.
+
+    Returns
+    -------
+    AucComparison
+        The difference, with its `statistic`, `pvalue` and `interval`.
+
+    Examples
+    --------
+    >>> y = [0, 0, 0, 1, 1, 1]
+    >>> round(compare_auc([1, 2, 3, 4, 5, 6], [1, 5, 3, 2, 4, 6], y).statistic, 3)
+    1.225
+    """
+    check_shared(nan_policy, n_threads)
+    is_pair = isinstance(direction, tuple | list) and len(direction) == 2
+    sides: Any = direction if is_pair else (direction, direction)
+    for side in sides:
+        check_choice("direction", side, (">=", "<="))
+    check_indexes(x1=x1, x2=x2, y=y)
+    first, second = read_feature(x1, "x1"), read_feature(x2, "x2")
+    rows = read_rows([first], x1, "x1", y, sample_weight)
+    if len(second.values) != rows.size():
+        raise unequal_lengths("x2", len(second.values), rows.size())
+    sample = complete_rows(rows._replace(columns=[first, second]), "x1 or x2", nan_policy)
+    observations(sample.sample_size, weights_are_counts)
+    is_positive = split_classes(rows.y, sample.y, pos_label).positive
+    if is_positive.all() or not is_positive.any():
+        raise ValueError("An area under the ROC curve needs both classes, but y holds only one.")
+    weights = 1.0 if sample.weights is None else sample.weights
+    classes = weights * is_positive, weights * ~is_positive
+    jobs = [partial(_rank, *marker, *classes) for marker in zip(sample.columns, sides, strict=True)]
+    one, two = threads.run(jobs, threads.thread_count(n_threads, 16 * len(is_positive)))
+    differences = Placements(*map(np.subtract, one.placed, two.placed))
+    error = standard_error(differences, *classes)
+    if error < 1e-15 < abs(one.area - two.area):
+        raise NotCertifiable(
+            f"The areas are {one.area:.4g} and {two.area:.4g}, but the rows all agree on their "
+            "difference, so DeLong's variance is 0 and gives no test."
+        )
+    return AucComparison(
+        **sample_fields(sample.sample_size), auc1=one.area, auc2=two.area, standard_error=error
+    )
+
+
+class _Ranked(NamedTuple):
+    area: float
+    placed: Placements  #: by row
+
+
+def _rank(values: Array, side: Side, positives: Array, negatives: Array) -> _Ranked:
+    keys = to_keys(values)
+    _, places = np.unique(~keys if side == ">=" else keys, return_inverse=True)
+    tp, fp = (np.append(0, np.bincount(places, rows).cumsum()) for rows in (positives, negatives))
+    return _Ranked(area(tp, fp), Placements(*(by_value[places] for by_value in placements(tp, fp))))

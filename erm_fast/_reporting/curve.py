@@ -1,0 +1,414 @@
+"""The confusion counts of every threshold, and the questions that they answer."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from erm_fast import bounds
+from erm_fast._inputs.binary import BinarySample
+from erm_fast._inputs.containers import Name, column_name
+from erm_fast._inputs.exact import native
+from erm_fast._inputs.scales import (
+    SavedScale,
+    from_ranks,
+    lies_on,
+    load_scale,
+    save_scale,
+    to_ranks,
+)
+from erm_fast._kernels import from_keys, merge_curve
+from erm_fast._reporting import auc, bootstrap
+from erm_fast._reporting.bootstrap import Bootstrap
+from erm_fast._reporting.cutoff_set import CutoffSet, cutoff_set, kept_cuts
+from erm_fast._results.certificate import NotCertifiable
+from erm_fast._results.field_types import normalise
+from erm_fast._results.fit import Sampled, sample_fields
+from erm_fast._results.interval import Interval, normal_interval
+from erm_fast._results.record import require
+from erm_fast._risk.objectives import Objective, ObjectiveLike, read_objective
+from erm_fast._search.first_pass import distinct_values, sorted_classes
+from erm_fast._search.goals import goal_of, tolerance_of
+from erm_fast._utils.arguments import (
+    check_choice,
+    check_flag,
+    check_shared,
+    read_integer,
+    read_probability,
+)
+from erm_fast._utils.kernel_types import Confusion
+from erm_fast._utils.progress import progress_line
+from erm_fast._utils.types import Array, Data, NanPolicy, Side
+from erm_fast.bounds._permutation import PValue, search_pvalue
+
+
+class ConservativeP(float):
+    """A p-value that is valid but not exact, and says so."""
+
+    __str__ = float.__repr__
+
+    def __repr__(self) -> str:
+        return f"{self!s} (conservative)"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return float, (float(self),)
+
+
+class ThresholdCurve(Sampled):
+    """The counts of every threshold on one score, from the fewest rows flagged to all.
+
+    Its methods assume independent rows, and a score that was chosen before they were seen.
+
+    Attributes
+    ----------
+    direction
+        ">=" or "<=".
+    thresholds
+        The distinct values of the score.
+    tp, fp
+        The true and the false positives at each threshold; with weights, their totals.
+
+    Examples
+    --------
+    >>> curve = threshold_curve([1, 2, 3], [0, 1, 1])
+    >>> curve.thresholds, curve.tpr, curve.fpr
+    (array([3, 2, 1]), array([0.5, 1. , 1. ]), array([0., 0., 1.]))
+    """
+
+    direction: Side
+    thresholds: Array
+    tp: Array
+    fp: Array
+    #: Counts that follow from `tp` and `fp` are None until they are asked for, to save memory.
+    _fn: Array | None
+    _tn: Array | None
+    _scale: SavedScale = None
+
+    @property
+    def fn(self) -> Array:
+        """The positives that are not flagged."""
+        return self._unflagged("_fn", self.tp)
+
+    @property
+    def tn(self) -> Array:
+        """The negatives that are not flagged."""
+        return self._unflagged("_tn", self.fp)
+
+    def _unflagged(self, field: str, flagged: Array) -> Array:
+        if vars(self)[field] is None:
+            vars(self)[field] = normalise(flagged[-1] - flagged, Array)
+        return vars(self)[field]
+
+    def _saved_values(self) -> dict[str, Any]:
+        return vars(self) | {"_fn": self.fn, "_tn": self.tn}
+
+    @property
+    def tpr(self) -> Array:
+        """The true-positive rate, or recall. NaN without positives."""
+        return _rates(self.tp)
+
+    @property
+    def fpr(self) -> Array:
+        """The false-positive rate. NaN without negatives."""
+        return _rates(self.fp)
+
+    @property
+    def auc(self) -> float:
+        """The area under the ROC curve, with ties counting half. NaN without both classes."""
+        return auc.area(np.append(0, self.tp), np.append(0, self.fp))
+
+    def auc_interval(self, delta: float = 0.05, *, weights_are_counts: bool = False) -> Interval:
+        """DeLong's approximate interval for the true area, clipped to [0, 1].
+
+        It is too narrow on few rows, and has no width if the classes do not overlap.
+
+        Parameters
+        ----------
+        delta
+            About the chance that it misses.
+        weights_are_counts
+            Declares that a weight of k stood for k independent rows.
+        """
+        tp, fp = self._flagged(weights_are_counts)
+        self._require_both_classes("An area")
+        error = auc.standard_error(auc.placements(tp, fp), np.diff(tp), np.diff(fp))
+        return normal_interval(self.auc, error, delta, least=0.0)
+
+    def optima(self, objective: ObjectiveLike = "youden") -> Array:
+        """Every threshold that ties for best on the sample, in the order of `thresholds`.
+
+        Parameters
+        ----------
+        objective
+            A named objective, a `Cost` or an `FBeta`.
+
+        Returns
+        -------
+        Array
+            It is empty if flagging no row is better than any threshold.
+        """
+        best = self._best_rules(read_named(objective))
+        return self.thresholds[best[best > 0] - 1]
+
+    def cutoff_set(
+        self,
+        delta: float = 0.05,
+        *,
+        objective: ObjectiveLike = "youden",
+        weights_are_counts: bool = False,
+    ) -> CutoffSet:
+        """The cut-offs that cannot be ruled out as the truly best in this direction.
+
+        The guarantee needs no smooth or single peak. Youden's set survives case-control sampling,
+        and a cost's does not.
+
+        Parameters
+        ----------
+        delta
+            The chance that the set misses a given best cut-off.
+        objective
+            "youden", "error", or a `Cost` with both costs above 0.
+        weights_are_counts
+            Declares that a weight of k stood for k independent rows.
+        """
+        delta, costs = read_probability("delta", delta), _read_linear(objective)._costs()
+        tp, fp = self._flagged(weights_are_counts)
+        if costs is None:
+            self._require_both_classes("Youden's J")
+        elif not min(costs) > 1e-300 * max(costs):
+            raise ValueError(f"A cut-off set needs both costs above 0; got {objective!r}.")
+        rising = slice(None, None, -1 if self.direction == ">=" else 1)
+        kept = kept_cuts(tp, fp, costs, delta)
+        return cutoff_set(self._ranks()[rising], kept[rising], delta, self._scale)
+
+    def pvalue(
+        self,
+        *,
+        objective: ObjectiveLike = "youden",
+        two_sided: bool = True,
+        weights_are_counts: bool = False,
+    ) -> float:
+        """The chance of a best cut-off this good if the labels had nothing to do with the score.
+
+        It pays for the search, and is exact, ties included, while the product of the class sizes
+        is at most 10**8. Beyond that it is valid but conservative, is the same for every
+        objective, and says so in its `repr`.
+
+        Parameters
+        ----------
+        objective
+            "youden", which makes it the Kolmogorov–Smirnov test; "error", which has little power
+            when a class is rare; or a `Cost`.
+        two_sided
+            Whether the search may take either direction, or only this curve's.
+        weights_are_counts
+            Declares that a weight of k stood for k independent rows.
+        """
+        value, is_exact = self._pvalue(_read_linear(objective), two_sided, weights_are_counts)
+        return value if is_exact else ConservativeP(value)
+
+    def bootstrap(
+        self,
+        *,
+        objective: ObjectiveLike = "youden",
+        repeats: int = 2000,
+        seed: int = 0,
+        weights_are_counts: bool = False,
+        progress: bool = False,
+        n_threads: int | None = None,
+    ) -> Bootstrap:
+        """Find the best cut-off again in resamples of the rows. The results are approximate.
+
+        Each resample draws n rows with replacement and keeps this curve's direction. One that
+        lacks a class which the objective needs is drawn again.
+
+        Parameters
+        ----------
+        objective
+            A named objective, a `Cost` or an `FBeta`.
+        repeats
+            The number of resamples. Each takes O(n) time.
+        seed
+            The same seed gives the same resamples, on any number of threads.
+        weights_are_counts
+            Declares that a weight of k stood for k independent rows.
+        progress
+            Shows a progress bar.
+        n_threads
+            The most threads to use.
+        """
+        chosen, seed = read_named(objective), read_integer("seed", seed, least=0)
+        repeats = read_integer("repeats", repeats, least=1, most=10**8)
+        check_shared("raise", n_threads)
+        tp, fp = self._flagged(weights_are_counts)
+        read_integer(
+            "A bootstrap's number of rows", tp[-1] + fp[-1], least=1, most=bootstrap.MAX_ROWS
+        )
+        own, goal = self._best_rules(chosen)[0], goal_of(chosen, ">=", False)
+        with progress_line(progress, "Resamples", repeats) as advance:
+            found = bootstrap.resample(tp, fp, goal, repeats, seed, n_threads, advance)
+        cuts = np.append(own, found.cuts)
+        beyond = (cuts == 0).astype(np.int8) - (cuts == len(self.tp))
+        return Bootstrap(
+            objective=chosen._label(),
+            _values=self._ranks().take(cuts - 1, mode="clip"),
+            _beyond=beyond if self.direction == ">=" else -beyond,
+            _out_of_bag=tuple(found.out_of_bag),
+            _scale=self._scale,
+        )
+
+    def band(self, delta: float = 0.05, *, weights_are_counts: bool = False) -> tuple[float, float]:
+        """Half-widths for `fpr` and `tpr` that hold at all thresholds at once.
+
+        Parameters
+        ----------
+        delta
+            The chance that the band fails anywhere.
+        weights_are_counts
+            Declares that a weight of k stood for k independent rows.
+        """
+        self._observations(weights_are_counts)
+        delta = read_probability("delta", delta)
+        self._require_both_classes("A band")
+        return bounds.band_epsilon(self.fp[-1], delta), bounds.band_epsilon(self.tp[-1], delta)
+
+    def __repr__(self) -> str:
+        return f"ThresholdCurve(x {self.direction} t, {len(self.tp)} thresholds, n={self.n})"
+
+    def _name(self) -> Name | None:
+        """The score's name, for figures. It is neither saved nor compared."""
+        return vars(self).get("_score_name")
+
+    def _ranks(self) -> Array:
+        return to_ranks(self.thresholds, load_scale(self._scale))
+
+    def _require_both_classes(self, what: str) -> None:
+        if not (self.fp[-1] and self.tp[-1]):
+            raise NotCertifiable(f"{what} needs both classes, but y holds only one.")
+
+    def _flagged(self, weights_are_counts: bool) -> tuple[Array, Array]:
+        """`tp` and `fp` as numbers of independent rows, after those of the rule "never"."""
+        self._observations(weights_are_counts)
+        tp, fp = (np.append(0, c).astype(np.int64, copy=False) for c in (self.tp, self.fp))
+        return tp, fp
+
+    def _counts(self) -> Confusion:
+        """Of the rule "never", and then of each threshold."""
+        never = 0, 0, self.tp[-1], self.fp[-1]
+        return Confusion(*map(np.append, never, (self.tp, self.fp, self.fn, self.tn)))
+
+    def _risks(self, objective: Objective) -> Array:
+        with np.errstate(all="ignore"):
+            risks = objective._risk(self._counts())
+        if not math.isfinite(risks.min()):
+            raise objective._undefined()
+        return risks
+
+    def _best_rules(self, objective: Objective) -> Array:
+        """Their places among `_counts`."""
+        risks, weighted = self._risks(objective), self._total_weight is not None
+        return np.flatnonzero(risks <= risks.min() * (1 + tolerance_of(objective, weighted)))
+
+    def _pvalue(self, objective: Objective, two_sided: bool, weights_are_counts: bool) -> PValue:
+        check_flag("two_sided", two_sided)
+        positives, negatives = (np.diff(c)[::-1] for c in self._flagged(weights_are_counts))
+        return search_pvalue(negatives, positives, objective._costs(), two_sided)
+
+    def _check(self) -> None:
+        super()._check()
+        ordered = lies_on(self.thresholds, load_scale(self._scale))
+        require(len(self.thresholds) and ordered, "it has no values")
+        for cell in (self.tp, self.fp, self.fn, self.tn):
+            fits = cell.dtype.kind in "if" and cell.shape == self.thresholds.shape
+            require(fits and cell.min() >= 0, "its counts are wrong")
+            require(not self._whole_weights or (cell == cell.round()).all(), "a count is not whole")
+        rises = min(np.diff(cell).min(initial=0) for cell in (self.tp, self.fp)) >= 0
+        require(rises or not self._whole_weights, "its counts fall")
+        totals = self.tp + self.fp + self.fn + self.tn
+        require(np.allclose(totals, self._mass(), rtol=1e-9, atol=0), "its counts do not add up")
+
+
+def read_named(objective: ObjectiveLike) -> Objective:
+    if not (chosen := read_objective(objective))._prunes:
+        raise TypeError("objective must be a name, a Cost or an FBeta here, not a function.")
+    return chosen
+
+
+def _read_linear(objective: ObjectiveLike) -> Objective:
+    if not (chosen := read_objective(objective))._is_linear:
+        raise ValueError(
+            f'objective must be "youden", "error" or a Cost, since the proof adds up a cost for '
+            f"each error; got {objective!r}."
+        )
+    return chosen
+
+
+def _rates(flagged: Array) -> Array:
+    with np.errstate(invalid="ignore"):
+        return np.asarray(flagged / flagged[-1])
+
+
+def threshold_curve(
+    x: Data,
+    y: Data,
+    *,
+    direction: Side = ">=",
+    sample_weight: Data = None,
+    pos_label: Any = None,
+    nan_policy: NanPolicy = "raise",
+    n_threads: int | None = None,
+) -> ThresholdCurve:
+    """The counts of the rule "positive when x `direction` t", at every distinct value t of x.
+
+    It sorts the sample, in O(n log n) time.
+
+    Parameters
+    ----------
+    x
+        The score: numbers, times, or ordered categories.
+    y
+        The labels, of which there are at most two.
+    direction
+        ">=" or "<=".
+    sample_weight
+        A weight for each row.
+    pos_label
+        The positive label, unless the labels are bool, {0, 1} or {-1, 1}.
+    nan_policy
+        "omit" drops the rows with a missing value.
+    n_threads
+        The most threads to use.
+
+    Returns
+    -------
+    ThresholdCurve
+        The counts, as int64, or as float64 with weights.
+
+    Examples
+    --------
+    >>> threshold_curve([1, 2, 3], [0, 1, 1]).tp
+    array([1, 2, 2])
+    """
+    check_choice("direction", direction, (">=", "<="))
+    sample = BinarySample(x, y, sample_weight, pos_label, nan_policy, n_threads, streams=False)
+    dtype, scale = native(sample.dtypes[0]), sample.scales[0]
+    fn = tn = None
+    if sample.weighted:
+        ranges, size = distinct_values(sample)
+        thresholds = from_keys(ranges.low[:: 1 if direction == "<=" else -1], dtype)
+        tp, fp, fn, tn = (cell[1:] for cell in ranges.confusions(flags_below=direction == "<="))
+    else:
+        rows, size = sorted_classes(sample)
+        thresholds, tp, fp = merge_curve(rows.negatives, rows.positives, direction == ">=", dtype)
+    curve = ThresholdCurve(
+        **sample_fields(size),
+        direction=direction,
+        thresholds=from_ranks(thresholds, scale),
+        tp=tp,
+        fp=fp,
+        _fn=fn,
+        _tn=tn,
+        _scale=save_scale(scale),
+    )
+    vars(curve)["_score_name"] = column_name(x)
+    return curve

@@ -1,0 +1,137 @@
+"""The cut-offs that a sample cannot rule out as the best."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from erm_fast._inputs import points
+from erm_fast._inputs.exact import on_side
+from erm_fast._inputs.scales import SavedScale, from_ranks, lies_on, load_scale, show_on
+from erm_fast._kernels import rejected_runs
+from erm_fast._results.record import Record, require
+from erm_fast._utils.types import Array
+from erm_fast.bounds._permutation import Costs
+from erm_fast.bounds._walks import Walk, rejection_boundary
+
+#: More cuts than this are tested in runs, each of which stands or falls whole.
+_MAX_RUNS = 4096
+#: The ranges that its text lists.
+_LISTED = 3
+
+
+class CutoffSet(Record):
+    """The cut-offs that cannot be ruled out as the truly best one.
+
+    With probability at least 1 − `delta` it holds any given best cut-off, whatever the
+    distribution. `t in result` asks about one value; None, a constant rule's threshold, is in it
+    if it is unbounded.
+
+    Attributes
+    ----------
+    delta
+        The chance that it misses.
+
+    Examples
+    --------
+    >>> cutoffs = threshold_curve(range(100), [0] * 60 + [1] * 40).cutoff_set()
+    >>> cutoffs, 60 in cutoffs
+    (CutoffSet(49 to 69, delta=0.05), True)
+    """
+
+    delta: float
+    #: The two ends of each range in turn, as ranks if there are levels.
+    _ends: Array
+    _open_below: bool
+    _open_above: bool
+    _scale: SavedScale = None
+
+    @property
+    def ranges(self) -> tuple[tuple[Any, Any], ...]:
+        """The closed ranges (low, high) of which it consists, rising. None is an unbounded end."""
+        ends = list(from_ranks(self._ends, load_scale(self._scale)))
+        ends[0] = None if self._open_below else ends[0]
+        ends[-1] = None if self._open_above else ends[-1]
+        return tuple(zip(ends[0::2], ends[1::2], strict=True))
+
+    @property
+    def lower(self) -> Any:
+        """Its least value, or None if it is unbounded below."""
+        return self.ranges[0][0]
+
+    @property
+    def upper(self) -> Any:
+        """Its greatest value, or None if it is unbounded above."""
+        return self.ranges[-1][1]
+
+    def __contains__(self, threshold: Any) -> bool:
+        if threshold is None:
+            return self._open_below or self._open_above
+        scale = load_scale(self._scale)
+        # A fit's own threshold is in UTC, with no zone.
+        scale = None if isinstance(threshold, np.datetime64) and scale and scale.zone else scale
+        (value,) = points.read_points([threshold], self._ends, scale)
+        starts, stops = (
+            on_side(self._ends[0::2], "<=", value),
+            on_side(self._ends[1::2], ">=", value),
+        )
+        starts[0] |= self._open_below
+        stops[-1] |= self._open_above
+        return bool((starts & stops).any())
+
+    def __repr__(self) -> str:
+        return f"CutoffSet({self._text()}, delta={self.delta:.6g})"
+
+    def _text(self) -> str:
+        ranges, scale = self.ranges, load_scale(self._scale)
+        if len(ranges) > _LISTED:
+            return f"{range_text(self.lower, self.upper, scale)}, with {len(ranges) - 1} gaps"
+        return " or ".join(range_text(low, high, scale) for low, high in ranges)
+
+    def _check(self) -> None:
+        ends = self._ends
+        require(0 < self.delta < 1, "its delta is out of range")
+        require(len(ends) and not len(ends) % 2 and ends.dtype.kind in "biufMm", "it has no ranges")
+        require((ends[:-1] <= ends[1:]).all(), "its ranges are out of order")
+        scale = load_scale(self._scale)
+        require(lies_on(from_ranks(ends, scale), scale), "its levels or its zone are wrong")
+
+
+def range_text(low: Any, high: Any, scale: Any) -> str:
+    if low is None:
+        return "any value" if high is None else f"up to {show_on(high, scale)}"
+    return f"{show_on(low, scale)} {'upwards' if high is None else f'to {show_on(high, scale)}'}"
+
+
+def cutoff_set(values: Array, kept: Array, delta: float, scale: SavedScale) -> CutoffSet:
+    """`kept[k]` says whether the cut just below `values[k]`, which rise, is in the set."""
+    changes = np.flatnonzero(np.diff(kept, prepend=False, append=False))
+    return CutoffSet(
+        delta=delta,
+        _ends=values.take(changes - 1, mode="clip"),
+        _open_below=kept[0],
+        _open_above=kept[-1],
+        _scale=scale,
+    )
+
+
+def kept_cuts(tp: Array, fp: Array, costs: Costs, delta: float) -> Array:
+    """The mask of the rules that no walk rejects. They run from flagging no row to flagging all."""
+    n1, n0, last = int(tp[-1]), int(fp[-1]), len(tp) - 1
+    level = math.log(2) - math.log(delta)
+    # A walk that flags more rows shows the cut to be wrong by meeting positives.
+    more = rejection_boundary(Walk(n1, n0, costs and costs[1] / costs[0]), level)
+    fewer = rejection_boundary(Walk(n0, n1, costs and costs[0] / costs[1]), level)
+    tn, fn = n0 - fp[::-1], n1 - tp[::-1]
+    cuts, run_length = np.arange(last + 1), math.inf
+    # Each round tests the cuts that are left in shorter runs.
+    while (shorter := -(-len(cuts) // _MAX_RUNS)) < run_length * 0.75:
+        run_length = shorter
+        firsts = cuts[::shorter].copy()
+        lasts = cuts.take(np.arange(1, len(firsts) + 1) * shorter - 1, mode="clip")
+        rejected = rejected_runs(tp, fp, firsts, lasts, more)
+        rejected |= rejected_runs(tn, fn, last - lasts, last - firsts, fewer)
+        cuts = cuts[~rejected.repeat(shorter)[: len(cuts)]]
+    kept = np.zeros(last + 1, bool)
+    kept[cuts] = True
+    return kept

@@ -1,0 +1,77 @@
+"""A published cut-off, tried on one's own rows."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from erm_fast._inputs.binary import BinarySample
+from erm_fast._inputs.containers import column_name
+from erm_fast._inputs.scales import from_ranks, show_on
+from erm_fast._results.evaluation import Evaluation, evaluation
+from erm_fast._risk.counting import count_grid, read_thresholds
+from erm_fast._utils.arguments import check_choice
+from erm_fast._utils.kernel_types import Confusion
+from erm_fast._utils.types import Data, NanPolicy, Side
+
+#: A strict rule flags the rows that this one leaves.
+_COMPLEMENTS: dict[str, Side] = {">": "<=", "<": ">="}
+
+
+def evaluate(
+    x: Data,
+    y: Data,
+    *,
+    threshold: Any,
+    direction: Literal[">=", "<=", ">", "<"] = ">=",
+    sample_weight: Data = None,
+    pos_label: Any = None,
+    nan_policy: NanPolicy = "raise",
+    n_threads: int | None = None,
+) -> Evaluation:
+    """How the rule "positive when x `direction` `threshold`" does on these rows.
+
+    The limits assume that the rule was fixed before the rows were seen, as a published one is.
+
+    Parameters
+    ----------
+    x
+        The marker. It may be a memory map or a Dask collection.
+    y
+        The labels, of which there are at most two.
+    threshold
+        One value of the marker's kind. It is compared exactly.
+    direction
+        ">=", "<=", ">" or "<".
+    sample_weight
+        A weight for each row.
+    pos_label
+        The positive label, unless the labels are bool, {0, 1} or {-1, 1}.
+    nan_policy
+        "omit" drops the rows with a missing value.
+    n_threads
+        The most threads to use.
+
+    Returns
+    -------
+    Evaluation
+        The four counts, with exact limits on the rates.
+
+    Examples
+    --------
+    >>> evaluate([1, 2, 3, 4], [0, 0, 1, 1], threshold=2, direction=">")
+    Evaluation(x > 2, errors=0, n=4)
+    """
+    check_choice("direction", direction, (">=", "<=", *_COMPLEMENTS))
+    if threshold is None or np.ndim(threshold):
+        raise TypeError(f"threshold must be one value of x's kind; got {threshold!r}.")
+    sample = BinarySample(x, y, sample_weight, pos_label, nan_policy, n_threads)
+    grid, scale = read_thresholds([threshold], sample), sample.scales[0]
+    side: Any = _COMPLEMENTS.get(direction, direction)
+    confusion, size = count_grid(sample, grid, [side])
+    cells = np.roll(np.ravel(confusion), 2 * (direction in _COMPLEMENTS))
+    rule = f"{marker_name(x)} {direction} {show_on(from_ranks(grid[0], scale), scale)}"
+    return evaluation(rule, Confusion(*cells), size)
+
+
+def marker_name(x: Data) -> str:
+    return "x" if (name := column_name(x)) is None else str(name)
