@@ -45,6 +45,22 @@ def upper_limit(fit: ef.Fit) -> float:
     return certificate.upper
 
 
+def reported() -> list[ef.Interval]:
+    found: ef.Report = ef.report(x, y)
+    cutoffs: ef.CutoffSet = found.curve.cutoff_set()
+    resamples: ef.Bootstrap = found.curve.bootstrap(repeats=20)
+    validation: ef.Evaluation = ef.evaluate(x, y, threshold=cutoffs.lower)
+    comparison: ef.AucComparison = ef.compare_auc(x, x**2, y)
+    zones: ef.GreyZone = ef.grey_zone(x, y, min_sensitivity=0.9, min_specificity=0.9)
+    plot.report(found)
+    return [
+        resamples.interval(),
+        validation.intervals()["ppv"],
+        comparison.interval(),
+        zones.rule_in.intervals()["npv"],
+    ]
+
+
 def numbers() -> list[float]:
     elementwise: list[losses.Loss] = [
         losses.zero_one,

@@ -7,11 +7,23 @@ import numpy as np
 import pytest
 
 import erm_fast as ef
+from erm_fast import simulate
 from erm_fast._results.record import Record
 from tests import oracles
 
 #: The sizes that send every sample to the chunked search.
 CHUNKED = {"IN_MEMORY_ROWS": 0, "NARROWED_ROWS": 0}
+
+
+#: A sample whose limits and p-values were worked out independently.
+RAMP_X = np.arange(200)
+RAMP_Y = 37 * RAMP_X % 100 < RAMP_X / 2
+
+
+def two_gaussians(n, separation=2):
+    """Scores, and bool labels."""
+    x, y = simulate.TwoGaussians(separation).sample(n)
+    return x, y > 0
 
 
 def scalar(value):
@@ -79,11 +91,11 @@ def assert_same(new, old, rel=0):
         for pair in zip(new, old, strict=True):
             assert_same(*pair, rel)
     elif rel and np.asarray(old).dtype == np.float64:
-        assert new == pytest.approx(old, rel=rel)
+        assert new == pytest.approx(old, rel=rel, nan_ok=True)
     elif isinstance(old, np.ndarray | np.generic):
         assert (new.dtype, new.tobytes()) == (old.dtype, old.tobytes())
     else:
-        assert new == old
+        assert new == old or (new != new and old != old)
 
 
 def assert_entries(table, samples, **options):

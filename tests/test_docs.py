@@ -33,6 +33,7 @@ def test_every_name_has_an_example_a_reference_line_and_a_typed_use(name, item):
 
 def test_the_typed_program_runs():
     assert all(0 < downstream.upper_limit(fit) <= 2 for fit in downstream.learners())
+    assert all(interval.estimate in interval for interval in downstream.reported())
     assert min(downstream.numbers()) >= 0
     assert all(downstream.axis_labels())
     assert len(downstream.models()) == 3

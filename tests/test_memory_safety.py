@@ -12,6 +12,7 @@ from erm_fast._inputs.binary import Chunk
 from erm_fast._risk.objectives import ERROR_RATE
 from erm_fast._search.goals import goal_of
 from erm_fast._search.narrowing import search_narrowed
+from erm_fast._utils.kernel_types import Boundary
 from tests import strategies
 from tests.helpers import least_error
 
@@ -93,6 +94,7 @@ def test_arrays_that_change_during_a_call(cpu_path):
 
 
 KEYS, PAIR = np.arange(4), np.array([False, True])
+BOUNDARY = Boundary(KEYS, KEYS + 1)
 GOAL, FOUND = goal_of(ERROR_RATE, ">=", False), np.zeros(1, _kernels.FOUND)
 
 
@@ -131,6 +133,11 @@ def slotted(n_buckets=4):
         (lambda: slotted().count(0, 5), "no such rows"),
         (lambda: slotted().gather(0, 4, 0, 99, KEYS.copy(), np.zeros(4, "u1")), "no such slots"),
         (lambda: slotted().gather(0, 4, 0, 1, KEYS.copy(), np.zeros(3, "u1")), "does not match"),
+        (lambda: _kernels.absorbed_mass(0, 4, None, 1, 1, 0, True), "a class is empty"),
+        (lambda: _kernels.rejected_runs(KEYS, KEYS, KEYS, KEYS + 1, BOUNDARY), "out of range"),
+        (lambda: _kernels.rejected_runs(KEYS, KEYS[:3], KEYS, KEYS, BOUNDARY), "ragged"),
+        (lambda: _kernels.resampled_cuts(KEYS, KEYS, np.zeros((1, 5), "u4"), GOAL), "bits do not"),
+        (lambda: _kernels.resampled_cuts(KEYS, 3 - KEYS, np.zeros((1, 3), "u4"), GOAL), "a count"),
         (lambda: _kernels.found_rule(FOUND, 1, KEYS.dtype, False), "no such entry"),
         (lambda: _kernels.order_groups(KEYS.astype("u4"), KEYS, 3), "a rank is out of range"),
         (lambda: _kernels.order_groups(KEYS.astype("u4"), KEYS[:3], 9), "a code or a rank"),

@@ -126,7 +126,10 @@ class ErrorRate(Objective):
         return RiskLimits(ladder_lower(*sample), ladder_upper(*sample))
 
     def _band(self, counts: Confusion, log_inv_delta: float) -> RiskLimits:
-        risk, lines = self._risk(counts), ladder(int(sum(counts)[0]), log_inv_delta)
+        risk, lines = (
+            self._risk(counts),
+            ladder(int(sum(cell[0] for cell in counts)), log_inv_delta),
+        )
         upper, rest = (np.min([c * r + x for c, x in lines], axis=0) for r in (risk, 1 - risk))
         return RiskLimits(np.maximum(1 - rest, 0), np.minimum(upper, 1))
 

@@ -113,14 +113,6 @@ def draw_risk(
 
     ax = new_axes(ax, ylabel="Youden's J" if is_youden else chosen._short_words())
     style = _next_style(ax, curve, label, "on the sample")
-    ax.step(
-        cuts,
-        height(risks[shown]),
-        where="post",
-        color=style.colour,
-        gid="curve",
-        label=literal(style.label),
-    )
     if band is not None and delta is not None:
         words = f"{confidence(delta)} band for the true value" if style.is_first else None
         limits = height(band.lower), height(band.upper)
@@ -129,6 +121,14 @@ def draw_risk(
         )
     elif delta is not None and style.is_first:
         ax.plot([], [], " ", label="no band is known")
+    ax.step(
+        cuts,
+        height(risks[shown]),
+        where="post",
+        color=style.colour,
+        gid="curve",
+        label=literal(style.label),
+    )
     point = cuts[shown == best], height(risks[best : best + 1])
     _mark(ax, *point, style, "best on the sample" if style.is_first else None)
     if best == 0:
@@ -218,14 +218,14 @@ def roc(
     style, shown = _next_style(ax, curve, label, "on the sample"), _corners(fpr, tpr)
     if style.is_first:
         ax.plot([0, 1], [0, 1], ":", color="grey")
-    words = literal(f"{style.label}{turned}, AUC {auc.area(tp, fp):.3f}")
-    ax.plot(fpr[shown], tpr[shown], color=style.colour, gid="curve", label=words)
     if widths is not None and delta is not None:
         name = f"{confidence(delta)} simultaneous band" if style.is_first else None
         outline = _roc_band(fpr[shown], tpr[shown], *widths)
         ax.fill(*outline, color=style.colour, alpha=_BAND_OPACITY, lw=0, label=name)
+    words = literal(f"{style.label}{turned}, AUC {auc.area(tp, fp):.3f}")
+    ax.plot(fpr[shown], tpr[shown], color=style.colour, gid="curve", label=words)
     if fit is not None:
-        variable = label or curve._name()
+        variable = label or (curve._name() if fit._variable() == "x" else None)
         point = 1 - fit.specificity, fit.recall
         rule = fit._rule(None if variable is None else str(variable))
         if not (np.hypot(fpr - point[0], tpr - point[1]) < 1e-9).any():

@@ -13,7 +13,6 @@ from erm_fast._results.certificate import confidence
 from erm_fast._utils.types import Array
 from erm_fast.plot._axis import Axis
 from erm_fast.plot._canvas import (
-    BOUND,
     RULE,
     SAMPLE,
     add_legend,
@@ -68,9 +67,9 @@ def report(report: Report, *, ax: Sequence[Axes] | None = None) -> Array:
     _draw_cut(report, axis, axes[0])
     axis.label(axes[0].xaxis, report.name)
     axis.label(axes[2].xaxis, f"threshold on {report.name}")
-    for panel in axes[0::2]:
-        panel.set_xlim(axes[0].get_xlim())
-        add_legend(panel)
+    axes[2].set_xlim(axes[0].get_xlim())
+    add_legend(axes[0], "upper right")
+    add_legend(axes[2])
     return axes
 
 
@@ -78,7 +77,7 @@ def _draw_classes(report: Report, axis: Axis, ax: Axes) -> None:
     curve, labels = report.curve, report.fit._labels
     places = axis.place(curve._ranks())
     classes = [np.diff(flagged, prepend=0) for flagged in (curve.fp, curve.tp)]
-    edges = _bin_edges(places, classes, axis)
+    edges = _bin_edges(places, classes, axis, report)
     for rows, label, colour in zip(classes, labels, (SAMPLE, RULE), strict=True):
         shares = np.histogram(places, edges, weights=rows / rows.sum())[0]
         words = literal(
@@ -86,6 +85,7 @@ def _draw_classes(report: Report, axis: Axis, ax: Axes) -> None:
         )
         ax.stairs(shares, edges, fill=True, color=colour, alpha=0.35, label=words)
         ax.stairs(shares, edges, color=colour)
+    ax.set_ylim(0, 1.4 * ax.get_ylim()[1])  # room for the legend
     hidden = (places < edges[0]) | (places > edges[-1])
     if hidden.any():
         count = sum(rows[hidden].sum() for rows in classes)
@@ -96,7 +96,7 @@ def _draw_classes(report: Report, axis: Axis, ax: Axes) -> None:
     ax.set_xlim(edges[0] - reach, edges[-1] + reach)
 
 
-def _bin_edges(places: Array, classes: list[Array], axis: Axis) -> Array:
+def _bin_edges(places: Array, classes: list[Array], axis: Axis, report: Report) -> Array:
     order = places.argsort(kind="stable")
     rising = places[order]
     steps = np.diff(np.unique(rising[:: max(len(rising) // 1000, 1)]))
@@ -112,7 +112,11 @@ def _bin_edges(places: Array, classes: list[Array], axis: Axis) -> Array:
     count = int(np.clip(2.5 * min(rows.sum() for rows in classes) ** 0.4, 10, 80))
     # Bins of a whole number of steps keep rounded values from making a comb.
     width = np.ceil((high - low) / count / steps.min()) * steps.min()
-    return low - steps.min() / 2 + width * np.arange((high - low + steps.min() / 2) // width + 2)
+    # One edge lies at the cut, so that no bar holds rows from both sides.
+    cut = low if report.fit.threshold is None else axis.place([report.fit._cut()])[0]
+    edge = cut + steps.min() / (2 if report.fit.direction == "<=" else -2)
+    first, last = np.floor((low - edge) / width), np.floor((high - edge) / width)
+    return edge + width * np.arange(first, last + 2)
 
 
 def _draw_cut(report: Report, axis: Axis, ax: Axes) -> None:
@@ -122,6 +126,8 @@ def _draw_cut(report: Report, axis: Axis, ax: Axes) -> None:
         ax.plot([], [], " ", label=f"best rule: {fit.direction}")
     else:
         cut = float(axis.place([fit._cut()])[0])
+        if axis.has_levels:  # nothing lies between two levels, so the line goes where it is clear
+            cut += 0.5 if fit.direction == "<=" else -0.5
         ax.axvline(cut, color="black", label=literal(fit._rule(report.name)))
         view = min(view[0], cut - axis.pad / 8), max(view[1], cut + axis.pad / 8)
     words: str | None = f"{confidence(report.delta)} set for the best cut-off"
@@ -130,6 +136,6 @@ def _draw_cut(report: Report, axis: Axis, ax: Axes) -> None:
             edge if end is None else axis.place([to_rank(end, scale)])[0]
             for end, edge in zip(ends, view, strict=True)
         )
-        ax.axvspan(low, high, color=BOUND, alpha=0.25, lw=0, zorder=0, label=words)
+        ax.axvspan(low, high, color="black", alpha=0.1, lw=0, zorder=0, label=words)
         words = None
     ax.set_xlim(view)

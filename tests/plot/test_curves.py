@@ -85,3 +85,41 @@ def test_a_numpy_delta(figure, delta):
 def test_a_negative_risk_is_in_view():
     fits = [ef.finite_class(-0.5, 1000, log_size=size, loss_range=(-1, 1)) for size in (1, 2)]
     assert plot.srm_tradeoff(ef.srm(fits)).get_ylim()[0] < -0.5
+
+
+@pytest.mark.parametrize("figure", [plot.roc, plot.risk_curve])
+def test_curves_on_one_axes_differ_in_colour_and_label(figure):
+    pandas, ax = pytest.importorskip("pandas"), None
+    for x in (X, -X, pandas.Series(X**2, name="square")):
+        ax = figure(ef.threshold_curve(x, Y), ax=ax)
+    ax = figure(ef.threshold_curve(X, Y), label="mine", ax=ax)
+    lines = [line for line in ax.lines if line.get_gid() == "curve"]
+    labels = [line.get_label().partition(",")[0] for line in lines]
+    assert labels == ["on the sample", "on the sample (2)", "square", "mine"]
+    assert len({line.get_color() for line in lines}) == 4
+    assert all(line.get_ydata().max() <= ax.get_ylim()[1] for line in lines)
+
+
+@pytest.mark.parametrize("objective", ["balanced", "f1", "mcc", ef.Cost(fp=1, fn=3)], ids=str)
+@pytest.mark.parametrize("n", [60, 50_000])
+def test_the_risk_curve_takes_an_objective(objective, n):
+    x, y = simulate.TwoGaussians().sample(n)
+    fit = ef.fit_threshold(x, y, objective=objective)
+    ax = plot.risk_curve(ef.threshold_curve(x, y), objective=objective)
+    line, dot = ax.lines[-2:]
+    assert dot.get_xydata()[0] == pytest.approx([fit.threshold, fit.empirical_risk])
+    assert len(line.get_xdata()) <= 6000
+    assert bool(ax.collections) == (objective != "mcc")
+
+
+def test_youden_is_drawn_as_j():
+    fit = ef.fit_threshold(X, Y, objective="youden")
+    dot = plot.risk_curve(ef.threshold_curve(X, Y), objective="youden").lines[-1]
+    assert dot.get_ydata() == pytest.approx(fit.sensitivity + fit.specificity - 1)
+
+
+def test_a_long_roc_curve_keeps_its_shape():
+    curve = ef.threshold_curve(*simulate.TwoGaussians().sample(50_000))
+    fpr, tpr = plot.roc(curve).lines[1].get_xydata().T
+    assert len(fpr) <= 6001
+    assert np.sum(np.diff(fpr) * (tpr[1:] + tpr[:-1])) / 2 == pytest.approx(curve.auc, abs=1e-4)

@@ -70,6 +70,13 @@ def results():
         "certificate": ef.fit_threshold(X, Y).certificate(),
         "better_direction": ef.fit_threshold(X, ~Y),
         "naive": ef.fit_threshold(stamps, Y),
+        "interval": ef.fit_threshold(X, ~Y & Y).intervals()["ppv"],
+        "evaluation": ef.evaluate(X, Y, threshold=3, direction="<"),
+        "cutoff_set": ef.threshold_curve(stamps, Y).cutoff_set(),
+        "bootstrap": ef.threshold_curve(X, Y).bootstrap(repeats=9),
+        "auc_comparison": ef.compare_auc(X, X % 3, Y),
+        "grey_zone": ef.grey_zone(X, Y, min_sensitivity=0.8, min_specificity=0.8),
+        "report": ef.report(X[40:60], WORDS[40:60], pos_label="ill", prevalence=0.1, repeats=9),
         **(on_scales() if find_spec("pandas") else {}),
     }
 

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from scipy.stats import norm
+
+import erm_fast as ef
+
+rows = st.lists(
+    st.tuples(st.integers(0, 4), st.integers(0, 4), st.booleans()), min_size=4, max_size=20
+)
+
+
+def wins(x, y):
+    return (np.sign(x[y, None] - x[~y]) + 1) / 2
+
+
+def variance(pairs):
+    return sum(pairs.mean(axis).var(ddof=1) / pairs.shape[1 - axis] for axis in (0, 1))
+
+
+@given(rows, st.sampled_from([1, -1]))
+def test_matches_every_pair(rows, sign):
+    first, second, y = map(np.array, zip(*rows, strict=True))
+    assume(2 <= y.sum() <= len(y) - 2)
+    direction, pairs = ">=" if sign > 0 else "<=", wins(sign * first, y)
+    reach, area = norm.isf(0.05) * variance(pairs) ** 0.5, pairs.mean()
+    interval = ef.threshold_curve(first, y, direction=direction).auc_interval(0.1)
+    assert tuple(interval) == pytest.approx((area, max(area - reach, 0), min(area + reach, 1)))
+    assert interval.approximate
+    differences = pairs - wins(second, y)
+    assume(variance(differences) > 1e-20)
+    found = ef.compare_auc(first, second, y, direction=(direction, ">="))
+    assert found.statistic == pytest.approx(differences.mean() / variance(differences) ** 0.5)
+
+
+@pytest.mark.parametrize(
+    ("file", "marker", "label", "positive", "expected"),
+    [
+        ("asah.csv", "s100b", "outcome", "Poor", (0.731369, 0.630118, 0.832619)),
+        ("asah.csv", "wfns", "outcome", "Poor", (0.823679, 0.748535, 0.898823)),
+        ("suicide.csv", "dsi", "suicide", "yes", (0.923779, 0.875621, 0.971937)),
+    ],
+)
+def test_procs_intervals(published, file, marker, label, positive, expected):
+    data = published(file)
+    curve = ef.threshold_curve(data[marker], data[label], pos_label=positive)
+    assert tuple(curve.auc_interval()) == pytest.approx(expected, abs=1e-6)
+
+
+def test_procs_paired_test(published):
+    data = published("asah.csv")
+    found = ef.compare_auc(data["wfns"], data["s100b"], data["outcome"], pos_label="Poor")
+    assert (found.statistic, found.pvalue) == pytest.approx((2.208984, 0.027176), abs=1e-6)
+    assert found.interval(found.pvalue).lower == pytest.approx(0, abs=1e-12)
+
+
+def test_gaps_and_counts():
+    first, second, y, counts = np.random.default_rng(0).integers(0, [[9], [9], [2], [3]], (4, 50))
+    expected = ef.compare_auc(*(column.repeat(counts) for column in (first, second, y)))
+    found = ef.compare_auc(
+        np.where(counts, first, np.nan),
+        second,
+        y,
+        sample_weight=counts,
+        weights_are_counts=True,
+        nan_policy="omit",
+    )
+    assert found.statistic == pytest.approx(expected.statistic)
+
+
+def test_degenerate_samples():
+    x, y = [1, 2, 3, 4], [0, 0, 1, 1]
+    assert ef.compare_auc(x, x, y).pvalue == 1
+    assert np.isnan(ef.threshold_curve(x, [1] * 4).auc)
+    for call, message in [
+        (lambda: ef.compare_auc(x, [0] * 4, y), "variance is 0"),
+        (lambda: ef.compare_auc(x, x[:3], y), "x2 has length 3"),
+        (lambda: ef.compare_auc(x, x, [1] * 4), "both classes"),
+        (lambda: ef.threshold_curve(x, [0, 0, 0, 1]).auc_interval(), "two rows of each class"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+import erm_fast as ef
+from erm_fast import _kernels
+from erm_fast._risk.objectives import read_objective
+from erm_fast._search.goals import goal_of
+from tests import oracles
+from tests.helpers import is_defined, two_gaussians
+from tests.strategies import objectives
+
+X, Y = two_gaussians(300)
+
+
+@given(st.integers(0, 2**32), st.integers(1, 40), objectives)
+def test_each_resample_gets_its_best_rule(cpu_path, seed, n, objective):
+    rng = np.random.default_rng(seed)
+    x, y = rng.integers(0, 12, n), rng.random(n) < 0.4
+    order = np.lexsort((-x, ~y))  # as the kernel numbers the rows
+    x, y, curve = x[order], y[order], ef.threshold_curve(x, y)
+    bits = rng.integers(2**32, size=(1, n), dtype=np.uint32)
+    drawn = bits[0].astype(np.int64) * n >> 32
+    goal = goal_of(read_objective(objective), ">=", False)
+    found = _kernels.resampled_cuts(np.append(0, curve.tp), np.append(0, curve.fp), bits, goal)
+    assert len(found.cuts) == is_defined(objective, y[drawn], None)
+    assume(len(found.cuts))
+    _, direction, threshold, *_ = oracles.best_threshold(x[drawn], y[drawn], ">=", objective, None)
+    threshold = {"never": np.inf, "always": x.min()}.get(direction, threshold)
+    assert np.append(np.inf, curve.thresholds)[found.cuts[0]] == threshold
+    left, flagged = ~np.isin(range(n), drawn), x >= threshold
+    assert found.out_of_bag == tuple(
+        np.sum(left & f & c) for f in (flagged, ~flagged) for c in (y, ~y)
+    )
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_it_agrees_with_a_plain_loop(sign):
+    direction, rng = ">=" if sign > 0 else "<=", np.random.default_rng(0)
+    x, cuts, risks = sign * X, [], []
+    for rows in rng.integers(300, size=(600, 300)):
+        fit = ef.fit_threshold(x[rows], Y[rows], direction=direction)
+        cuts.append(fit.threshold)
+        risks.append(np.delete(fit.predict(x) != Y, rows).mean())
+    found = ef.threshold_curve(x, Y, direction=direction).bootstrap(objective="error")
+    estimate, lower, upper = found.interval(0.2)
+    assert estimate == ef.fit_threshold(x, Y, direction=direction).threshold
+    assert 0.75 < np.mean((lower <= np.array(cuts)) & (cuts <= upper)) < 0.93
+    assert found.thresholds.mean() == pytest.approx(np.mean(cuts), abs=0.03)
+    assert found.out_of_bag_risk == pytest.approx(np.mean(risks), abs=0.006)
+    assert "approximate" in repr(found)
+
+
+def test_the_seed_alone_fixes_it(capsys):
+    curve = ef.threshold_curve(X, Y)
+    assert curve.bootstrap(n_threads=1) == curve.bootstrap(progress=True) != curve.bootstrap(seed=1)
+    assert "2000/2000" in capsys.readouterr().err
+
+
+def test_a_resample_without_a_class_is_drawn_again():
+    found = ef.threshold_curve([1, 2, 3], [0, 0, 1]).bootstrap(repeats=500)
+    assert found.thresholds.tolist() == [3] * 500
+
+
+@pytest.mark.parametrize("direction", [">=", "<="])
+def test_constant_rules_lie_beyond_the_values(direction):
+    found = ef.threshold_curve(X, Y & ~Y, direction=direction).bootstrap(objective="error")
+    assert found.thresholds.mask.all()
+    expected = (None, X.max(), None) if direction == ">=" else (None, None, X.min())
+    assert tuple(found.interval()) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"objective": lambda *counts: counts[1]}, "not a function"),
+        ({"objective": "youden"}, "needs both classes"),
+        ({"repeats": 0}, "repeats must be at least 1"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        ef.threshold_curve([1, 2], [1, 1]).bootstrap(**options)

@@ -1,0 +1,107 @@
+import operator
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+import erm_fast as ef
+from tests.helpers import two_gaussians
+
+X, Y = two_gaussians(200)
+X, TABLE, WORDS = X.round(1), np.column_stack([X, X]).round(1), np.where(Y, "ill", "well")
+LEARNERS = {
+    "threshold": (ef.fit_threshold, X),
+    "stump": (ef.fit_stump, TABLE),
+    "grid": (partial(ef.fit_grid, thresholds=[0.25]), X),
+    "controlled": (partial(ef.control_threshold, max_fpr=0.2), X),
+}
+learners = pytest.mark.parametrize(("learner", "x"), LEARNERS.values(), ids=LEARNERS)
+
+
+def counted(flagged, y, weights=1):
+    return tuple(np.sum((f & c) * weights) for f in (flagged, ~flagged) for c in (y, ~y))
+
+
+def counts(result):
+    return result.tp, result.fp, result.fn, result.tn
+
+
+@learners
+def test_it_counts_what_predict_gives(learner, x):
+    fit, weights = learner(x[:100], Y[:100]), np.arange(200) % 3
+    assert counts(fit.evaluate(x, Y)) == counted(fit.predict(x), Y)
+    assert counts(fit.evaluate(x, Y, sample_weight=weights)) == counted(fit.predict(x), Y, weights)
+    assert counts(fit.evaluate(x, Y, pos_label=False)) == counted(~fit.predict(x), ~Y)
+    assert counts(fit.evaluate(x[Y], Y[Y])) == counted(fit.predict(x[Y]), Y[Y])
+
+
+@learners
+def test_gaps(learner, x):
+    fit, gapped = learner(x, Y), x.copy()
+    gapped[:5] = np.nan
+    result = fit.evaluate(gapped, Y, nan_policy="omit")
+    assert (counts(result), result.n_dropped) == (counts(fit.evaluate(x[5:], Y[5:])), 5)
+    with pytest.raises(ValueError, match=r"x has \d+ missing"):
+        fit.evaluate(gapped, Y)
+
+
+@learners
+def test_dask(learner, x):
+    da, fit = pytest.importorskip("dask.array"), learner(x, Y)
+    assert fit.evaluate(da.from_array(x, 60), da.from_array(Y, 60)) == fit.evaluate(x, Y)
+
+
+def test_labels_in_other_words():
+    pd = pytest.importorskip("pandas")
+    on_words, on_bools = ef.fit_threshold(X, WORDS, pos_label="ill"), ef.fit_threshold(X, Y)
+    for result in (
+        on_words.evaluate(X, pd.Series(WORDS)),
+        on_words.evaluate(X, pd.Categorical(WORDS)),
+        on_words.evaluate(X, Y),
+        on_words.evaluate(X, np.where(Y, "Poor", "Good"), pos_label="Poor"),
+        on_bools.evaluate(X, WORDS, pos_label="ill"),
+        on_bools.evaluate(X, 2 * Y - 1),
+    ):
+        assert counts(result) == counts(on_bools)
+    assert on_words.evaluate(X[~Y], pd.Series(WORDS[~Y])).tn == on_bools.tn
+    for y, message in [
+        (np.char.upper(WORDS), "y holds 'ILL', 'WELL', but the rule predicts 'ill', 'well'"),
+        (["Ill"] * 200, "say which of its own is positive"),
+        ([*WORDS[:-1], "unsure"], "at most two labels"),
+        (np.append(Y[:-1], 2), "at most two labels"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            on_words.evaluate(X, y)
+
+
+@pytest.mark.parametrize(
+    ("direction", "compare"),
+    [(">=", operator.ge), ("<=", operator.le), (">", operator.gt), ("<", operator.lt)],
+)
+def test_a_published_rule(direction, compare):
+    result = ef.evaluate(X, WORDS, threshold=X[0], direction=direction, pos_label="ill")
+    assert counts(result) == counted(compare(X, X[0]), Y)
+    assert f"x {direction} {X[0]}, fixed beforehand" in result.summary()
+
+
+def test_a_published_rule_needs_one_threshold():
+    with pytest.raises(TypeError, match="one value"):
+        ef.evaluate(X, Y, threshold=[1, 2])
+
+
+def test_its_limits_are_clopper_and_pearsons():
+    result = ef.evaluate(X, Y, threshold=1)
+    (tp, fp, fn, tn), intervals = counts(result), result.intervals(0.1)
+    rates = {"sensitivity": (tp, fn), "specificity": (tn, fp), "ppv": (tp, fp), "npv": (tn, fn)}
+    for name, (hits, misses) in {**rates, "flag_rate": (tp + fp, fn + tn)}.items():
+        exact = binomtest(hits, hits + misses).proportion_ci(0.9)
+        assert tuple(intervals[name]) == pytest.approx((getattr(result, name), *exact))
+    both = result.intervals(1 - 0.9**0.5)
+    assert intervals["youden"].lower == pytest.approx(
+        both["sensitivity"].lower + both["specificity"].lower - 1
+    )
+    one_sided = binomtest(fp + fn, 200, alternative="less").proportion_ci(0.95)
+    assert result.certificate().upper == pytest.approx(one_sided.high)
+    stated = result.intervals(prevalence=0.01)["flag_rate"]
+    assert stated.estimate == pytest.approx(0.01 * result.recall + 0.99 * (1 - result.specificity))

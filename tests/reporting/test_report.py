@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+
+import erm_fast as ef
+from tests.helpers import two_gaussians
+
+pd = pytest.importorskip("pandas")
+X, Y = two_gaussians(300)
+
+
+def words(report):
+    return " ".join(str(report).split())
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("objective", ["youden", "error", ef.Cost(fp=1, fn=3)], ids=str)
+def test_its_figures_are_those_of_its_parts(objective, sign):
+    report = ef.report(sign * X, Y, objective=objective, delta=0.1, prevalence=0.2, seed=3)
+    fit = ef.fit_threshold(sign * X, Y, objective=objective, direction="auto")
+    curve = ef.threshold_curve(sign * X, Y, direction=fit.direction)
+    assert (report.fit, report.curve) == (fit, curve)
+    figures = report.to_frame().set_index("measure").T.to_dict("list")
+    cutoffs = curve.cutoff_set(0.1, objective=objective)
+    resampled = curve.bootstrap(objective=objective, seed=3).interval(0.1)
+    ppv = fit.intervals(0.1, prevalence=0.2)["ppv"]
+    assert figures["Cut-off"] == [fit.threshold, cutoffs.lower, cutoffs.upper, "guaranteed"]
+    assert figures["Cut-off, bootstrap"] == [*resampled, "approximate"]
+    assert figures["Positive predictive value"] == [*ppv, "guaranteed"]
+    assert figures["Area under the ROC curve"] == [*curve.auc_interval(0.1), "approximate"]
+    assert figures["P-value"] == [curve.pvalue(objective=objective), None, None, "exact"]
+    assert f"points this way ({fit.direction})" in words(report)
+    assert str(ef.from_dict(report.to_dict())) == str(report)
+
+
+def test_a_stated_direction_makes_the_test_one_sided():
+    report = ef.report(X, Y, direction="<=")
+    assert report.pvalue == report.curve.pvalue(two_sided=False) > 0.5
+    assert "points this way" not in words(report)
+
+
+def test_it_speaks_the_fields_language(published):
+    data = published("asah.csv")
+    text = words(ef.report(data["s100b"], data["outcome"], pos_label="Poor"))
+    assert "predict 'Poor' when s100b >= 0.22 Chosen for the greatest Youden's J" in text
+    assert "balanced" not in text
+
+
+def test_a_name_stays_text():
+    report = ef.report(pd.Series(X, name="<b>&{}"), np.where(Y, "<i>", "no"), pos_label="<i>")
+    page = report._repr_html_()
+    assert "&lt;b&gt;&amp;{}" in page
+    assert "<b>" not in page
+    assert "<i>" not in page
+
+
+def test_ties_are_listed():
+    assert "equally good at 4, 2 " in words(ef.report([1, 2, 3, 4], [0, 1, 0, 1]))
+    assert "and 45 more" in words(ef.report(range(100), [0, 1] * 50))
+    assert ef.threshold_curve([1, 2, 3], [0, 0, 0]).optima("error").size == 0
+
+
+@pytest.mark.parametrize(
+    ("n", "note"),
+    [(50_000, "1,000 resamples, shortened"), (300_000, "left out for this many rows")],
+)
+@pytest.mark.unchecked_results
+def test_a_large_report_says_what_it_skips(n, note):
+    text = words(ef.report(*two_gaussians(n)))
+    assert note in text
+    assert "conservative" in text
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "options", "note"),
+    [
+        (X, Y, {"objective": "mcc"}, "no guaranteed limits for its cut-off"),
+        ([1, 1, 1], [0, 1, 1], {}, "flags no one"),
+        ([1, 2, 3], [0, 1, 1], {}, "a class has only one row"),
+        (range(9), np.arange(9) > 4, {}, "no width"),
+        (X, Y, {"repeats": 0}, "The bootstrap was left out."),
+        (X, Y, {"sample_weight": [2] * 300, "weights_are_counts": True}, "600 used"),
+        (pd.Categorical(["b", "a"] * 9, ["b", "a"], ordered=True), [0, 1] * 9, {}, "'b' < 'a'"),
+        (pd.date_range("2020", periods=40, tz="Asia/Tokyo"), [0] * 20 + [1] * 20, {}, "+09:00"),
+    ],
+)
+def test_unusual_samples(x, y, options, note):
+    report = ef.report(x, y, **options)
+    assert note in words(report)
+    assert report.to_frame()["estimate"][0] == report.fit.threshold
+
+
+def test_refusals():
+    with pytest.raises(ef.NotCertifiable, match="weights_are_counts"):
+        ef.report(X, Y, sample_weight=np.ones(300))
+    with pytest.raises(ValueError, match="both classes"):
+        ef.report([1, 2], [1, 1], objective="error")
+    with pytest.raises(ValueError, match="seed has no effect"):
+        ef.report(X, Y, repeats=0, seed=1)
