@@ -1,8 +1,13 @@
 """What scikit-learn's own checks would let through, and the selection of rows."""
 
-import numpy as np
+from collections.abc import Mapping
+from typing import Any
 
-from erm_fast._inputs.containers import describe_missing
+import numpy as np
+from sklearn.utils import indexable
+
+from erm_fast._inputs.containers import Column, describe_missing, require_complete
+from erm_fast._inputs.rows import Rows, accept_sample, check_rows, read_weights
 from erm_fast._utils.types import Array, Data
 
 
@@ -13,8 +18,37 @@ def refuse_masked(data: Data, name: str) -> None:
         raise ValueError(f"{name} has {describe_missing(int(count))}. Drop or fill them in first.")
 
 
+def read_sample_weight(sample_weight: Data, n: int) -> Array | None:
+    """The weights as doubles, without any index, and refused as a learner would refuse them."""
+    if (column := read_weights(sample_weight, n)) is None:
+        return None
+    require_complete(column, "sample_weight")
+    counts = check_rows(Rows([], Column(np.zeros(n, bool)), column)).counts
+    accept_sample(counts, "X", omit=False, weighted=True)
+    return column.values.astype(np.float64, copy=False)
+
+
 def take_rows(X: Data, rows: Array) -> Data:
     """The rows at these positions, in the same kind of container."""
-    if hasattr(X, "iloc") or hasattr(X, "num_rows"):  # pandas and Arrow index by column
+    # pandas indexes by label, and Arrow by column or by one position.
+    if hasattr(X, "iloc") or hasattr(X, "to_pylist"):
         return X.take(rows)
     return X[rows] if hasattr(X, "shape") else [X[row] for row in rows]
+
+
+def take_params(params: dict[str, Any], rows: Array, n: int) -> dict[str, Any]:
+    """Fit parameters for these rows. As in scikit-learn, one of length `n` has a value a row."""
+    return {
+        name: take_rows(indexable(value)[0], rows) if _length(value) == n else value
+        for name, value in params.items()
+    }
+
+
+def _length(value: Any) -> int | None:
+    if hasattr(value, "shape"):
+        return value.shape[0] if value.shape else None
+    if isinstance(value, str | bytes | Mapping):
+        return None
+    if hasattr(value, "__len__"):
+        return len(value)
+    return _length(np.asarray(value)) if hasattr(value, "__array__") else None

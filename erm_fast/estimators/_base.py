@@ -68,6 +68,12 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _label(self, flagged: Array) -> Array:
         return self._pair[flagged.astype(np.intp)]
 
+    def _signed(self, flagged: Array, agreement: Array) -> Array:
+        """A decision function, from the share of like training rows with the predicted label."""
+        # An objective can pick a label that no such row has, and 0 would lose the sign.
+        size = np.maximum(agreement, np.finfo(np.float64).eps)
+        return np.where(self._label(flagged) == self.classes_[0], -size, size)
+
     def _features(self, X: Data, *, reset: bool) -> Data:
         """X, checked as scikit-learn expects. A frame is kept, as one array would round it."""
         if not reset:

@@ -3,7 +3,6 @@ import pytest
 
 pytest.importorskip("sklearn")
 
-import sklearn
 from sklearn.datasets import load_breast_cancer
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.linear_model import LogisticRegression
@@ -20,7 +19,7 @@ X, Y = load_breast_cancer(return_X_y=True, as_frame=True)
 NAMES = Y.map({0: "malignant", 1: "benign"})
 
 
-@pytest.mark.filterwarnings("default")
+@pytest.mark.filterwarnings("default", "ignore:Only .* held-out rows")
 @pytest.mark.parametrize(
     "estimator",
     [
@@ -33,17 +32,7 @@ NAMES = Y.map({0: "malignant", 1: "benign"})
 def test_scikit_learns_checks(estimator):
     results = check_estimator(estimator, on_skip=None, on_fail=None)
     failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
-    if sklearn.__version__.startswith("1.6."):
-        # For a binary classifier, this check gives its two fits different labels.
-        failed.pop("check_sample_weight_equivalence_on_dense_data", None)
     assert not failed
-
-
-def test_weights_act_as_repeated_rows():
-    counts = np.random.default_rng(0).integers(5, size=len(X))
-    rows = np.repeat(np.arange(len(X)), counts)
-    weighted = StumpClassifier().fit(X, Y, sample_weight=counts)
-    assert (weighted.predict(X) == StumpClassifier().fit(X.iloc[rows], Y[rows]).predict(X)).all()
 
 
 def test_boosting_beats_one_stump():

@@ -43,9 +43,22 @@ def test_a_mask_is_refused(model, container):
             getattr(fitted, method)(container(hide_one(X)))
 
 
-def test_a_masked_weight_is_refused():
-    with pytest.raises(ValueError, match="sample_weight has 1 missing"):
-        StumpClassifier().fit(X, Y, sample_weight=hide_one(np.ones(200)))
+@pytest.mark.parametrize("model", MODELS, ids=repr)
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        (hide_one(np.ones(200)), "sample_weight has 1 missing"),
+        (np.append(np.nan, np.ones(199)), "sample_weight has 1 missing.*Drop or fill"),
+        (np.append(-1, np.ones(199)), "sample_weight has 1 negative or infinite"),
+        (np.append(np.inf, np.ones(199)), "sample_weight has 1 negative or infinite"),
+        (np.zeros(200), "sample_weight is zero on every row"),
+        (np.ones(199), "sample_weight has length 199"),
+    ],
+    ids=range(6),
+)
+def test_bad_weights_are_refused(model, weights, message):
+    with pytest.raises(ValueError, match=message):
+        clone(model).fit(X, Y, sample_weight=weights)
 
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)
@@ -126,12 +139,13 @@ def test_one_bin_for_rare_events_is_explained(rare):
     rng = np.random.default_rng(0)
     x = rng.random((4000, 2))
     event = rng.random(4000) < np.where(x[:, 0] > 0.5, 0.1, 0.01)
-    with pytest.warns(UserWarning, match="one bin.*fit_segments with a sample_weight") as caught:
+    with pytest.warns(UserWarning, match="one bin.*fit_bins.*sample_weight") as caught:
         assert not SegmentClassifier().fit(x, event == rare).transform(x).any()
     assert caught[0].filename == __file__
     weights = np.where(event, 1 / event.mean(), 1 / (1 - event.mean()))
-    remedy = ef.fit_segments(x[:, 0], event, max_cuts=1, sample_weight=weights)
-    assert remedy.cuts == pytest.approx([0.5], abs=0.03)
+    assert SegmentClassifier().fit(x, event, sample_weight=weights).cuts_ == pytest.approx(
+        [0.5], abs=0.03
+    )
 
 
 def test_one_bin_needs_no_warning_otherwise():

@@ -56,7 +56,8 @@ def test_a_constant_rule_keeps_the_ranking(method, positive, cost):
     if method == "decision_function":
         scores = np.array([-1e200, -1e9, -50, -1e-9, 0, 3, 900, 1e200])
     y = np.arange(8) < 4
-    model = cut(scores, y, objective=cost, pos_label=positive, response_method=method)
+    options = {"objective": cost, "pos_label": positive, "response_method": method}
+    model = cut(np.tile(scores, 3), np.tile(y, 3), **options)
     margins = model.decision_function(scores[:, None])
     assert model.threshold_fit_.threshold is None
     assert np.isfinite(margins).all()
@@ -184,7 +185,9 @@ def test_a_precomputed_kernel_must_be_prefit():
     assert (model.predict(kernel[100:, :100]) != y[100:]).sum() == model.threshold_fit_.errors
 
 
-@pytest.mark.parametrize("cv", [None, KFold(3), [([0], [1])], "loo", True, np.nan, np.arange(2)])
+@pytest.mark.parametrize(
+    "cv", [None, KFold(3), [([0], [1])] * 2, "loo", True, np.nan, np.arange(2)]
+)
 def test_folds_are_refused(cv):
     with pytest.raises(ValueError, match="cv must be 'prefit' or the share"):
         Exact(GaussianNB(), cv=cv).fit(X, Y)

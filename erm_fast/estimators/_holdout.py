@@ -1,0 +1,91 @@
+"""Divides the rows into those that train a model and those on which its cut is chosen."""
+
+import math
+from collections.abc import Iterable
+from itertools import islice
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from erm_fast._utils.types import Array, Data
+
+_CV = "cv must be 'prefit' or the share of rows to hold out, or give exactly one split"
+_NO_FOLDS = "Folds are not offered, since a refitted model would void the cut."
+
+
+class Split(NamedTuple):
+    """The positions of the rows on each side."""
+
+    train: Array
+    held: Array
+
+
+def is_splitter(cv: Any) -> bool:
+    return hasattr(cv, "split") and not isinstance(cv, str | bytes)
+
+
+def check_cv(cv: Any) -> None:
+    if isinstance(cv, str):
+        is_known = cv == "prefit"
+    elif isinstance(cv, Real):
+        is_known = 0 < float(cv) < 1
+    else:
+        is_known = is_splitter(cv) or (isinstance(cv, Iterable) and not isinstance(cv, np.ndarray))
+    if not is_known:
+        raise ValueError(f"{_CV}; got {cv!r}. {_NO_FOLDS}")
+
+
+def random_split(share: float, labels: Array, random_state: Any) -> Split:
+    # Not stratified: a certificate needs the held-out rows to be an i.i.d. sample.
+    order = check_random_state(random_state).permutation(len(labels))
+    held = np.zeros(len(labels), bool)
+    held[order[: math.ceil(share * len(labels))]] = True
+    for label in np.unique(labels):
+        if held[labels == label].all():
+            held[np.argmax(labels == label)] = False
+    if not held.any():
+        raise ValueError("There are too few rows to hold any out.")
+    return Split(np.flatnonzero(~held), np.flatnonzero(held))
+
+
+def given_split(cv: Any, X: Data, labels: Array, params: dict[str, Any]) -> Split:
+    """The one split of a splitter or a list, if its held-out rows can carry a certificate."""
+    splits = list(islice(cv.split(X, labels, **params) if is_splitter(cv) else cv, 2))
+    if not splits:
+        raise ValueError(f"{_CV}; it gave none. A generator serves one fit only, so use a list.")
+    if not all(isinstance(split, tuple | list) and len(split) == 2 for split in splits):
+        raise ValueError(f"{_CV}, as in cv=[(train, held_out)]; it gave something else.")
+    if len(splits) > 1:
+        raise ValueError(
+            f"{_CV}; it gave several. {_NO_FOLDS} Set n_splits=1, or keep the last split with "
+            "cv=list(splitter.split(X))[-1:]."
+        )
+    train = _positions(splits[0][0], len(labels), "training")
+    held = _positions(splits[0][1], len(labels), "held-out")
+    times_held = np.bincount(held, minlength=len(labels))
+    if shared := np.count_nonzero(times_held[train]):
+        raise ValueError(
+            f"cv both trains on and holds out {shared} row(s). The cut must be chosen on rows that "
+            "the model has not seen."
+        )
+    if times_held.max() > 1:
+        raise ValueError("cv holds out a row more than once, so it would count as several draws.")
+    if len(np.unique(labels[train])) < 2:
+        raise ValueError("cv's training rows hold only one class, so no model can be trained.")
+    return Split(train, held)
+
+
+def _positions(rows: Data, n: int, side: str) -> Array:
+    positions = np.asarray(rows)
+    if positions.dtype == bool and positions.shape == (n,):
+        positions = np.flatnonzero(positions)
+    if not positions.size:
+        raise ValueError(f"cv gives no {side} rows.")
+    are_integers = positions.ndim == 1 and positions.dtype.kind in "iu"
+    if not are_integers or positions.min() < 0 or positions.max() >= n:
+        raise ValueError(
+            f"cv's {side} rows must be positions from 0 to {n - 1}, or a mask of {n} bools."
+        )
+    return positions.astype(np.intp)
