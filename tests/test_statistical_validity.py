@@ -127,7 +127,8 @@ def test_roc_bands():
 @pytest.mark.parametrize("levels", [None, 6, 250])
 @pytest.mark.parametrize("direction", [">=", "<="])
 @pytest.mark.parametrize(
-    ("target", "value"), [("max_fpr", 0.1), ("min_recall", 0.9), ("min_precision", 0.8)]
+    ("target", "value"),
+    [("max_fpr", 0.1), ("min_recall", 0.9), ("min_precision", 0.8), ("max_flag_rate", 0.3)],
 )
 def test_guarantees(levels, direction, target, value):
     rates = [0.1, 0.6, 0.78, 0.95][:: 1 if direction == ">=" else -1]
@@ -150,6 +151,8 @@ def test_guarantees(levels, direction, target, value):
             tp, fp, fn, tn = (m[side].sum() for side in (flagged, ~flagged) for m in (pos, neg))
         if target == "max_fpr":
             broken += fp / (fp + tn) > value
+        elif target == "max_flag_rate":
+            broken += tp + fp > value
         else:
             broken += tp / (tp + (fn if target == "min_recall" else fp)) < value
     assert certified > REPEATS / 2

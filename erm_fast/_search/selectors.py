@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -11,7 +12,9 @@ from erm_fast._risk.objectives import Objective
 from erm_fast._search.goals import goal_of
 from erm_fast._search.key_ranges import CutSelector, KeyRanges
 from erm_fast._utils.kernel_types import BestCut, Confusion
-from erm_fast._utils.types import Direction
+from erm_fast._utils.types import Array, Direction
+
+Counted = Literal["negatives", "positives", "rows"]
 
 
 def least_loss(
@@ -38,10 +41,16 @@ def cut_at(ranges: KeyRanges, cut: int, flags_below: bool) -> BestCut:
 
 
 def order_statistic(
-    of_positives: bool, allowed: int, flags_below: bool, ranges: KeyRanges
+    counted: Counted, allowed: int, flags_below: bool, ranges: KeyRanges
 ) -> BestCut:
-    """The cut that leaves at most `allowed` rows of one class on the wrong side, and no slack."""
-    from_bottom = flags_below != of_positives
-    mass = ranges.pos if of_positives else ranges.neg
+    """The cut that misses at most `allowed` positives, or flags that many others, with no slack."""
+    from_bottom = flags_below != (counted == "positives")
+    mass = mass_of(counted, ranges)
     wrong = int((mass if from_bottom else mass[::-1]).cumsum().searchsorted(allowed, side="right"))
     return cut_at(ranges, wrong if from_bottom else len(mass) - wrong, flags_below)
+
+
+def mass_of(counted: Counted, ranges: KeyRanges) -> Array:
+    if counted == "rows":
+        return ranges.neg + ranges.pos
+    return ranges.pos if counted == "positives" else ranges.neg

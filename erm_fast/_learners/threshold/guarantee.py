@@ -1,7 +1,7 @@
-"""Thresholds with a guaranteed false-positive rate, recall or precision."""
+"""Thresholds with a guaranteed false-positive rate, recall, precision or flag rate."""
 
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -26,19 +26,30 @@ from erm_fast._utils.kernel_types import BestCut
 from erm_fast._utils.types import OPPOSITE, Data, NanPolicy, Side
 from erm_fast.bounds._binomial import least_integer
 
-Metric = Literal["fpr", "recall", "precision"]
-_ARGUMENTS: dict[Metric, str] = {
-    "fpr": "max_fpr",
-    "recall": "min_recall",
-    "precision": "min_precision",
+Metric = Literal["fpr", "recall", "precision", "flag_rate"]
+
+
+class _Target(NamedTuple):
+    argument: str
+    words: str
+    is_ceiling: bool
+    counted: selectors.Counted  #: the rows that bear on it
+    needs_prevalence: bool
+
+
+_TARGETS: dict[Metric, _Target] = {
+    "fpr": _Target("max_fpr", "false-positive rate", True, "negatives", False),
+    "recall": _Target("min_recall", "recall", False, "positives", False),
+    "precision": _Target("min_precision", "precision", False, "rows", True),
+    "flag_rate": _Target("max_flag_rate", "share of rows flagged", True, "rows", True),
 }
 
 
 class Guarantee(Record):
     """With probability at least 1 − `delta`, the rule's true `metric` meets `target`.
 
-    `metric` is "fpr", "recall" or "precision", and `n` counts the rows that bear on it. With
-    `delta` None, the target is met on the sample only. `str()` says it in a sentence.
+    `metric` is "fpr", "recall", "precision" or "flag_rate", and `n` counts the rows that bear on
+    it. With `delta` None, the target is met on the sample only. `str()` says it in a sentence.
 
     >>> control_threshold(range(100), [0] * 100, max_fpr=0.1).guarantee
     Guarantee(fpr <= 0.1, delta=0.05, n=100)
@@ -51,23 +62,19 @@ class Guarantee(Record):
     _n_dropped: int
 
     def __repr__(self) -> str:
-        sign = "<=" if self.metric == "fpr" else ">="
+        sign = "<=" if _TARGETS[self.metric].is_ceiling else ">="
         return f"Guarantee({self.metric} {sign} {self.target!r}, delta={self.delta}, n={self.n})"
 
     def __str__(self) -> str:
-        claim = (
-            "false-positive rate is at most"
-            if self.metric == "fpr"
-            else (f"{self.metric} is at least")
-        )
+        kind = _TARGETS[self.metric]
+        claim = f"{kind.words} is at {'most' if kind.is_ceiling else 'least'}"
         if self.delta is None:
             return f"On this sample, the {claim} {self.target!r}; nothing is promised for new data."
         extra = ["the scores were not fitted to them"]
-        extra += ["their classes were not rebalanced"] * (self.metric == "precision")
-        kind = {"fpr": "negatives", "recall": "positives"}.get(self.metric, "rows")
+        extra += ["their classes were not rebalanced"] * kind.needs_prevalence
         return (
             f"With probability at least {confidence(self.delta)}, the true {claim} "
-            f"{self.target!r}, {sampling(self.n, self._n_dropped, *extra, kind=kind)}."
+            f"{self.target!r}, {sampling(self.n, self._n_dropped, *extra, kind=kind.counted)}."
         )
 
     def _check(self) -> None:
@@ -90,7 +97,7 @@ class ControlledFit(ThresholdFit):
 
     def _comparison(self) -> tuple[str, Any]:
         # A threshold one tick past its neighbour would be rounded onto it by whoever reads it.
-        if self.guarantee.metric == "fpr" and _has_fine_steps(np.dtype(self._dtype)):
+        if _TARGETS[self.guarantee.metric].is_ceiling and _has_fine_steps(np.dtype(self._dtype)):
             upward = self.direction == ">="
             if self.neighbor is not None and self.threshold == next_value(self.neighbor, upward):
                 return self.direction[0], self.neighbor
@@ -111,6 +118,7 @@ def control_threshold(
     max_fpr: float | None = None,
     min_recall: float | None = None,
     min_precision: float | None = None,
+    max_flag_rate: float | None = None,
     delta: float | None = 0.05,
     direction: Side = ">=",
     seed: int = 0,
@@ -121,9 +129,10 @@ def control_threshold(
 ) -> ControlledFit:
     """A threshold whose true rate meets one target with probability at least 1 − `delta`.
 
-    It flags as many positives as an FPR or precision target allows, or as few negatives as a
-    recall target does. `delta=None` meets the target on the sample only, with no needless error
-    of either kind. `seed` orders tied scores for a precision guarantee: never retry it. Raises
+    It flags as many positives as an FPR, precision or flag-rate target allows, or as few
+    negatives as a recall target does. `delta=None` meets the target on the sample only, with no
+    needless error of either kind.
+    `seed` orders tied scores for a precision guarantee: never retry it. Raises
     `NotCertifiable` when the sample is too small. The scores must come from a model that was not
     trained on these rows.
 
@@ -131,15 +140,15 @@ def control_threshold(
     ControlledFit(x >= 96, errors=4, n=100)
     """
     delta = None if delta is None else read_probability("delta", delta)
-    metric, target = _read_target((max_fpr, min_recall, min_precision), delta)
+    metric, target = _read_target((max_fpr, min_recall, min_precision, max_flag_rate), delta)
     check_choice("direction", direction, (">=", "<="))
     if sample_weight is not None:
         raise ValueError("sample_weight is refused: a guarantee counts independent rows.")
     if read_integer("seed", seed, least=0) and (metric != "precision" or delta is None):
         raise ValueError("seed has no effect except with min_precision and a delta.")
     if metric == "precision":
-        require_in_memory("min_precision", "max_fpr and min_recall do.", x=x, y=y)
-    flags_below = direction == "<="
+        require_in_memory("min_precision", "The other targets do.", x=x, y=y)
+    flags_below, is_ceiling = direction == "<=", _TARGETS[metric].is_ceiling
     sample = BinarySample(x, y, None, pos_label, nan_policy, n_threads)
     if metric == "precision":
         ranges, size = distinct_values(sample)
@@ -153,13 +162,13 @@ def control_threshold(
     rule = Rule.at_cut(
         found.ranges.low, best.cut, flags_below, native(sample.dtypes[0]), sample.scales[0]
     )
-    rule = rule.up_to_neighbor() if metric == "fpr" else rule
+    rule = rule.up_to_neighbor() if is_ceiling else rule
     better = None
     # A precision target that flags everyone has all the recall that there is.
     if metric != "precision" and is_constant(best.confusion):
         rival = select_cut(sample, partial(_selector, metric, target, delta, not flags_below))
         other = rival.best_cut.confusion
-        if other.tp > tp if metric == "fpr" else other.fp < fp:
+        if other.tp > tp if is_ceiling else other.fp < fp:
             better = OPPOSITE[direction]
     return ControlledFit(
         **cut_fields(rule, best.confusion, size, sample.pair, better_direction=better),
@@ -179,9 +188,9 @@ def _without_waste(sample: BinarySample, found: Found, metric: Metric) -> Found:
     # Without the other class, the sample cannot say that one rule is better.
     if not (tp + fn and fp + tn):
         return found
-    keeps_positives = metric == "fpr"
-    allowed = int(fn if keeps_positives else fp)
-    tightest = partial(selectors.order_statistic, keeps_positives, allowed, best.flags_below)
+    kept: selectors.Counted = "positives" if _TARGETS[metric].is_ceiling else "negatives"
+    allowed = int(fn if kept == "positives" else fp)
+    tightest = partial(selectors.order_statistic, kept, allowed, best.flags_below)
     return select_cut(sample, lambda *_: tightest)
 
 
@@ -193,18 +202,21 @@ def _selector(
     ranges: KeyRanges,
     _: SampleSize,
 ) -> CutSelector:
-    n = int((ranges.neg if metric == "fpr" else ranges.pos).sum())
-    allowed = _allowed_errors(metric, n, target, delta)
-    return partial(selectors.order_statistic, metric == "recall", allowed, flags_below)
+    kind = _TARGETS[metric]
+    n = int(selectors.mass_of(kind.counted, ranges).sum())
+    allowed = _allowed_errors(kind, n, target, delta)
+    return partial(selectors.order_statistic, kind.counted, allowed, flags_below)
 
 
 def _read_target(targets: tuple[float | None, ...], delta: float | None) -> tuple[Metric, float]:
-    given = [(m, t) for m, t in zip(_ARGUMENTS, targets, strict=True) if t is not None]
+    given = [(m, t) for m, t in zip(_TARGETS, targets, strict=True) if t is not None]
     if len(given) != 1:
-        raise ValueError("Give exactly one of max_fpr, min_recall and min_precision.")
-    metric, name = given[0][0], _ARGUMENTS[given[0][0]]
+        raise ValueError(
+            "Give exactly one of max_fpr, min_recall, min_precision and max_flag_rate."
+        )
+    metric, name = given[0][0], _TARGETS[given[0][0]].argument
     target = read_number(name, given[0][1])
-    if target != (0 if metric == "fpr" else 1):
+    if target != (0 if _TARGETS[metric].is_ceiling else 1):
         return metric, read_probability(name, given[0][1])
     if delta is not None:
         raise NotCertifiable(
@@ -213,21 +225,20 @@ def _read_target(targets: tuple[float | None, ...], delta: float | None) -> tupl
     return metric, target
 
 
-def _allowed_errors(metric: Metric, n: int, target: float, delta: float | None) -> int:
-    rate = target if metric == "fpr" else min(1 - target, 1 - 2**-53)
-    kind = "negatives" if metric == "fpr" else "positives"
+def _allowed_errors(kind: _Target, n: int, target: float, delta: float | None) -> int:
+    rate = target if kind.is_ceiling else min(1 - target, 1 - 2**-53)
     if delta is None:
         if not n:
-            raise NotCertifiable(f"{_ARGUMENTS[metric]} needs {kind}, but y holds none.")
+            raise NotCertifiable(f"{kind.argument} needs {kind.counted}, but y holds none.")
         # Rates are compared as a reader would compute them, so 15 of 100 meets 0.15.
-        if metric == "fpr":
+        if kind.is_ceiling:
             return least_integer(lambda errors: errors / n > target, 0, n) - 1
         return least_integer(lambda errors: (n - errors) / n < target, 0, n) - 1
     allowed: int = bounds.allowed_errors(n, rate, delta) if n else -1
     if allowed < 0:
         raise NotCertifiable(
-            f"{_ARGUMENTS[metric]}={target!r} at {confidence(delta)} confidence needs at least "
-            f"{bounds.pac_sample_size(rate, delta)} {kind}, and the sample has {n}. "
+            f"{kind.argument}={target!r} at {confidence(delta)} confidence needs at least "
+            f"{bounds.pac_sample_size(rate, delta)} {kind.counted}, and the sample has {n}. "
             "Add rows, or relax the target or delta."
         )
     return allowed

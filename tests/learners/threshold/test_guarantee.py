@@ -12,19 +12,20 @@ from tests import oracles, strategies
 sides = st.sampled_from([">=", "<="])
 
 
-@given(strategies.samples(), sides, st.sampled_from([0.0, 0.15, 0.5, 0.9]), st.integers(0, 2))
+@given(strategies.samples(), sides, st.sampled_from([0.0, 0.15, 0.5, 0.9]), st.integers(0, 3))
 def test_targets_on_the_sample_match_brute_force(route, sample, direction, slack, which):
     x, y, _ = sample
     assume(y.any() and not y.all())
     cells = [rule[-1] for rule in oracles.scored_rules(x, y, direction)]
-    name, value = [("max_fpr", slack), ("min_recall", 1 - slack), ("min_precision", 1 - slack)][
-        which
-    ]
-    met = [
-        (tp, fp)
-        for tp, fp, fn, tn in cells
-        if [fp / (fp + tn) <= value, tp / (tp + fn) >= value, tp and tp / (tp + fp) >= value][which]
-    ]
+    name = ["max_fpr", "min_recall", "min_precision", "max_flag_rate"][which]
+    value = slack if name.startswith("max") else 1 - slack
+    meets = [
+        lambda tp, fp, fn, tn: fp / (fp + tn) <= value,
+        lambda tp, fp, fn, tn: tp / (tp + fn) >= value,
+        lambda tp, fp, fn, tn: tp and tp / (tp + fp) >= value,
+        lambda tp, fp, fn, tn: (tp + fp) / len(y) <= value,
+    ][which]
+    met = [(cell[0], cell[1]) for cell in cells if meets(*cell)]
     if not met:
         with pytest.raises(ef.NotCertifiable):
             ef.control_threshold(x, y, delta=None, direction=direction, **{name: value})
@@ -45,6 +46,22 @@ def test_order_statistics_on_a_large_sample():
     assert (fit.threshold, fit.fp) == (np.nextafter(np.sort(x[~y])[-1 - j[0]], np.inf), j[0])
     fit = ef.control_threshold(x, y, min_recall=0.99)
     assert (fit.threshold, fit.fn) == (np.sort(x[y])[j[1]], j[1])
+    j = ef.bounds.allowed_errors(10**6, 0.01, 0.05)
+    fit = ef.control_threshold(x, y, max_flag_rate=0.01, direction="<=")
+    assert (fit.neighbor, fit.tp + fit.fp) == (np.sort(x)[j], j)
+
+
+def test_flag_rate_reference_values():
+    y = np.arange(1000) % 3 == 0
+    fit = ef.control_threshold(np.arange(1000.0), y, max_flag_rate=0.05)
+    assert repr(fit).startswith("ControlledFit(x > 961.0,")
+    assert repr(fit.guarantee) == "Guarantee(flag_rate <= 0.05, delta=0.05, n=1000)"
+    assert "share of rows flagged is at most 0.05" in str(fit.guarantee)
+    assert "not rebalanced" in str(fit.guarantee)
+    assert ef.control_threshold(range(1000), ~y, max_flag_rate=0.05).threshold == 962
+    assert ef.control_threshold(range(59), y[:59], max_flag_rate=0.05).threshold == 59
+    with pytest.raises(ef.NotCertifiable, match="59 rows, and the sample has 58"):
+        ef.control_threshold(range(58), y[:58], max_flag_rate=0.05)
 
 
 def test_fifteen_of_a_hundred_meets_the_target():
