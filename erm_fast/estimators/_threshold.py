@@ -33,7 +33,7 @@ from erm_fast.estimators._holdout import check_cv, given_split, random_split
 from erm_fast.estimators._routing import Routed, make_router, route
 
 _METHODS = "predict_proba", "decision_function"
-_TARGETS = "max_fpr", "min_recall", "min_precision"
+_TARGETS = "max_fpr", "min_recall", "min_precision", "max_flag_rate"
 #: With fewer held-out rows of a class, each one moves that class's rate by over a tenth.
 _ENOUGH_ROWS = 10
 
@@ -57,6 +57,8 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         Guarantee that at least this share of positives is flagged.
     min_precision : float, optional
         Guarantee that at least this share of flagged rows is positive.
+    max_flag_rate : float, optional
+        Guarantee that at most this share of all rows is flagged: an alert budget.
     delta : float or None
         The chance that the guarantee may fail. None meets the target on the held-out rows only.
     cv : float, "prefit", splitter or list
@@ -98,8 +100,9 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
     """
 
     _RESULT = "threshold_fit_"
-    #: The method whose scores were cut. Pickles from version 0.1 lack it.
-    _method: str | None = None
+    # Pickles from version 0.1 lack these two.
+    max_flag_rate: float | None = None
+    _method: str | None = None  #: the method whose scores were cut
     #: Tells scikit-learn that the cut itself can use this one of `fit`'s keywords.
     __metadata_request__fit: ClassVar = {"sample_weight": None}
 
@@ -111,6 +114,7 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         max_fpr: float | None = None,
         min_recall: float | None = None,
         min_precision: float | None = None,
+        max_flag_rate: float | None = None,
         delta: float | None = 0.05,
         cv: Any = 0.25,
         response_method: str = "auto",
@@ -122,6 +126,7 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         self.max_fpr = max_fpr
         self.min_recall = min_recall
         self.min_precision = min_precision
+        self.max_flag_rate = max_flag_rate
         self.delta = delta
         self.cv = cv
         self.response_method = response_method

@@ -28,6 +28,7 @@ X = RNG.integers(2, size=(2000, 4)).astype(float)
 Y = RNG.random(2000) < 1 / (1 + np.exp(2 - X @ [2, 1, 0.6, 0.3]))
 METHODS = ["predict_proba", "decision_function"]
 GOALS = [{}, {"objective": "f1"}, {"max_fpr": 0.15}, {"min_recall": 0.8}, {"min_precision": 0.6}]
+GOALS += [{"max_flag_rate": 0.3}]
 
 
 class Echo(ClassifierMixin, BaseEstimator):
@@ -118,6 +119,17 @@ def test_ties_at_zero_and_one(goal, method):
 def test_the_margin_passes_no_other_score(scores, goal):
     y = np.arange(400) >= 200
     assert (cut(scores, y, **goal).predict(scores[:, None]) == y).all()
+
+
+def test_an_alert_budget():
+    x = np.random.default_rng(1).random((4000, 1))
+    model = Exact(Echo(), max_flag_rate=0.05).fit(x, x[:, 0] > 0.5)
+    fit = model.threshold_fit_
+    assert (fit.guarantee.metric, fit.guarantee.n) == ("flag_rate", 1000)
+    assert fit.tp + fit.fp == ef.bounds.allowed_errors(1000, 0.05, 0.05)
+    assert 0.95 < model.best_threshold_ < 0.98
+    with pytest.raises(ValueError, match="exactly one of"):
+        model.set_params(max_fpr=0.1).fit(x, x[:, 0] > 0.5)
 
 
 def test_a_real_model_predicts_the_same_in_any_batch():
