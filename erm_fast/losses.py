@@ -3,6 +3,8 @@
 The action is a label, a real score or a probability. Scores and probabilities take `y` as bool,
 {0, 1} or {−1, 1}, and the margin m is the score with the label's sign.
 
+Examples
+--------
 >>> zero_one(["a", "b"], ["a", "c"])  # labels differ
 array([0., 1.])
 >>> sign_error([1, -1], [0.0, 0.0])  # the score's sign is wrong; 0 counts as positive
@@ -60,11 +62,34 @@ def empirical_risk(
     nan_policy: NanPolicy = "raise",
     n_threads: int | None = None,
 ) -> Any:
-    """The mean loss of `h`: a float for shape (n,), and one per hypothesis for shape (K, n).
+    """Compute the mean loss of one set of predictions, or of many.
 
-    `loss` is a built-in loss, its name, or your own function, which gets 1-D pieces of `y` and of
-    one hypothesis, and returns a loss per row. No K × n temporary is made.
+    No K × n temporary is made.
 
+    Parameters
+    ----------
+    y
+        The true labels or values, of shape (n,).
+    h
+        The predictions: of shape (n,), or (K, n) for K hypotheses, or a dataframe with a column for
+        each.
+    loss
+        A built-in loss, its name, or your own function. That gets 1-D pieces of `y` and of one
+        hypothesis, and returns a loss for each row.
+    sample_weight
+        A weight of at least 0 for each row.
+    nan_policy
+        "raise" refuses missing values, and "omit" drops their rows.
+    n_threads
+        The most threads to use.
+
+    Returns
+    -------
+    float or ndarray
+        A float for `h` of shape (n,), and otherwise one for each hypothesis.
+
+    Examples
+    --------
     >>> empirical_risk([1, 0], [[1.0, 0.5], [0.0, 0.0]], squared)
     array([0.125, 0.5  ])
     """

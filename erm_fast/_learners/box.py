@@ -32,10 +32,20 @@ from erm_fast._utils.types import Array, Data, NanPolicy
 
 
 class BoxFit(Fit):
-    """Positive when `low[j] <= X[:, j] <= high[j]` for every j. Both are None with no positives.
+    """The rule "positive when `low[j] <= X[:, j] <= high[j]` for every column j".
 
-    Where the columns differ in dtype, `low` and `high` are object arrays, so that each stays exact.
+    Attributes
+    ----------
+    errors
+        The negatives inside the box, or their total weight.
+    low, high
+        The corners, or None if the sample had no positives. Where the columns differ in dtype, they
+        are object arrays, so that each value stays exact.
+    n_features
+        The number of columns.
 
+    Examples
+    --------
     >>> fit = fit_box([[1, 1], [3, 2], [5, 5]], [1, 1, 0])
     >>> fit.low, fit.high, fit.predict([[2, 2]])
     (array([1, 1]), array([3, 2]), array([1]))
@@ -50,7 +60,23 @@ class BoxFit(Fit):
     _scales: tuple[SavedScale, ...] = ()
 
     def predict(self, X: Data) -> Any:
-        """The positive label inside the box, and the other outside. Lazy for Dask input."""
+        """Give the positive label inside the box or on its edge, and the other outside.
+
+        Parameters
+        ----------
+        X
+            Rows with the columns that were fitted, and no missing values.
+
+        Returns
+        -------
+        array
+            A label for each row. It is lazy for Dask input.
+
+        Examples
+        --------
+        >>> fit_box([[1, 1], [3, 2], [5, 5]], [1, 1, 0]).predict([[3, 1], [4, 1]])
+        array([1, 0])
+        """
         return points.apply(self._predict, X, self._labels.dtype, "X")
 
     def _column_scales(self) -> list[Scale | None]:
@@ -156,10 +182,31 @@ def fit_box(
     pos_label: Any = None,
     nan_policy: NanPolicy = "raise",
 ) -> BoxFit:
-    """The tightest closed box round the positives of an (n, d) table: the PAC learner for boxes.
+    """Find the tightest closed box round the positives, with sides parallel to the axes.
 
-    It is an ERM only when it makes no errors, and otherwise its certificate is refused. O(nd).
+    If it holds no negative, no box does better on the sample. If it holds one, another box may, and
+    its certificate is refused. Time is O(nd).
 
+    Parameters
+    ----------
+    X
+        An (n, d) array or a dataframe of ordered values, or one column of shape (n,).
+    y
+        Labels of two classes, of shape (n,).
+    sample_weight
+        A weight of at least 0 for each row.
+    pos_label
+        The positive label. Not needed for bool, {0, 1} or {−1, 1}.
+    nan_policy
+        "raise" refuses missing values, and "omit" drops their rows.
+
+    Returns
+    -------
+    BoxFit
+        The corners of the box, and its errors.
+
+    Examples
+    --------
     >>> fit_box([[1, 1], [3, 2], [5, 5]], [1, 1, 0])
     BoxFit([1, 3] x [1, 2], errors=0, n=3)
     """

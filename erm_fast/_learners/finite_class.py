@@ -47,8 +47,19 @@ def error_variance(risk: float, n: int) -> float:
 
 
 class FiniteClassFit(Fit):
-    """A result computed elsewhere, as bare numbers. It holds no rule.
+    """A result that was computed elsewhere, as bare numbers. It holds no rule.
 
+    Its certificate's methods are "bentkus", which is the default, "hoeffding" and "kl".
+
+    Attributes
+    ----------
+    log_size
+        The natural logarithm of the number of hypotheses.
+    loss_range
+        The least and the greatest value that one row's loss can take.
+
+    Examples
+    --------
     >>> round(finite_class(0.1, 1000, size=20).log_size, 3)
     2.996
     """
@@ -91,10 +102,31 @@ def finite_class(
     log_size: float | None = None,
     loss_range: tuple[float, float] = (0, 1),
 ) -> FiniteClassFit:
-    """A fit for the best of `size` hypotheses, fixed in advance, that were scored elsewhere.
+    """Make a fit for the best of several hypotheses that were scored elsewhere.
 
-    It assumes only that the loss lies in `loss_range`. Give `size`, or its logarithm.
+    A hypothesis is any rule or model. The certificate assumes only independent rows, hypotheses
+    fixed before those rows were seen, and a loss within `loss_range`.
 
+    Parameters
+    ----------
+    empirical_risk
+        The chosen hypothesis's mean loss on the sample.
+    n
+        The number of rows.
+    size
+        How many hypotheses were tried. Give this or `log_size`.
+    log_size
+        The natural logarithm of `size`, in its place.
+    loss_range
+        The least and the greatest value that one row's loss can take.
+
+    Returns
+    -------
+    FiniteClassFit
+        A fit to certify, or to give to `srm`.
+
+    Examples
+    --------
     >>> round(finite_class(0.162, 1000, size=500).certificate().upper, 3)
     0.212
     """

@@ -37,10 +37,24 @@ MAX_PATH_CUTS = 4096
 
 
 class SegmentFit(Fit):
-    """Segment i has the label `labels[i]`, and `cuts` holds the first value of each later one.
+    """A rule that cuts a line into segments, and gives each one label.
 
-    Its certificate counts the `max_cuts` that were allowed, never the cuts that were used.
+    Its certificate counts the `max_cuts` that were allowed, never the cuts that were used. The
+    method is "brackets"; for `max_cuts=1`, the default is "ladder".
 
+    Attributes
+    ----------
+    errors
+        The misclassified rows, or their total weight.
+    cuts
+        The first value of each segment after the first, in order.
+    labels
+        The label of each segment. There is one more than there are cuts.
+    max_cuts
+        The most cuts that were allowed.
+
+    Examples
+    --------
     >>> fit = fit_segments([1, 2, 3, 4], [0, 1, 1, 0], max_cuts=2)
     >>> fit.cuts, fit.labels, fit.bins([0, 2.5, 9])
     (array([2, 4]), array([0, 1, 0]), array([0, 1, 2]))
@@ -53,11 +67,44 @@ class SegmentFit(Fit):
     _scale: SavedScale = None
 
     def predict(self, x: Data) -> Any:
-        """The label of each value's segment. Lazy for Dask input."""
+        """Label each value by its segment.
+
+        Parameters
+        ----------
+        x
+            Values of the kind that was fitted, with none missing.
+
+        Returns
+        -------
+        array
+            A label for each value. It is lazy for Dask input.
+
+        Examples
+        --------
+        >>> fit_segments([1, 2, 3, 4], [0, 1, 1, 0], max_cuts=2).predict([0, 2.5, 9])
+        array([0, 1, 0])
+        """
         return points.apply(self._predict, x, self.labels.dtype)
 
     def bins(self, x: Data) -> Any:
-        """The index of each value's segment. Lazy for Dask input."""
+        """Give the number of each value's segment, counted from 0.
+
+        Parameters
+        ----------
+        x
+            Values of the kind that was fitted, with none missing.
+
+        Returns
+        -------
+        array
+            Positions in `labels`. A value on a cut is in the later segment. It is lazy for Dask
+            input.
+
+        Examples
+        --------
+        >>> fit_segments([1, 2, 3, 4], [0, 1, 1, 0], max_cuts=2).bins([1, 2, 4])
+        array([0, 1, 2])
+        """
         return points.apply(self._bins, x, np.dtype(np.intp))
 
     def _edges(self) -> Array:
@@ -126,10 +173,36 @@ def fit_segments(
     nan_policy: NanPolicy = "raise",
     n_threads: int | None = None,
 ) -> SegmentFit:
-    """The labelling with the fewest errors, and then the fewest cuts, up to `max_cuts`.
+    """Find the labelled segments of a line with the fewest errors, and then the fewest cuts.
 
-    O(n log n) time, whatever `max_cuts` is.
+    Cuts fall only where the majority label changes. Time is O(n log n), whatever `max_cuts` is. The
+    data must be in memory.
 
+    Parameters
+    ----------
+    x
+        Ordered values of shape (n,): numbers, times or declared levels.
+    y
+        Labels of two classes, of shape (n,).
+    max_cuts
+        The most cuts allowed. A certificate assumes that it was fixed in advance; to choose it from
+        the data, give `segment_path` to `srm`.
+    sample_weight
+        A weight of at least 0 for each row.
+    pos_label
+        The positive label. Not needed for bool, {0, 1} or {−1, 1}.
+    nan_policy
+        "raise" refuses missing values, and "omit" drops their rows.
+    n_threads
+        The most threads to use.
+
+    Returns
+    -------
+    SegmentFit
+        The cuts and the labels.
+
+    Examples
+    --------
     >>> fit_segments([1, 2, 3, 4], [0, 1, 1, 0], max_cuts=2)
     SegmentFit(0, 1 from 2, 0 from 4; max_cuts=2, errors=0, n=4)
     """
@@ -148,8 +221,32 @@ def segment_path(
     nan_policy: NanPolicy = "raise",
     n_threads: int | None = None,
 ) -> list[SegmentFit]:
-    """`fit_segments` for 0 to `max_cuts` cuts, in one O(n log n) pass. Give the list to `srm`.
+    """Run `fit_segments` for every limit from 0 to `max_cuts`, in one O(n log n) pass.
 
+    Parameters
+    ----------
+    x
+        Ordered values of shape (n,): numbers, times or declared levels.
+    y
+        Labels of two classes, of shape (n,).
+    max_cuts
+        The last limit, at most 4,096.
+    sample_weight
+        A weight of at least 0 for each row.
+    pos_label
+        The positive label. Not needed for bool, {0, 1} or {−1, 1}.
+    nan_policy
+        "raise" refuses missing values, and "omit" drops their rows.
+    n_threads
+        The most threads to use.
+
+    Returns
+    -------
+    list of SegmentFit
+        Entry k is the best with at most k cuts. Give the list to `srm` to choose one.
+
+    Examples
+    --------
     >>> [fit.errors for fit in segment_path([1, 2, 3, 4], [0, 1, 1, 0], max_cuts=2)]
     [2, 1, 0]
     """

@@ -14,10 +14,21 @@ from erm_fast._utils.caller import warn
 
 
 class SRMResult(Record):
-    """The chosen class's `index` and `fit`, and a `certificate` that allows for the choice.
+    """The class of rules that `srm` chose. It prints as a table of all the classes.
 
-    `certificates` holds one per class, each at that class's own δ. It prints as a table.
+    Attributes
+    ----------
+    index
+        The position of the chosen class.
+    fit
+        Its fit. That fit's own `certificate()` does not allow for the choice.
+    certificate
+        Limits on its true risk that do allow for the choice.
+    certificates
+        One for each class, at that class's share of `delta`.
 
+    Examples
+    --------
     >>> result = srm(segment_path(range(200), [0] * 100 + [1] * 100, max_cuts=2))
     >>> result.index, len(result.certificates)
     (1, 3)
@@ -54,13 +65,41 @@ def srm(
     split_delta: bool = True,
     weights_are_counts: bool = False,
 ) -> SRMResult:
-    """Pick, from one fit per class, simplest first, the one with the smallest certificate.
+    """Choose the fit with the smallest certified risk: structural risk minimisation.
 
-    Class i gets δ/((i+1)(i+2)), or δ × `shares[i]`, so the winner's certificate holds at `delta`.
-    The classes and their order must not depend on the sample. `split_delta=False` with
-    `method="hoeffding"` is the textbook procedure: each of the S classes gets all of δ, and
-    `certificate.delta` reports the Sδ that then holds.
+    A richer class of rules fits the sample better, but gets wider limits. This takes the least
+    upper limit, and shares `delta` among the classes so that the winner's certificate holds. The
+    classes and their order must not depend on the sample.
 
+    Parameters
+    ----------
+    fits
+        One fit for each class, simplest first, all on one sample and under one loss.
+    delta
+        The chance that the winner's certificate may be wrong.
+    shares
+        Each class's positive fraction of `delta`, with a sum of at most 1. By default class i,
+        counted from 0, gets 1/((i + 1)(i + 2)).
+    method
+        The bound for every fit, as in `Fit.certificate`.
+    split_delta
+        False gives each of the S classes all of `delta`, and `certificate.delta` reports the Sδ
+        that then holds. With `method="hoeffding"`, that is the textbook procedure.
+    weights_are_counts
+        Declares that a weight of k stands for k independent rows.
+
+    Returns
+    -------
+    SRMResult
+        The chosen fit, and its certificate. Among equals, the first wins.
+
+    Raises
+    ------
+    NotCertifiable
+        If a fit has no certificate.
+
+    Examples
+    --------
     >>> srm(segment_path(range(300), [0] * 100 + [1] * 100 + [0] * 100)).fit.cuts
     array([100, 200])
     """

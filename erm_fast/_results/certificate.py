@@ -8,8 +8,12 @@ from erm_fast._results.record import Record, require
 
 
 class NotCertifiable(ValueError):
-    """No valid statement exists. The message says why, and what would help.
+    """The `ValueError` raised when no valid statement exists.
 
+    Its message says why, and what would help.
+
+    Examples
+    --------
     >>> fit = fit_threshold([1, 2], [0, 1], sample_weight=[0.5, 2])
     >>> fit.certificate()
     Traceback (most recent call last):
@@ -39,11 +43,29 @@ def sampling(n: int, n_dropped: int, *extra: str, kind: str = "rows") -> str:
 
 
 class Certificate(Record):
-    """With probability at least 1 − `delta`, the true risk lies in [`lower`, `upper`].
+    """With probability at least 1 − `delta`, the true risk lies from `lower` to `upper`.
 
-    That holds over an i.i.d. sample of `n` rows, although the rule was chosen on that sample.
-    A one-sided `method` puts the loss's minimum in `lower`. `str()` says it in a sentence.
+    The true risk is the rule's mean loss on the population. The probability is over samples of `n`
+    independent rows, and allows for the rule having been chosen on the sample. `str()` says it in a
+    sentence, with its assumptions.
 
+    Attributes
+    ----------
+    lower
+        The lower limit. A one-sided `method` gives the least value that the loss can take.
+    upper
+        The upper limit.
+    delta
+        The chance that the limits may be wrong.
+    method
+        The name of the bound.
+    n
+        The rows that it rests on: under count weights, their total.
+    empirical_risk
+        The rule's risk on the sample.
+
+    Examples
+    --------
     >>> certificate = fit_threshold(range(100), [0] * 60 + [1] * 40).certificate()
     >>> certificate
     Certificate(0 <= risk <= 0.07733, delta=0.05, method='ladder', n=100)

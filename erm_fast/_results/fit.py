@@ -59,11 +59,22 @@ class Sampled(Record, saved=False):
 
 
 class Fit(Sampled, saved=False):
-    """The exact empirical risk minimiser of a hypothesis class: the base of every fit.
+    """The base of every fit: the rule that a learner chose, and its loss on the sample.
 
-    `n` rows were used (a row of zero weight is absent), and `n_dropped` were left out by
-    `nan_policy="omit"`. `empirical_risk` is the minimised objective, as a mean over the sample.
+    Risk is mean loss. The empirical risk is that on the sample, and the true risk that on the
+    population. A fit is frozen, compares by value, and saves with `to_dict` or pickle.
 
+    Attributes
+    ----------
+    n
+        The rows used. A row of zero weight is not counted.
+    n_dropped
+        The rows left out by `nan_policy="omit"`.
+    empirical_risk
+        The rule's objective on the sample, such as its error rate.
+
+    Examples
+    --------
     >>> fit = fit_threshold([1, 2, 3, 4], [0, 1, 0, 1])
     >>> isinstance(fit, Fit), fit.n, fit.empirical_risk
     (True, 4, 0.25)
@@ -74,11 +85,37 @@ class Fit(Sampled, saved=False):
     def certificate(
         self, delta: float = 0.05, *, method: str = "auto", weights_are_counts: bool = False
     ) -> Certificate:
-        """Limits that hold the true risk with probability at least 1 − `delta`.
+        """Give limits that hold the true risk with probability at least 1 − `delta`.
 
-        Choose `delta` and `method` before seeing the data. A weighted fit is certified only with
-        `weights_are_counts=True`, which says that a weight of k stands for k independent rows.
-        Raises `NotCertifiable` where no valid statement exists.
+        They allow for the rule having been chosen on this sample. They assume that the rows are
+        independent draws from the population that the rule will meet, and that `delta` and `method`
+        were fixed before the data were seen.
+
+        Parameters
+        ----------
+        delta
+            The chance that the limits may be wrong.
+        method
+            The bound to use. "auto" is this fit's default; its class lists any others.
+        weights_are_counts
+            Declares that a weight of k stands for k independent rows. A weighted fit is certified
+            only then.
+
+        Returns
+        -------
+        Certificate
+            The limits. `str()` says them in a sentence.
+
+        Raises
+        ------
+        NotCertifiable
+            If no valid statement exists.
+
+        Examples
+        --------
+        >>> fit = fit_threshold(range(100), [0] * 60 + [1] * 40)
+        >>> round(fit.certificate(0.05).upper, 3)
+        0.077
         """
         delta, methods = read_probability("delta", delta), self._methods()
         check_choice("method", method, ("auto", *methods))

@@ -90,7 +90,19 @@ class Record:
         return {**data, "checksum": checksum(data)}
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain data, valid as strict JSON, that `erm_fast.from_dict` restores exactly."""
+        """Save this result as plain data, which `erm_fast.from_dict` restores exactly.
+
+        Returns
+        -------
+        dict
+            Data that is valid as strict JSON. It holds a checksum, so it cannot be edited.
+
+        Examples
+        --------
+        >>> import erm_fast
+        >>> erm_fast.fit_threshold([1, 2, 3], [0, 1, 1]).to_dict()["type"]
+        'ThresholdFit'
+        """
         return self._record(json_values.encode)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -184,8 +196,25 @@ def _restore(data: Any) -> Record:
 
 
 def from_dict(data: dict[str, Any]) -> Any:
-    """Restore what `to_dict` saved, exactly. A damaged or newer record raises a ValueError.
+    """Restore exactly what `to_dict` saved, in this version or an earlier one.
 
+    Parameters
+    ----------
+    data
+        The dict that `to_dict` gave, perhaps after a trip through JSON.
+
+    Returns
+    -------
+    result
+        An object of the saved class, equal to the original.
+
+    Raises
+    ------
+    ValueError
+        If the record is damaged, or needs a newer version.
+
+    Examples
+    --------
     >>> fit = fit_threshold([1, 2, 3], [0, 1, 1])
     >>> from_dict(fit.to_dict()) == fit
     True

@@ -16,10 +16,19 @@ from erm_fast._utils.types import Array, Data
 
 @dataclass(frozen=True, repr=False)
 class Loss:
-    """A built-in loss. Call it as `loss(y, h)`, element by element; `h` may also be (K, n).
+    """A built-in loss: the price of predicting `h` when the truth is `y`.
 
-    `range` holds its least and greatest value, or is None if it has no bound.
+    Attributes
+    ----------
+    name
+        What it is called in fits and messages.
+    range
+        Its least and greatest value, or None if it has no bound.
+    epsilon
+        The distance that `epsilon_insensitive` forgives; 0 for the others.
 
+    Examples
+    --------
     >>> zero_one.range
     (0.0, 1.0)
     """
@@ -31,6 +40,26 @@ class Loss:
     epsilon: float = 0.0
 
     def __call__(self, y: Data, h: Data) -> Any:
+        """Compute the loss, element by element.
+
+        Parameters
+        ----------
+        y
+            The true labels or values, with none missing; or a scalar.
+        h
+            Predictions of `y`'s shape, or (K, n) for K hypotheses; or a scalar.
+
+        Returns
+        -------
+        float or ndarray
+            The loss of each prediction. A float if both arguments are scalars.
+
+        Examples
+        --------
+        >>> squared([1, 0], [[1, 1], [3, 0]])
+        array([[0., 1.],
+               [4., 0.]])
+        """
         check_indexes(y=y, h=h)
         labels, actions = _operand(y, "y"), _operand(h, "h")
         if labels.shape != actions.shape and labels.ndim and actions.ndim:
@@ -118,17 +147,36 @@ def _log_loss(y: Array, h: Array) -> Any:
 
 
 zero_one = Loss("zero_one", _zero_one, (0.0, 1.0))
+"""1 where the label `h` differs from `y`, and otherwise 0."""
 sign_error = Loss("sign_error", _sign_error, (0.0, 1.0))
+"""1 where the score `h` has the wrong sign for `y`, and otherwise 0. A score of 0 is positive."""
 squared = Loss("squared", _squared)
+"""(y − h)², which for a probability is the Brier score."""
 absolute = Loss("absolute", _distance)
+"""|y − h|."""
 hinge = Loss("hinge", _hinge)
+"""max(0, 1 − m), where the margin m is the score `h`, negated if `y` is the negative label."""
 logistic = Loss("logistic", _logistic)
+"""ln(1 + exp(−m)), where the margin m is the score `h`, negated if `y` is the negative label."""
 log_loss = Loss("log_loss", _log_loss)
+"""−ln of the probability given to `y`, where `h` is that of the positive label."""
 
 
 def epsilon_insensitive(epsilon: float) -> Loss:
-    """The loss max(0, |y − h| − ε).
+    """Make the loss max(0, |y − h| − ε), as in support vector regression.
 
+    Parameters
+    ----------
+    epsilon
+        The distance, at least 0, up to which an error costs nothing.
+
+    Returns
+    -------
+    Loss
+        The loss, to call or to give to `fit_linear`.
+
+    Examples
+    --------
     >>> epsilon_insensitive(0.5)([1, 1], [1.2, 3])
     array([0. , 1.5])
     """

@@ -21,8 +21,30 @@ def hoeffding_sample_size(
     log_size: ArrayLike | None = None,
     loss_range: LossRange = (0, 1),
 ) -> Any:
-    """The rows that bring every estimate within ε of its risk: (b − a)²·ln(2|H|/δ)/(2ε²).
+    """The rows that bring every hypothesis's sample risk within `epsilon` of its true risk.
 
+    It is w²·ln(2·size/δ)/(2ε²), where w is the width of `loss_range`, for independent rows.
+
+    Parameters
+    ----------
+    epsilon
+        The greatest gap allowed, in the loss's units.
+    delta
+        The chance that the statement may be wrong.
+    size
+        How many hypotheses there are. They must be fixed before the sample is seen.
+    log_size
+        The natural logarithm of `size`, in its place.
+    loss_range
+        The least and the greatest value that one row's loss can take.
+
+    Returns
+    -------
+    int or ndarray
+        The number of rows.
+
+    Examples
+    --------
     >>> hoeffding_sample_size(0.05, 0.05, size=1000)
     2120
     """
@@ -41,8 +63,32 @@ def kl_sample_size(
     log_size: ArrayLike | None = None,
     loss_range: LossRange = (0, 1),
 ) -> Any:
-    """The rows at which an empirical `risk` certifies a true risk of at most `upper`.
+    """The rows at which a sample risk of `risk` certifies a true risk of at most `upper`.
 
+    It inverts `kl_upper`, and assumes independent rows.
+
+    Parameters
+    ----------
+    risk
+        The mean loss that you expect to see on the sample.
+    upper
+        The limit that you want to certify. It must exceed `risk`.
+    delta
+        The chance that the statement may be wrong.
+    size
+        How many hypotheses there are. They must be fixed before the sample is seen.
+    log_size
+        The natural logarithm of `size`, in its place.
+    loss_range
+        The least and the greatest value that one row's loss can take.
+
+    Returns
+    -------
+    int or ndarray
+        The number of rows.
+
+    Examples
+    --------
     >>> kl_sample_size(0.1, 0.125, 0.05)
     986
     """
@@ -62,10 +108,31 @@ def pac_sample_size(
     log_size: ArrayLike | None = None,
     vc_dim: ArrayLike | None = None,
 ) -> Any:
-    """The rows at which any rule with no training errors has a true error of at most ε.
+    """The rows at which any rule with no training errors has a true error of at most `epsilon`.
 
-    This is the realisable case. `vc_dim` describes an infinite class in place of `size`.
+    It assumes independent rows. Such a rule is sure to exist only if one in the class is perfect,
+    which is called the realisable case.
 
+    Parameters
+    ----------
+    epsilon
+        The greatest true error rate allowed.
+    delta
+        The chance that the statement may be wrong.
+    size
+        How many hypotheses there are. They must be fixed before the sample is seen.
+    log_size
+        The natural logarithm of `size`, in its place.
+    vc_dim
+        The VC dimension of an infinite class, in place of `size`; see `vc_upper`.
+
+    Returns
+    -------
+    int or ndarray
+        The number of rows.
+
+    Examples
+    --------
     >>> pac_sample_size(0.01, 0.05)
     299
     """
@@ -89,10 +156,33 @@ def excess_risk(
     vc_dim: ArrayLike | None = None,
     loss_range: LossRange = (0, 1),
 ) -> Any:
-    """How far the ERM's true risk can exceed the best in its class: twice the uniform width.
+    """How far the true risk of the best rule on the sample can exceed the best in its class.
 
-    With `vc_dim`, the loss must take only the two values in `loss_range`.
+    It is twice the width within which every rule's sample risk lies of its true risk.
 
+    Parameters
+    ----------
+    n
+        The number of rows, which must be independent draws.
+    delta
+        The chance that the statement may be wrong.
+    size
+        How many hypotheses there are. They must be fixed before the sample is seen.
+    log_size
+        The natural logarithm of `size`, in its place.
+    vc_dim
+        The VC dimension of an infinite class, in place of `size`; see `vc_upper`. The loss must
+        then take only the two values in `loss_range`.
+    loss_range
+        The least and the greatest value that one row's loss can take.
+
+    Returns
+    -------
+    float or ndarray
+        The excess, in the loss's units. It is never more than the width of `loss_range`.
+
+    Examples
+    --------
     >>> round(excess_risk(1000, 0.05, size=500), 4)
     0.1407
     """
@@ -115,8 +205,33 @@ def agnostic_sample_size(
     vc_dim: ArrayLike | None = None,
     loss_range: LossRange = (0, 1),
 ) -> Any:
-    """The rows at which `excess_risk` is at most ε, whatever the noise.
+    """The rows at which `excess_risk` is at most `epsilon`, however noisy the labels are.
 
+    It assumes independent rows.
+
+    Parameters
+    ----------
+    epsilon
+        How far the learned rule's true risk may exceed the best in its class.
+    delta
+        The chance that the statement may be wrong.
+    size
+        How many hypotheses there are. They must be fixed before the sample is seen.
+    log_size
+        The natural logarithm of `size`, in its place.
+    vc_dim
+        The VC dimension of an infinite class, in place of `size`; see `vc_upper`. The loss must
+        then take only the two values in `loss_range`.
+    loss_range
+        The least and the greatest value that one row's loss can take.
+
+    Returns
+    -------
+    int or ndarray
+        The number of rows.
+
+    Examples
+    --------
     >>> agnostic_sample_size(0.1, 0.05, size=1000)
     2120
     """
@@ -134,8 +249,26 @@ def agnostic_sample_size(
 
 
 def box_sample_size(epsilon: ArrayLike, delta: ArrayLike, *, dim: ArrayLike) -> Any:
-    """The rows at which the tightest box has a true error of at most ε, if a box made the labels.
+    """The rows at which the box of `fit_box` has a true error of at most `epsilon`.
 
+    It assumes independent rows, whose labels were made by some box with no noise.
+
+    Parameters
+    ----------
+    epsilon
+        The greatest true error rate allowed.
+    delta
+        The chance that the statement may be wrong.
+    dim
+        The number of columns.
+
+    Returns
+    -------
+    int or ndarray
+        The number of rows.
+
+    Examples
+    --------
     >>> box_sample_size(0.05, 0.05, dim=2)
     153
     """

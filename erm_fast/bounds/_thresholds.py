@@ -13,8 +13,27 @@ from erm_fast.bounds._ladder import ladder_lower, ladder_upper, line_offset
 
 
 def threshold_upper(errors: ArrayLike, n: ArrayLike, delta: ArrayLike) -> Any:
-    """The ladder's upper limit on the true error of any threshold that makes `errors` errors.
+    """An upper limit on the true error of a threshold that makes `errors` errors.
 
+    It is the "ladder" method. It holds for every threshold on one score at once, in both
+    directions, so the cut may be chosen on the sample. The score must not be fitted to it.
+
+    Parameters
+    ----------
+    errors
+        How many of the rows the rule gets wrong.
+    n
+        The number of rows, which must be independent draws.
+    delta
+        The chance that the statement may be wrong.
+
+    Returns
+    -------
+    float or ndarray
+        The limit, at most 1.
+
+    Examples
+    --------
     >>> round(threshold_upper(100, 1000, 0.05), 6)
     0.14374
     """
@@ -22,8 +41,26 @@ def threshold_upper(errors: ArrayLike, n: ArrayLike, delta: ArrayLike) -> Any:
 
 
 def threshold_lower(errors: ArrayLike, n: ArrayLike, delta: ArrayLike) -> Any:
-    """The ladder's lower limit. It holds together with `threshold_upper`, at no extra δ.
+    """A lower limit on the true error of a threshold that makes `errors` errors.
 
+    It holds together with `threshold_upper`, on the same assumptions and at no extra `delta`.
+
+    Parameters
+    ----------
+    errors
+        How many of the rows the rule gets wrong.
+    n
+        The number of rows, which must be independent draws.
+    delta
+        The chance that the statement may be wrong.
+
+    Returns
+    -------
+    float or ndarray
+        The limit, at least 0.
+
+    Examples
+    --------
     >>> round(threshold_lower(100, 1000, 0.05), 4)
     0.0406
     """
@@ -33,6 +70,22 @@ def threshold_lower(errors: ArrayLike, n: ArrayLike, delta: ArrayLike) -> Any:
 def threshold_epsilon(n: ArrayLike, delta: ArrayLike) -> Any:
     """A width within which every threshold's true error lies of its training error.
 
+    It is for one score that was not fitted to the sample, and covers both directions.
+
+    Parameters
+    ----------
+    n
+        The number of rows, which must be independent draws.
+    delta
+        The chance that the statement may be wrong.
+
+    Returns
+    -------
+    float or ndarray
+        The greatest gap between the two error rates, either way.
+
+    Examples
+    --------
     >>> round(threshold_epsilon(1000, 0.05), 6)
     0.055929
     """
@@ -44,8 +97,28 @@ def threshold_epsilon(n: ArrayLike, delta: ArrayLike) -> Any:
 
 
 def stump_upper(errors: ArrayLike, n: ArrayLike, delta: ArrayLike, *, features: ArrayLike) -> Any:
-    """`threshold_upper` at δ/features. Count every feature that was searched.
+    """An upper limit on the true error of a threshold on any one of several columns.
 
+    It is `threshold_upper` at `delta / features`.
+
+    Parameters
+    ----------
+    errors
+        How many of the rows the rule gets wrong.
+    n
+        The number of rows, which must be independent draws.
+    delta
+        The chance that the statement may be wrong.
+    features
+        How many columns were searched. Count them all, not only the one chosen.
+
+    Returns
+    -------
+    float or ndarray
+        The limit, at most 1.
+
+    Examples
+    --------
     >>> round(stump_upper(100, 1000, 0.05, features=20), 6)
     0.15169
     """
@@ -66,8 +139,34 @@ def cost_upper(
     fn_cost: ArrayLike,
     features: ArrayLike = 1,
 ) -> Any:
-    """An upper limit on the mean cost of a threshold, for all costs at once.
+    """An upper limit on the true mean cost of a threshold.
 
+    It holds for all thresholds and all costs at once, on scores not fitted to the sample.
+
+    Parameters
+    ----------
+    fp
+        False positives.
+    fn
+        False negatives.
+    n
+        The number of rows, which must be independent draws.
+    delta
+        The chance that the statement may be wrong.
+    fp_cost
+        The cost of one false positive, at least 0.
+    fn_cost
+        The cost of one false negative, at least 0.
+    features
+        How many columns were searched.
+
+    Returns
+    -------
+    float or ndarray
+        The limit on the cost of a row, at most the greater of the two costs.
+
+    Examples
+    --------
     >>> round(cost_upper(80, 20, 1000, 0.05, fp_cost=1, fn_cost=5), 6)
     0.323418
     """
@@ -97,6 +196,33 @@ def fbeta_lower(
 ) -> Any:
     """A lower limit on the true F-beta score of a threshold.
 
+    It holds for all thresholds at once, on scores not fitted to the sample. The classes must not
+    have been rebalanced.
+
+    Parameters
+    ----------
+    tp
+        True positives.
+    fp
+        False positives.
+    fn
+        False negatives.
+    n
+        The number of rows, which must be independent draws.
+    delta
+        The chance that the statement may be wrong.
+    beta
+        How many times as much recall counts as precision.
+    features
+        How many columns were searched.
+
+    Returns
+    -------
+    float or ndarray
+        The limit, at least 0.
+
+    Examples
+    --------
     >>> round(fbeta_lower(400, 50, 50, 1000, 0.05), 5)
     0.82468
     """
@@ -121,10 +247,30 @@ def fbeta_limit(
 def balanced_epsilon(
     negatives: ArrayLike, positives: ArrayLike, delta: ArrayLike, *, features: ArrayLike = 1
 ) -> Any:
-    """A width for the balanced risk (FPR + FNR)/2 of every threshold. Youden's J has twice it.
+    """A width within which every threshold's true balanced error lies of the sample's.
 
-    It holds given the class counts, so it survives class-stratified sampling.
+    The balanced error is the mean of the two classes' error rates. Youden's J has twice this width.
+    It holds given the class counts, so the classes may be sampled separately; within each, the rows
+    must be independent.
 
+    Parameters
+    ----------
+    negatives
+        The number of negative rows.
+    positives
+        The number of positive rows.
+    delta
+        The chance that the statement may be wrong.
+    features
+        How many columns were searched.
+
+    Returns
+    -------
+    float or ndarray
+        The greatest gap between the two, either way.
+
+    Examples
+    --------
     >>> round(balanced_epsilon(500, 500, 0.05), 6)
     0.052781
     """
@@ -142,8 +288,25 @@ def balanced_width(negatives: float, positives: float, log_inv_delta: float) -> 
 
 
 def band_epsilon(class_size: ArrayLike, delta: ArrayLike) -> Any:
-    """The half-width of one class's band on a ROC curve. Both classes' bands hold together.
+    """The half-width of one class's confidence band on a ROC curve.
 
+    That class's true rate lies this close to the sample's, at every threshold. The bands of both
+    classes hold together, if the rows are independent.
+
+    Parameters
+    ----------
+    class_size
+        The rows in the class: positives for the true-positive rate, negatives for the false.
+    delta
+        The chance that either band may be wrong.
+
+    Returns
+    -------
+    float or ndarray
+        The half-width.
+
+    Examples
+    --------
     >>> round(band_epsilon(900, 0.05), 6)
     0.049268
     """
@@ -153,8 +316,27 @@ def band_epsilon(class_size: ArrayLike, delta: ArrayLike) -> Any:
 
 
 def allowed_errors(n: ArrayLike, rate: ArrayLike, delta: ArrayLike) -> Any:
-    """The most errors, of `n`, that still certify a true error rate of at most `rate`; or -1.
+    """The most errors in `n` rows that still certify a true error rate of at most `rate`.
 
+    It is the largest j with P(Binomial(n, rate) ≤ j) ≤ δ. That serves one rule fixed in advance, or
+    a threshold placed to make at most j errors in one class, as by `control_threshold`.
+
+    Parameters
+    ----------
+    n
+        The number of rows, which must be independent draws.
+    rate
+        The greatest true error rate allowed.
+    delta
+        The chance that the statement may be wrong.
+
+    Returns
+    -------
+    int or ndarray
+        The number of errors, or −1 if even none would be too many.
+
+    Examples
+    --------
     >>> allowed_errors(1000, 0.05, 0.05)
     38
     """

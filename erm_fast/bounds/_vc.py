@@ -15,8 +15,28 @@ _TERMS = 1 << 14
 
 
 def segments_upper(errors: ArrayLike, n: ArrayLike, delta: ArrayLike, *, cuts: ArrayLike) -> Any:
-    """The bracket limit on the true error of any labelling of a line with at most `cuts` cuts.
+    """An upper limit on the true error of any labelling of a line with at most `cuts` cuts.
 
+    It is the "brackets" method, and holds for all such labellings at once.
+
+    Parameters
+    ----------
+    errors
+        How many of the rows the rule gets wrong.
+    n
+        The number of rows, which must be independent draws.
+    delta
+        The chance that the statement may be wrong.
+    cuts
+        The cuts that were allowed, fixed in advance; not the number that were used.
+
+    Returns
+    -------
+    float or ndarray
+        The limit, at most 1.
+
+    Examples
+    --------
     >>> round(segments_upper(100, 1000, 0.05, cuts=4), 6)
     0.185213
     """
@@ -28,8 +48,26 @@ def segments_upper(errors: ArrayLike, n: ArrayLike, delta: ArrayLike, *, cuts: A
 
 
 def box_upper(n: ArrayLike, delta: ArrayLike, *, dim: ArrayLike) -> Any:
-    """An upper limit on the true error of the tightest box, when it makes no training errors.
+    """An upper limit on the true error of the box of `fit_box`, when it has no training errors.
 
+    It does not assume that a box made the labels.
+
+    Parameters
+    ----------
+    n
+        The number of rows, which must be independent draws.
+    delta
+        The chance that the statement may be wrong.
+    dim
+        The number of columns.
+
+    Returns
+    -------
+    float or ndarray
+        The limit, at most 1.
+
+    Examples
+    --------
     >>> round(box_upper(1000, 0.05, dim=2), 4)
     0.0091
     """
@@ -38,8 +76,24 @@ def box_upper(n: ArrayLike, delta: ArrayLike, *, dim: ArrayLike) -> Any:
 
 
 def log_growth(n: ArrayLike, *, vc_dim: ArrayLike) -> Any:
-    """ln Σ_{i ≤ vc_dim} C(n, i): Sauer's bound on the labellings that a class gives n points.
+    """The logarithm of Sauer's bound on how many ways a class of rules can label `n` points.
 
+    It is ln Σ C(n, i), over i from 0 to `vc_dim`.
+
+    Parameters
+    ----------
+    n
+        The number of points.
+    vc_dim
+        The VC dimension of the class; see `vc_upper`.
+
+    Returns
+    -------
+    float or ndarray
+        The natural logarithm, rounded up.
+
+    Examples
+    --------
     >>> import math
     >>> round(math.exp(log_growth(10, vc_dim=2)))
     56
@@ -97,8 +151,32 @@ def vc_upper(
     vc_dim: ArrayLike,
     method: Literal["hypergeometric", "classical"] = "hypergeometric",
 ) -> Any:
-    """An upper limit on the true error of any rule from a class of that VC dimension.
+    """An upper limit on the true error of any rule from a class of known VC dimension.
 
+    It holds for all rules in the class at once, so the rule may be chosen on the sample. The class
+    must be fixed in advance.
+
+    Parameters
+    ----------
+    errors
+        How many of the rows the rule gets wrong.
+    n
+        The number of rows, which must be independent draws.
+    delta
+        The chance that the statement may be wrong.
+    vc_dim
+        The most points that the class can label in every possible way: d + 1 for hyperplanes in d
+        dimensions, and 2d for boxes.
+    method
+        "hypergeometric", or "classical" for the textbook's bound, which is usually wider.
+
+    Returns
+    -------
+    float or ndarray
+        The limit, at most 1.
+
+    Examples
+    --------
     >>> vc_upper(100, 1000, 0.05, vc_dim=5)
     0.217
     >>> round(vc_upper(100, 1000, 0.05, vc_dim=5, method="classical"), 6)

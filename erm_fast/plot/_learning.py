@@ -24,8 +24,24 @@ from erm_fast.simulate import Experiment
 
 
 def srm_tradeoff(result: SRMResult, *, ax: Axes | None = None) -> Axes:
-    """Training risk, the complexity term and their sum, against the class.
+    """Draw each class's training risk, its certified upper limit, and the gap between them.
 
+    The gap is the complexity term: the price of a richer class. The chosen class is marked.
+
+    Parameters
+    ----------
+    result
+        What `erm_fast.srm` returned.
+    ax
+        The axes to draw on; by default new ones.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
     >>> import erm_fast
     >>> srm_tradeoff(erm_fast.srm(erm_fast.segment_path([1, 2, 3], [0, 1, 1]))).get_ylabel()
     'risk'
@@ -44,8 +60,25 @@ def srm_tradeoff(result: SRMResult, *, ax: Axes | None = None) -> Axes:
 
 
 def learning_curves(experiment: Experiment, *, ax: Axes | None = None) -> Axes:
-    """Mean training risk, true risk and certificate against n, shaded over the middle 80% of runs.
+    """Draw the mean training risk, true risk and certified upper limit against the sample size.
 
+    The two risks are shaded over the middle 80% of the repeats. A dotted line marks the least risk
+    of any rule.
+
+    Parameters
+    ----------
+    experiment
+        What `erm_fast.simulate.run` returned.
+    ax
+        The axes to draw on; by default new ones.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
     >>> import erm_fast
     >>> from erm_fast import simulate
     >>> found = simulate.run(simulate.Ramp(), erm_fast.fit_threshold, [10, 100], repeats=3)
@@ -71,8 +104,23 @@ def learning_curves(experiment: Experiment, *, ax: Axes | None = None) -> Axes:
 
 
 def margin_losses(losses: Sequence[Any] | None = None, *, ax: Axes | None = None) -> Axes:
-    """Losses against the margin y·h: by default 0-1, hinge, logistic, squared and absolute.
+    """Draw losses against the margin: a score times its label of −1 or +1.
 
+    Parameters
+    ----------
+    losses
+        Functions called as `loss(y, h)`. By default `sign_error`, `hinge`, `logistic`, `squared`
+        and `absolute`.
+    ax
+        The axes to draw on; by default new ones.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
     >>> len(margin_losses().lines)
     5
     """

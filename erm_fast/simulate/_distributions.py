@@ -22,28 +22,99 @@ _NORMAL = NormalDist()
 
 
 class Distribution(ABC):
-    """The base of the distributions. Subclass it to `run` experiments on your own.
+    """The base of the distributions: a source of samples that knows a rule's true risk.
 
+    To `run` experiments on your own, subclass it and define `draw`, `risk` and `bayes_risk`. The
+    built-in classification tasks have the labels −1 and +1.
+
+    Examples
+    --------
     >>> isinstance(TwoGaussians(), Distribution)
     True
     """
 
     def sample(self, n: int, seed: Seed = 0) -> tuple[Array, Array]:
-        """`n` independent rows, as (x, y)."""
+        """Draw independent rows, from a seed.
+
+        Parameters
+        ----------
+        n
+            The number of rows.
+        seed
+            An integer, a `SeedSequence`, or a `Generator` to draw from.
+
+        Returns
+        -------
+        tuple of ndarray
+            `(x, y)`.
+
+        Examples
+        --------
+        >>> x, y = Ramp().sample(5, seed=1)
+        >>> x.shape, y.shape
+        ((5,), (5,))
+        """
         return self.draw(read_integer("n", n, least=1), np.random.default_rng(seed))
 
     @abstractmethod
     def draw(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """As `sample`, from a generator."""
+        """Draw independent rows, from a generator. `sample` calls this.
+
+        Parameters
+        ----------
+        n
+            The number of rows.
+        rng
+            The source of randomness.
+
+        Returns
+        -------
+        tuple of ndarray
+            `(x, y)`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> Ramp().draw(5, np.random.default_rng(0))[0].shape
+        (5,)
+        """
 
     @abstractmethod
     def risk(self, fit: Fit) -> float:
-        """The true risk of a fit's rule: its objective for a threshold, else its error rate."""
+        """Compute the true risk of a fit's rule: its mean loss on this distribution.
+
+        Parameters
+        ----------
+        fit
+            A fit of a kind that the distribution knows.
+
+        Returns
+        -------
+        float
+            The risk. Each distribution says which loss it measures.
+
+        Raises
+        ------
+        TypeError
+            If it has no closed form for this fit.
+
+        Examples
+        --------
+        >>> import erm_fast
+        >>> Ramp(0, 1).risk(erm_fast.fit_threshold([0, 0.5], [-1, 1]))
+        0.25
+        """
 
     @property
     @abstractmethod
     def bayes_risk(self) -> float:
-        """The least true risk of any rule. For the built-in classification tasks, an error rate."""
+        """The least true risk of any rule. For the built-in classification tasks, an error rate.
+
+        Examples
+        --------
+        >>> Ramp(0, 1).bayes_risk
+        0.25
+        """
 
     def _criterion(self, fit: Fit) -> Criterion | None:
         """What `risk` measures for this fit, or None if it is what `bayes_risk` measures."""
@@ -102,13 +173,49 @@ class _OnALine(Distribution):
         return edges, _flags(shape, (ends[:-1] + ends[1:]) / 2)
 
     def confusion(self, fit: Fit) -> tuple[float, float, float, float]:
-        """The true masses (tp, fp, fn, tn) of a rule. A linear fit is read by its sign."""
+        """Compute the true probability of each of a rule's four outcomes.
+
+        Parameters
+        ----------
+        fit
+            A threshold, segments, box, memorizer or linear fit, on one column of numbers. A
+            regression is read by its sign.
+
+        Returns
+        -------
+        tuple of float
+            `(tp, fp, fn, tn)`, with +1 as the positive label. They add up to 1.
+
+        Examples
+        --------
+        >>> import erm_fast
+        >>> Ramp(0, 1).confusion(erm_fast.fit_threshold([0, 0.5], [-1, 1]))
+        (0.375, 0.125, 0.125, 0.375)
+        """
         edges, flagged = self._pieces(_geometry_of(self, fit, 1))
         neg, pos = np.diff(self._below(edges))
         tp, fp, fn, tn = (float(m[side].sum()) for side in (flagged, ~flagged) for m in (pos, neg))
         return tp, fp, fn, tn
 
     def risk(self, fit: Fit) -> float:
+        """Compute a rule's true risk: its objective for a threshold, and otherwise its error rate.
+
+        Parameters
+        ----------
+        fit
+            A fit that `confusion` takes, unless its objective was your own function.
+
+        Returns
+        -------
+        float
+            The risk.
+
+        Examples
+        --------
+        >>> import erm_fast
+        >>> Ramp(0, 1).risk(erm_fast.fit_threshold([0, 0.5], [-1, 1]))
+        0.25
+        """
         masses, criterion = Confusion(*self.confusion(fit)), self._scored_by(fit)
         if not criterion.objective._is_remembered:
             raise _unknown(self, fit)
@@ -132,11 +239,22 @@ class _OnALine(Distribution):
 
 @dataclass(frozen=True)
 class Steps(_OnALine):
-    """x is uniform on [0, 1), and P(y = +1) is `rates[i]` between `cuts[i - 1]` and `cuts[i]`.
+    """Two classes on a line: x is uniform on [0, 1), and P(y = +1) is a step function of it.
 
-    One rate and no cuts is pure noise. `levels` rounds x down to that many values, which makes
-    heavy ties. It knows the risk of thresholds, segments, boxes, linear fits and memorizers.
+    One rate and no cuts is pure noise. It knows the risk of thresholds, segments, boxes, linear
+    fits and memorizers.
 
+    Parameters
+    ----------
+    rates
+        P(y = +1) on each step, from left to right.
+    cuts
+        Where the steps meet: rising, strictly between 0 and 1, and one fewer than `rates`.
+    levels
+        If given, x is rounded down to this many values, which makes heavy ties.
+
+    Examples
+    --------
     >>> Steps(rates=[0.1, 0.9], cuts=[0.5]).bayes_risk
     0.1
     """
@@ -154,6 +272,26 @@ class Steps(_OnALine):
             read_integer("levels", self.levels, least=1, most=10**6)
 
     def draw(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Draw independent rows, from a generator.
+
+        Parameters
+        ----------
+        n
+            The number of rows.
+        rng
+            The source of randomness.
+
+        Returns
+        -------
+        tuple of ndarray
+            `(x, y)`, each of shape (n,).
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> Steps([0.5]).draw(5, np.random.default_rng(0))[0].shape
+        (5,)
+        """
         x = rng.random(n)
         y = _labels(np.take(self.rates, np.searchsorted(self.cuts, x, side="right")), n, rng)
         return (x if self.levels is None else np.floor(x * self.levels) / self.levels), y
@@ -182,13 +320,31 @@ class Steps(_OnALine):
 
     @property
     def bayes_risk(self) -> float:
+        """The least error rate of any rule on x, after any rounding to `levels`.
+
+        Examples
+        --------
+        >>> Steps([0.8]).bayes_risk
+        0.2
+        """
         return round(float(np.diff(self._below(self._edges())).min(axis=0).sum()), 15)
 
 
 @dataclass(frozen=True)
 class Ramp(_OnALine):
-    """x is uniform on [0, 1), and P(y = +1 | x) runs straight from `start` to `end`.
+    """Two classes on a line: x is uniform on [0, 1), and P(y = +1) is linear in it.
 
+    It knows the risk of thresholds, segments, boxes, linear fits and memorizers.
+
+    Parameters
+    ----------
+    start
+        P(y = +1) at x = 0.
+    end
+        P(y = +1) at x = 1.
+
+    Examples
+    --------
     >>> Ramp(0.0, 1.0).bayes_risk
     0.25
     """
@@ -200,10 +356,46 @@ class Ramp(_OnALine):
         _rate("start", self.start), _rate("end", self.end)
 
     def posterior(self, x: Array) -> Array:
-        """P(y = +1 | x)."""
+        """Compute P(y = +1) given x.
+
+        Parameters
+        ----------
+        x
+            Values from 0 to 1.
+
+        Returns
+        -------
+        ndarray
+            The probability at each.
+
+        Examples
+        --------
+        >>> Ramp(0.1, 0.9).posterior([0, 0.5])
+        array([0.1, 0.5])
+        """
         return self.start + (self.end - self.start) * np.asarray(x)
 
     def draw(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Draw independent rows, from a generator.
+
+        Parameters
+        ----------
+        n
+            The number of rows.
+        rng
+            The source of randomness.
+
+        Returns
+        -------
+        tuple of ndarray
+            `(x, y)`, each of shape (n,).
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> Ramp().draw(5, np.random.default_rng(0))[0].shape
+        (5,)
+        """
         x = rng.random(n)
         return x, _labels(self.posterior(x), n, rng)
 
@@ -218,14 +410,32 @@ class Ramp(_OnALine):
 
     @property
     def bayes_risk(self) -> float:
+        """The least error rate of any rule.
+
+        Examples
+        --------
+        >>> Ramp(0.5, 1).bayes_risk
+        0.25
+        """
         even = (0.5 - self.start) / (self.end - self.start) if self.end != self.start else 0
         return float(np.diff(self._below(np.array([-np.inf, even, np.inf]))).min(axis=0).sum())
 
 
 @dataclass(frozen=True)
 class TwoGaussians(_OnALine):
-    """x is normal with variance 1 and mean y × `separation` / 2; P(y = +1) is `prevalence`.
+    """Two classes on a line: within each, x is normal with variance 1.
 
+    It knows the risk of thresholds, segments, boxes, linear fits and memorizers.
+
+    Parameters
+    ----------
+    separation
+        The distance between the means, which are y × `separation` / 2.
+    prevalence
+        P(y = +1).
+
+    Examples
+    --------
     >>> round(TwoGaussians(separation=2).bayes_risk, 4)
     0.1587
     """
@@ -238,6 +448,26 @@ class TwoGaussians(_OnALine):
         read_probability("prevalence", self.prevalence)
 
     def draw(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Draw independent rows, from a generator.
+
+        Parameters
+        ----------
+        n
+            The number of rows.
+        rng
+            The source of randomness.
+
+        Returns
+        -------
+        tuple of ndarray
+            `(x, y)`, each of shape (n,).
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> TwoGaussians().draw(5, np.random.default_rng(0))[0].shape
+        (5,)
+        """
         y = _labels(self.prevalence, n, rng)
         return rng.standard_normal(n) + y * (self.separation / 2), y
 
@@ -254,16 +484,32 @@ class TwoGaussians(_OnALine):
 
     @property
     def bayes_risk(self) -> float:
+        """The least error rate of any rule.
+
+        Examples
+        --------
+        >>> round(TwoGaussians(prevalence=0.1).bayes_risk, 4)
+        0.0701
+        """
         even = math.log(1 / self.prevalence - 1) / self.separation if self.separation else 0
         return float(np.diff(self._below(np.array([-np.inf, even, np.inf]))).min(axis=0).sum())
 
 
 @dataclass(frozen=True)
 class NoisyBox(Distribution):
-    """X is uniform on the unit cube, y = +1 inside a box, and each label flips at rate `noise`.
+    """Two classes in the unit cube: X is uniform, and y = +1 inside a box, apart from noise.
 
-    It knows the risk of boxes and memorizers.
+    Parameters
+    ----------
+    low
+        The box's lower corner, with a value from 0 to 1 for each dimension.
+    high
+        Its upper corner.
+    noise
+        The chance that a label is flipped.
 
+    Examples
+    --------
     >>> NoisyBox(low=[0.2, 0.2], high=[0.8, 0.7]).sample(5)[0].shape
     (5, 2)
     """
@@ -280,11 +526,50 @@ class NoisyBox(Distribution):
         _rate("noise", self.noise)
 
     def draw(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Draw independent rows, from a generator.
+
+        Parameters
+        ----------
+        n
+            The number of rows.
+        rng
+            The source of randomness.
+
+        Returns
+        -------
+        tuple of ndarray
+            `(x, y)`, of shapes (n, d) and (n,).
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> NoisyBox([0, 0], [1, 0.5]).draw(5, np.random.default_rng(0))[0].shape
+        (5, 2)
+        """
         x = rng.random((n, len(self.low)))
         inside = ((x >= self.low) & (x <= self.high)).all(axis=1)
         return x, _labels(np.where(inside, 1 - self.noise, self.noise), n, rng)
 
     def risk(self, fit: Fit) -> float:
+        """Compute a rule's true error rate.
+
+        Parameters
+        ----------
+        fit
+            A box or a memorizer, on as many columns as the cube has.
+
+        Returns
+        -------
+        float
+            The error rate, noise included.
+
+        Examples
+        --------
+        >>> import erm_fast
+        >>> NoisyBox([0, 0], [1, 0.5]).risk(erm_fast.fit_box([[0, 0], [0.5, 0.5]], [1, 1]))
+        0.25
+        """
+
         def volume(low: Any, high: Any) -> float:
             return float(np.maximum(np.clip(high, 0, 1) - np.clip(low, 0, 1), 0).prod())
 
@@ -300,15 +585,32 @@ class NoisyBox(Distribution):
 
     @property
     def bayes_risk(self) -> float:
+        """The least error rate of any rule: the smaller of `noise` and 1 − `noise`.
+
+        Examples
+        --------
+        >>> NoisyBox([0.2], [0.8], noise=0.1).bayes_risk
+        0.1
+        """
         return min(self.noise, 1 - self.noise)
 
 
 @dataclass(frozen=True)
 class EqualModels(Distribution):
-    """x holds the (`count`, n) predictions of models that each err independently at rate `error`.
+    """The predictions of equally good models, which err independently.
 
-    It knows the risk of `select_best`'s choice. `bayes_risk` is that of the best model.
+    It shows how the best on a sample flatters itself. x has the shape (`count`, n), and y is −1 or
+    +1 with equal chance.
 
+    Parameters
+    ----------
+    count
+        The number of models.
+    error
+        The true error rate of each.
+
+    Examples
+    --------
     >>> EqualModels(count=500, error=0.2).sample(1000)[0].shape
     (500, 1000)
     """
@@ -321,25 +623,84 @@ class EqualModels(Distribution):
         _rate("error", self.error)
 
     def draw(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Draw independent rows, from a generator.
+
+        Parameters
+        ----------
+        n
+            The number of rows.
+        rng
+            The source of randomness.
+
+        Returns
+        -------
+        tuple of ndarray
+            `(x, y)`, of shapes (`count`, n) and (n,).
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> EqualModels(count=3).draw(5, np.random.default_rng(0))[0].shape
+        (3, 5)
+        """
         y = _labels(0.5, n, rng).astype(np.int8)
         return np.where(rng.random((self.count, n)) < self.error, -y, y), y
 
     def risk(self, fit: Fit) -> float:
+        """Give the true error rate of the model that was chosen.
+
+        Parameters
+        ----------
+        fit
+            The choice of `erm_fast.select_best`, under the 0-1 loss.
+
+        Returns
+        -------
+        float
+            `error`, whichever model it was.
+
+        Examples
+        --------
+        >>> import erm_fast
+        >>> models = EqualModels(count=50, error=0.2)
+        >>> predictions, y = models.sample(100)
+        >>> best = erm_fast.select_best(y, predictions)
+        >>> best.empirical_risk < 0.15, models.risk(best)
+        (True, 0.2)
+        """
         if not isinstance(fit, Fit) or fit._geometry() or fit._measure().objective != "error":
             raise _unknown(self, fit)
         return self.error
 
     @property
     def bayes_risk(self) -> float:
+        """The error rate of the best model, which is that of them all.
+
+        Examples
+        --------
+        >>> EqualModels(error=0.3).bayes_risk
+        0.3
+        """
         return self.error
 
 
 @dataclass(frozen=True)
 class OutlierLine(Distribution):
-    """y = `slope`·x + noise, both standard normal, with `shift` added to a share `outliers` of y.
+    """A regression with outliers: y = `slope`·x + noise, where x and noise are standard normal.
 
     The risk of a linear fit is its mean absolute error, whatever loss it minimised.
 
+    Parameters
+    ----------
+    slope
+        The slope of the true line.
+    outliers
+        The chance that a row is an outlier.
+    shift
+        What is added to an outlier's y.
+
+    Examples
+    --------
     >>> round(OutlierLine(outliers=0).bayes_risk, 4)
     0.7979
     """
@@ -353,6 +714,26 @@ class OutlierLine(Distribution):
         _rate("outliers", self.outliers)
 
     def draw(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Draw independent rows, from a generator.
+
+        Parameters
+        ----------
+        n
+            The number of rows.
+        rng
+            The source of randomness.
+
+        Returns
+        -------
+        tuple of ndarray
+            `(x, y)`, each of shape (n,).
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> OutlierLine().draw(5, np.random.default_rng(0))[0].shape
+        (5,)
+        """
         x, noise = rng.standard_normal((2, n))
         return x, self.slope * x + noise + self.shift * (rng.random(n) < self.outliers)
 
@@ -366,12 +747,38 @@ class OutlierLine(Distribution):
         )
 
     def risk(self, fit: Fit) -> float:
+        """Compute a line's true mean absolute error.
+
+        Parameters
+        ----------
+        fit
+            A linear fit on one column.
+
+        Returns
+        -------
+        float
+            The mean of |y − prediction|, outliers included.
+
+        Examples
+        --------
+        >>> import erm_fast
+        >>> line = erm_fast.fit_linear([0, 1], [0, 2], loss="squared")
+        >>> round(OutlierLine(slope=2, outliers=0).risk(line), 4)
+        0.7979
+        """
         if (line := _geometry_of(self, fit, 1).affine) is None:
             raise _unknown(self, fit)
         return self._absolute_error(float(line.coef[0]), line.intercept)
 
     @property
     def bayes_risk(self) -> float:
+        """The least mean absolute error of any rule: that of the median of y given x.
+
+        Examples
+        --------
+        >>> round(OutlierLine().bayes_risk, 2)
+        3.71
+        """
         from scipy.optimize import brentq
 
         def above_half(level: float) -> float:

@@ -25,11 +25,28 @@ _QUIET, _REFRESH = 1.0, 0.1
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Experiment:
-    """What `run` found. Each array has a row per entry of `sizes`, and a column per repeat.
+    """What `run` found. It prints as a table of means.
 
-    `lower` and `upper` are NaN where a certificate was refused. `bayes_risk` is the least true risk
-    of any rule, under the learner's own objective. It prints as a table of means.
+    The arrays of risks and limits have a row for each size, and a column for each repeat.
 
+    Attributes
+    ----------
+    sizes
+        The sample sizes.
+    training_risk
+        Each fit's risk on its own sample.
+    true_risk
+        Its risk on the distribution.
+    lower, upper
+        The limits of its certificate, or NaN where one was refused.
+    delta
+        The chance that each certificate may be wrong.
+    bayes_risk
+        The least true risk of any rule, under the learner's own objective. NaN if that changed
+        between samples.
+
+    Examples
+    --------
     >>> import erm_fast
     >>> run(Steps([0.5]), erm_fast.fit_threshold, [10, 100], repeats=5).true_risk.shape
     (2, 5)
@@ -45,13 +62,27 @@ class Experiment:
 
     @property
     def coverage(self) -> Array:
-        """For each size, the share of repeats with no false certificate. NaN if none was given."""
+        """For each size, the share of repeats with no false certificate. NaN if none was given.
+
+        Examples
+        --------
+        >>> import erm_fast
+        >>> run(Ramp(), erm_fast.fit_threshold, [10, 100], repeats=5).coverage
+        array([1., 1.])
+        """
         wrong = (self.true_risk < self.lower) | (self.true_risk > self.upper)
         return np.where(np.isnan(self.upper).all(axis=1), np.nan, 1 - wrong.mean(axis=1))
 
     @property
     def mean_upper(self) -> Array:
-        """For each size, the mean upper limit of the certificates that were given."""
+        """For each size, the mean upper limit of the certificates given. NaN if there were none.
+
+        Examples
+        --------
+        >>> import erm_fast
+        >>> run(Ramp(), erm_fast.fit_memorizer, [10, 100], repeats=5).mean_upper
+        array([1., 1.])
+        """
         return np.ma.masked_invalid(self.upper).mean(axis=1).filled(np.nan)
 
     def __repr__(self) -> str:
@@ -124,10 +155,34 @@ def run(
     method: str = "auto",
     seed: int = 0,
 ) -> Experiment:
-    """Call `learner(x, y)` on `repeats` fresh samples of each size, and record the risks.
+    """Fit a learner to many fresh samples, and record its claims beside the truth.
 
-    The same seed gives every learner the same samples. A long run shows progress on a terminal.
+    A long run shows progress on a terminal.
 
+    Parameters
+    ----------
+    distribution
+        Where the samples come from. It must know the true risk of the learner's fits.
+    learner
+        A function of `(x, y)` that returns a fit, or the result of `erm_fast.srm`.
+    sizes
+        The sample sizes.
+    repeats
+        How many samples of each size.
+    delta
+        The chance that each certificate may be wrong. A learner that calls `srm` must use the same.
+    method
+        The bound, as in `Fit.certificate`. For `srm`, give it there instead.
+    seed
+        The same seed gives every learner the same samples.
+
+    Returns
+    -------
+    Experiment
+        The training risks, true risks and certificates.
+
+    Examples
+    --------
     >>> import erm_fast
     >>> run(Steps([0.8]), erm_fast.fit_memorizer, [100], repeats=3)
             n  training      true     bound  coverage

@@ -29,12 +29,24 @@ _NAMED = {x.name: x for x in (losses.squared, losses.absolute, losses.hinge, los
 
 
 class LinearFit(Fit):
-    """The function `X @ coef + intercept`. `loss` is the name of the loss that it minimises.
+    """The function `X @ coef + intercept`.
 
-    Under hinge and logistic loss it classifies: `predict` gives the positive label where the
-    function is at least 0, and `errors` counts the mistakes. Under the others, `predict` gives
-    the function itself and `errors` is None. These losses are unbounded, so none has a certificate.
+    Under hinge and logistic loss it classifies, and under the others it regresses. All these losses
+    are unbounded, so it has no certificate.
 
+    Attributes
+    ----------
+    coef
+        A coefficient for each column.
+    intercept
+        The constant term.
+    loss
+        The name of the loss that it minimises.
+    errors
+        The misclassified rows, or their total weight. None for a regression.
+
+    Examples
+    --------
     >>> fit = fit_linear([0, 1, 2], [1, 3, 5], loss="squared")
     >>> fit.predict([10]).round(6)
     array([21.])
@@ -48,11 +60,44 @@ class LinearFit(Fit):
     _names: tuple[Name, ...]
 
     def decision_function(self, X: Data) -> Any:
-        """`X @ coef + intercept`. Lazy for Dask input."""
+        """Compute `X @ coef + intercept`.
+
+        Parameters
+        ----------
+        X
+            Finite numbers, in the columns that were fitted.
+
+        Returns
+        -------
+        array
+            A value for each row. It is lazy for Dask input.
+
+        Examples
+        --------
+        >>> fit_linear([0, 1, 2], [1, 3, 5], loss="squared").decision_function([10]).round(6)
+        array([21.])
+        """
         return points.apply(self._decide, X, self.coef.dtype, "X")
 
     def predict(self, X: Data) -> Any:
-        """Labels under a classifying loss, and otherwise the function's values."""
+        """Give labels under hinge or logistic loss, and otherwise the function's values.
+
+        Parameters
+        ----------
+        X
+            Finite numbers, in the columns that were fitted.
+
+        Returns
+        -------
+        array
+            A prediction for each row; the label is positive where the function is at least 0. It is
+            lazy for Dask input.
+
+        Examples
+        --------
+        >>> fit_linear([0, 1, 4, 5], [0, 0, 1, 1], loss="hinge").predict([-1, 6])
+        array([0, 1])
+        """
         dtype = (self.coef if self._labels is None else self._labels).dtype
         return points.apply(self._predict, X, dtype, "X")
 
@@ -156,13 +201,42 @@ def fit_linear(
     pos_label: Any = None,
     nan_policy: NanPolicy = "raise",
 ) -> LinearFit:
-    """The affine function of least squared, absolute, ε-insensitive, hinge or logistic loss.
+    """Find the linear function, with an intercept, of least mean loss.
 
-    There is no regularisation; where several functions tie, it is one of them. It is meant for
-    up to about 100,000 rows by 100 columns (10,000 rows for the piecewise-linear losses). Raises
-    ValueError when there is no minimiser, and RuntimeError when the answer, checked in the units
-    given, is not the minimum.
+    There is no regularisation; where several functions tie, it is one of them. It is meant for up
+    to about 100,000 rows by 100 columns under squared and logistic loss, and 10,000 rows under the
+    others.
 
+    Parameters
+    ----------
+    X
+        Finite numbers: an (n, d) array, a dataframe, or one column of shape (n,).
+    y
+        Labels of two classes under hinge and logistic loss, and otherwise numbers.
+    loss
+        "squared", "absolute", "hinge" or "logistic", by name or from `erm_fast.losses`; or
+        `losses.epsilon_insensitive(epsilon)`.
+    sample_weight
+        A weight of at least 0 for each row.
+    pos_label
+        The positive label. Not needed for bool, {0, 1} or {−1, 1}.
+    nan_policy
+        "raise" refuses missing values, and "omit" drops their rows.
+
+    Returns
+    -------
+    LinearFit
+        The coefficients, and their mean loss.
+
+    Raises
+    ------
+    ValueError
+        If there is no minimiser, as when the classes are separable under logistic loss.
+    RuntimeError
+        If the solver fails, or its answer, checked in the units given, is not the minimum.
+
+    Examples
+    --------
     >>> fit_linear([0, 1, 2, 3, 4], [1, 3, 50, 7, 9], loss="absolute")
     LinearFit(1 +2*x0, loss=absolute, empirical_risk=9, n=5)
     """

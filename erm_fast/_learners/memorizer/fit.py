@@ -24,8 +24,15 @@ _UNSEEN_SEEN = np.array([False, True])
 
 
 class MemorizerFit(Fit):
-    """Gives the stored label for a point that it has seen, and `default` for any other.
+    """A look-up table: the stored label for a point that it has seen, and otherwise `default`.
 
+    Attributes
+    ----------
+    errors
+        The rows whose label lost the vote at their point, or their total weight.
+
+    Examples
+    --------
     >>> fit = fit_memorizer([10, 20], ["a", "b"], default="?")
     >>> fit.predict([20, 30]).tolist(), fit.contains([20, 30]).tolist()
     (['b', '?'], [True, False])
@@ -39,20 +46,68 @@ class MemorizerFit(Fit):
 
     @property
     def default(self) -> Any:
-        """The label of every point that was not in the sample."""
+        """The label of every point that was not in the sample.
+
+        Examples
+        --------
+        >>> int(fit_memorizer([10, 20], [-1, 1]).default)
+        -1
+        """
         return self._answers[0]
 
     @property
     def n_points(self) -> int:
-        """How many distinct points are stored."""
+        """How many distinct points are stored.
+
+        Examples
+        --------
+        >>> fit_memorizer([10, 20, 20], [0, 1, 1]).n_points
+        2
+        """
         return int(self._index.count)
 
     def predict(self, x: Data, *, n_threads: int | None = None) -> Any:
-        """The stored label of each point, or `default`. Lazy for Dask input."""
+        """Give the stored label of each point, or `default`.
+
+        Parameters
+        ----------
+        x
+            Points with the columns that were fitted, and no missing values.
+        n_threads
+            The most threads to use.
+
+        Returns
+        -------
+        array
+            A label for each point. It is lazy for Dask input.
+
+        Examples
+        --------
+        >>> fit_memorizer([10, 20], [0, 1]).predict([20, 21])
+        array([1, 0])
+        """
         return self._look_up(x, self._answers, n_threads)
 
     def contains(self, x: Data, *, n_threads: int | None = None) -> Any:
-        """The mask of the points that were in the sample."""
+        """Say which points were in the sample.
+
+        Parameters
+        ----------
+        x
+            Points with the columns that were fitted, and no missing values.
+        n_threads
+            The most threads to use.
+
+        Returns
+        -------
+        array
+            A bool for each point. It is lazy for Dask input.
+
+        Examples
+        --------
+        >>> fit_memorizer([10, 20], [0, 1]).contains([10, 11])
+        array([ True, False])
+        """
         return self._look_up(x, _UNSEEN_SEEN, n_threads)
 
     def _look_up(self, x: Data, answers: Array, n_threads: int | None) -> Any:
@@ -157,12 +212,36 @@ def fit_memorizer(
     nan_policy: NanPolicy = "raise",
     n_threads: int | None = None,
 ) -> MemorizerFit:
-    """Store each point's most frequent label, the smallest if tied. Any number of classes.
+    """Store each point's most frequent label, or the smallest if several tie.
 
-    `x` is 1-D, or 2-D with one point a row, and is matched by exact value. `default` labels
-    unseen points. Left out, it is the label that is not the positive one, which needs two
-    classes: bool, {0, 1}, {−1, 1} or a `pos_label`. Its certificate is always 1.
+    No function has fewer errors on the sample, yet it learns nothing about other points: the upper
+    limit of its certificate is always 1.
 
+    Parameters
+    ----------
+    x
+        Points of shape (n,), or (n, d) with one a row. They are matched by exact value.
+    y
+        Labels of any number of classes, of shape (n,).
+    default
+        The label of unseen points. Left out, it is the label that is not the positive one, which
+        needs two classes: bool, {0, 1}, {−1, 1} or a `pos_label`.
+    sample_weight
+        A weight of at least 0 for each row.
+    pos_label
+        The positive label. It serves only to find `default`.
+    nan_policy
+        "raise" refuses missing values, and "omit" drops their rows.
+    n_threads
+        The most threads to use.
+
+    Returns
+    -------
+    MemorizerFit
+        The look-up table.
+
+    Examples
+    --------
     >>> fit_memorizer([0.1, 0.2, 0.2], [1, 0, 0])
     MemorizerFit(2 points, else 0, errors=0, n=3)
     """

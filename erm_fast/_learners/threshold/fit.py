@@ -25,16 +25,44 @@ def fit_threshold(
     nan_policy: NanPolicy = "raise",
     n_threads: int | None = None,
 ) -> ThresholdFit:
-    """The rule "positive when x >= t" that minimises the objective, over every possible t.
+    """Find the rule "positive when x >= t" of least loss, over every possible t.
 
-    `direction` may be "<=", or "auto" for the better of the two. The constant rules are always
-    candidates. Among equal optima, ">=" and the constants win over "<=", and then the rule that
-    flags the fewest rows. `midpoint=True` moves the threshold halfway to its neighbour.
+    The two constant rules are always candidates. Among equal optima, ">=" and the constants win
+    over "<=", and then the rule that flags the fewest rows. Time is about O(n), and O(n log n) at
+    worst. The data may be memory maps or Dask collections.
 
-    `objective` is a name such as "error", "youden" or "f1" (docs/reference.md lists them), a
-    `Cost`, an `FBeta`, or a function from arrays (tp, fp, fn, tn) to a loss per candidate. Time is
-    about O(n), and O(n log n) at worst. The data may be memory maps or Dask collections.
+    Parameters
+    ----------
+    x
+        Ordered values of shape (n,): numbers, times or declared levels.
+    y
+        Labels of two classes, of shape (n,).
+    direction
+        ">=" if high values are positive, "<=" if low ones are, or "auto" for the better of the two.
+        A certificate covers that choice.
+    objective
+        What to minimise: "error", "balanced" (or "youden"), "f1", "mcc", "closest_topleft", a
+        `Cost` or an `FBeta`. For data in memory, it may be a function from arrays
+        `(tp, fp, fn, tn)` to a loss for each candidate.
+    midpoint
+        Whether to move the threshold from an observed value to halfway across the gap.
+    sample_weight
+        A weight of at least 0 for each row.
+    pos_label
+        The positive label. Not needed for bool, {0, 1} or {−1, 1}.
+    nan_policy
+        "raise" refuses missing values, and "omit" drops their rows.
+    n_threads
+        The most threads to use.
 
+    Returns
+    -------
+    ThresholdFit
+        The rule and its counts. Its certificate assumes independent rows, and a score that was not
+        fitted to them.
+
+    Examples
+    --------
     >>> fit_threshold([0.1, 0.4, 0.35, 0.8], [0, 1, 0, 1])
     ThresholdFit(x >= 0.4, errors=0, n=4)
     """

@@ -20,8 +20,20 @@ from erm_fast._utils.types import OPPOSITE, TIE, Data, Direction, NanPolicy, Sid
 
 
 class GridFit(ThresholdFit):
-    """A `ThresholdFit` whose threshold is `thresholds[index]`, the best of `size` rules.
+    """A `ThresholdFit` whose threshold is the best of a given list.
 
+    Its default certificate, "ladder", holds for any grid, even one built from the data. The methods
+    "binomial", "bentkus", "hoeffding", "kl" and "bernstein" need a grid fixed in advance.
+
+    Attributes
+    ----------
+    index
+        The position of `threshold` in the list.
+    size
+        The rules tried: one for each threshold, or two under `direction="auto"`.
+
+    Examples
+    --------
     >>> fit = fit_grid([1, 2, 3, 4], [0, 0, 1, 1], [0.5, 2.5, 4.5])
     >>> fit.index, fit.size
     (1, 3)
@@ -56,11 +68,37 @@ def fit_grid(
     nan_policy: NanPolicy = "raise",
     n_threads: int | None = None,
 ) -> GridFit:
-    """The threshold of least error among `thresholds`. Ties go as in `fit_threshold`.
+    """Find the threshold of least error in a given list.
 
-    Its default certificate holds for any grid, even one built from the data. The finite-class
-    methods ("binomial", "hoeffding", "kl", "bentkus", "bernstein") need a grid fixed in advance.
+    Ties go as in `fit_threshold`, and then to the first in the list. The constant rules are not
+    added to the candidates.
 
+    Parameters
+    ----------
+    x
+        Ordered values of shape (n,): numbers, times or declared levels.
+    y
+        Labels of two classes, of shape (n,).
+    thresholds
+        The candidates, in any order.
+    direction
+        ">=" if high values are positive, "<=" if low ones are, or "auto" for the better of the two.
+    sample_weight
+        A weight of at least 0 for each row.
+    pos_label
+        The positive label. Not needed for bool, {0, 1} or {−1, 1}.
+    nan_policy
+        "raise" refuses missing values, and "omit" drops their rows.
+    n_threads
+        The most threads to use.
+
+    Returns
+    -------
+    GridFit
+        The rule, its counts and its place in the list.
+
+    Examples
+    --------
     >>> fit_grid([1, 2, 3, 4], [0, 0, 1, 1], [0.5, 2.5, 4.5])
     GridFit(x >= 2.5, errors=0, n=4)
     """

@@ -25,8 +25,19 @@ from erm_fast._utils.types import Array, Data, Direction, NanPolicy
 
 
 class StumpFit(ThresholdFit):
-    """A `ThresholdFit` on column `feature` of a table. `predict` takes the whole table.
+    """A `ThresholdFit` on one column of a table. `predict` takes the whole table.
 
+    Its certificate allows for the search over all the columns.
+
+    Attributes
+    ----------
+    feature
+        The position of the chosen column.
+    n_features
+        How many columns were searched.
+
+    Examples
+    --------
     >>> fit = fit_stump([[5, 1], [3, 2], [4, 3]], [0, 0, 1])
     >>> fit.feature, fit.predict([[0, 9]])
     (1, array([1]))
@@ -38,7 +49,14 @@ class StumpFit(ThresholdFit):
 
     @property
     def feature_name(self) -> Name | None:
-        """The column's name, if the table was a dataframe."""
+        """The chosen column's name, or None if the table was not a dataframe.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> fit_stump(pd.DataFrame({"age": [5, 3, 4], "dose": [1, 2, 3]}), [0, 0, 1]).feature_name
+        'dose'
+        """
         return self._names[self.feature] if self._names else None
 
     def _predict(self, x: Data) -> Array:
@@ -77,10 +95,39 @@ def fit_stump(
     nan_policy: NanPolicy = "raise",
     n_threads: int | None = None,
 ) -> StumpFit:
-    """The best threshold over all columns of an (n, d) array or a dataframe; the first if tied.
+    """Find the best threshold on any one column of a table: a decision stump.
 
-    The options are `fit_threshold`'s. Each column keeps its own dtype, and the table is not copied.
+    Among equally good columns, the first wins. Each column keeps its own dtype, and the table is
+    not copied.
 
+    Parameters
+    ----------
+    X
+        An (n, d) array or a dataframe, of ordered values.
+    y
+        Labels of two classes, of shape (n,).
+    direction
+        "auto" tries both sides of each cut. ">=" makes high values positive, and "<=" low ones.
+    objective
+        What to minimise, as in `fit_threshold`.
+    midpoint
+        Whether to move the threshold from an observed value to halfway across the gap.
+    sample_weight
+        A weight of at least 0 for each row.
+    pos_label
+        The positive label. Not needed for bool, {0, 1} or {−1, 1}.
+    nan_policy
+        "raise" refuses missing values, and "omit" drops a row that lacks any.
+    n_threads
+        The most threads to use.
+
+    Returns
+    -------
+    StumpFit
+        The column, the rule and its counts.
+
+    Examples
+    --------
     >>> fit_stump([[5, 1], [3, 2], [4, 3]], [0, 0, 1])
     StumpFit(X[:, 1] >= 3, errors=0, n=3)
     """

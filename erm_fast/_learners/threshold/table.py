@@ -47,17 +47,48 @@ def fit_thresholds(
     nan_policy: NanPolicy = "raise",
     n_threads: int | None = None,
 ) -> ThresholdTable:
-    """`fit_threshold` many times over, at a small part of the cost.
+    """Find the best threshold of each column, each label or each group.
 
-    With `X` of shape (n, d), there is one cut for each column: against `y` of shape (n,), or
-    column j against column j of a `y` of shape (n, d). With `X`, `y` and `groups` of shape (n,),
-    there is one for each group, in sorted order. `predict` then uses the cut on all rows for a
-    group with fewer than `min_class_size` rows of either class.
+    Each is what `fit_threshold` would give, at a small part of the cost. An entry's certificate
+    does not cover having picked it as the best of the table: `fit_stump`'s does. The data must be
+    in memory, or memory-mapped.
 
-    The other options are `fit_threshold`'s. Under `nan_policy="omit"` each column drops only its
-    own incomplete rows. An entry's certificate does not cover having picked it as the best of
-    the table: `fit_stump`'s does. The data must be in memory, or memory-mapped.
+    Parameters
+    ----------
+    X
+        A table of shape (n, d), for one cut a column; or with `groups`, values of shape (n,).
+    y
+        Labels of two classes, of shape (n,); or of shape (n, d), to cut column j of `X` against
+        column j of `y`.
+    groups
+        Each row's group, as numbers, text or categories. There is one cut for each, in sorted
+        order.
+    min_class_size
+        For a group with fewer rows than this of either class, `predict` uses the cut on all rows.
+    direction
+        ">=" if high values are positive, "<=" if low ones are, or "auto" for the better of the two
+        in each entry.
+    objective
+        What to minimise, as in `fit_threshold`.
+    midpoint
+        Whether to move each threshold from an observed value to halfway across the gap.
+    sample_weight
+        A weight of at least 0 for each row.
+    pos_label
+        The positive label. Not needed for bool, {0, 1} or {−1, 1}.
+    nan_policy
+        "raise" refuses missing values. Under "omit", each column drops only its own incomplete
+        rows.
+    n_threads
+        The most threads to use.
 
+    Returns
+    -------
+    ThresholdTable
+        An entry for each column, label or group.
+
+    Examples
+    --------
     >>> fit_thresholds([1, 2, 7, 9], [0, 1, 0, 1], groups=["a", "a", "b", "b"]).get("b")
     ThresholdFit(x >= 9, errors=0, n=2)
     """
