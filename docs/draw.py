@@ -12,13 +12,10 @@ IMAGES = Path(__file__).parent / "images"
 
 
 def draw_cut_off() -> None:
-    data = load_breast_cancer(as_frame=True).frame
-    x, y = data["worst radius"], data["target"] == 0
-    curve = erm_fast.threshold_curve(x, y)
-    figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
-    plot.risk_curve(curve, ax=left).set_xlabel("threshold on worst radius")
-    plot.roc(curve, erm_fast.fit_threshold(x, y), ax=right)
-    figure.savefig(IMAGES / "cut_off.png", dpi=90)
+    patients = load_breast_cancer(as_frame=True).frame
+    diagnosis = patients["target"].map({0: "malignant", 1: "benign"})
+    report = erm_fast.report(patients["worst radius"], diagnosis, pos_label="malignant")
+    plot.report(report)[0].figure.savefig(IMAGES / "cut_off.png", dpi=80)
 
 
 def draw_srm() -> None:

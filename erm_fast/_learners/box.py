@@ -24,14 +24,15 @@ from erm_fast._inputs.scales import (
     to_rank,
 )
 from erm_fast._results.certificate import NotCertifiable
-from erm_fast._results.fit import Fit, Limits, check_labels, error_fields
+from erm_fast._results.classifier import Classifier
+from erm_fast._results.fit import Limits, check_labels, error_fields
 from erm_fast._results.geometry import Box, Geometry
 from erm_fast._results.record import require
 from erm_fast._utils.arguments import check_shared
 from erm_fast._utils.types import Array, Data, NanPolicy
 
 
-class BoxFit(Fit):
+class BoxFit(Classifier):
     """The rule "positive when `low[j] <= X[:, j] <= high[j]` for every column j".
 
     Attributes
@@ -102,6 +103,9 @@ class BoxFit(Fit):
 
     def _label(self, columns: Sequence[Array]) -> Array:
         return label_rows(_inside(columns, self._box()), self._labels)
+
+    def _class_labels(self) -> Array:
+        return self._labels
 
     def _geometry(self) -> Geometry:
         width = self.n_features

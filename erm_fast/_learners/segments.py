@@ -22,7 +22,8 @@ from erm_fast._inputs.scales import (
     to_ranks,
 )
 from erm_fast._kernels import from_keys
-from erm_fast._results.fit import Fit, Limits, error_fields
+from erm_fast._results.classifier import Classifier
+from erm_fast._results.fit import Limits, error_fields
 from erm_fast._results.geometry import Geometry
 from erm_fast._results.record import require
 from erm_fast._search.first_pass import distinct_values
@@ -36,7 +37,7 @@ MAX_CUTS = 10**9
 MAX_PATH_CUTS = 4096
 
 
-class SegmentFit(Fit):
+class SegmentFit(Classifier):
     """A rule that cuts a line into segments, and gives each one label.
 
     Its certificate counts the `max_cuts` that were allowed, never the cuts that were used. The
@@ -117,6 +118,9 @@ class SegmentFit(Fit):
 
     def _predict(self, x: Data) -> Array:
         return self.labels[self._bins(x)]
+
+    def _class_labels(self) -> Array:
+        return np.unique(self.labels)
 
     def _geometry(self) -> Geometry:
         edges = self._edges()

@@ -36,7 +36,7 @@ class CutoffSet(Record):
     --------
     >>> cutoffs = threshold_curve(range(100), [0] * 60 + [1] * 40).cutoff_set()
     >>> cutoffs, 60 in cutoffs
-    (CutoffSet(49 to 69, delta=0.05), True)
+    (CutoffSet(47 to 67, delta=0.05), True)
     """
 
     delta: float

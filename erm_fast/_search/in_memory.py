@@ -19,6 +19,7 @@ from erm_fast._search import every_cut
 from erm_fast._search.goals import goal_of
 from erm_fast._utils import threads
 from erm_fast._utils.kernel_types import Goal
+from erm_fast._utils.progress import progress_line
 from erm_fast._utils.types import Array, Direction
 
 MAX_ROWS = 2**31 - 2
@@ -39,6 +40,7 @@ def search_table(
     n_threads: int | None,
     *,
     best_only: bool = False,
+    progress: bool = False,
 ) -> Searched:
     """With `best_only`, columns that cannot tie with the best may be left as BEATEN."""
     n, width = sample.blocks.n_rows, sample.blocks.width
@@ -55,6 +57,7 @@ def search_table(
         for j in range(0 if objective._prunes else len(x)):
             chunk = Chunk([x[j]], y if y.ndim == 1 else y[j], weights, pair)
             every_cut.rescore(chunk, objective, direction, out[j : j + 1])
+        advance(len(x))
         return True
 
     def jobs() -> Iterator[Callable[[], bool]]:
@@ -65,9 +68,10 @@ def search_table(
             for part in threads.split(count, workers if count == width else 1, n + _OVERHEAD):
                 yield partial(search, batch.part(part), result.found[first:][part])
 
-    for valid in threads.stream(jobs(), workers, wave=2 * workers):
-        if not all(valid):
-            sample.explain()
+    with progress_line(progress, "Columns", width) as advance:
+        for valid in threads.stream(jobs(), workers, wave=2 * workers):
+            if not all(valid):
+                sample.explain()
     if not sample.omit and result.found["incomplete"].any():
         sample.explain()
     _require_settled(result.found)
@@ -75,7 +79,12 @@ def search_table(
 
 
 def search_groups(
-    chunk: Chunk, groups: Groups, objective: Objective, direction: Direction, n_threads: int | None
+    chunk: Chunk,
+    groups: Groups,
+    objective: Objective,
+    direction: Direction,
+    n_threads: int | None,
+    progress: bool,
 ) -> Array:
     """An array of FOUND, for a sample that has been checked. It makes one copy of the rows."""
     count = len(groups.names.values)
@@ -85,18 +94,25 @@ def search_groups(
     found, goal = np.empty(count, FOUND), _kernel_goal(objective, direction, weights is not None)
     # Jobs hold equal work, however uneven the groups are.
     work = starts[: count + 1] + _OVERHEAD * np.arange(count + 1)
-    workers = threads.thread_count(n_threads, int(work[-1]))
+    workers = threads.thread_count(n_threads, int(work[-1])) if objective._prunes else 1
     ends = [part.stop for part in threads.split(int(work[-1]), workers)]
     edges = np.unique([0, *work.searchsorted(ends)]).tolist()
-    search = partial(_kernels.search_groups, x, y, weights, chunk.pair, goal)
-    jobs = [partial(search, found[a:b], starts[a : b + 1]) for a, b in pairwise(edges)]
-    if not all(threads.run(jobs, workers)):
-        raise source_changed()
-    _require_settled(found)
     ordered = Chunk([x], y, weights, chunk.pair)
-    for g in range(0 if objective._prunes else count):
-        rows = ordered.part(slice(starts[g], starts[g + 1]))
-        every_cut.rescore(rows, objective, direction, found[g : g + 1])
+
+    def search(first: int, stop: int) -> None:
+        part = found[first:stop]
+        if not _kernels.search_groups(
+            x, y, weights, chunk.pair, goal, part, starts[first : stop + 1]
+        ):
+            raise source_changed()
+        _require_settled(part)
+        for g in () if objective._prunes else range(first, stop):
+            rows = ordered.part(slice(starts[g], starts[g + 1]))
+            every_cut.rescore(rows, objective, direction, found[g : g + 1])
+        advance(stop - first)
+
+    with progress_line(progress, "Groups", count) as advance:
+        threads.run([partial(search, *span) for span in pairwise(edges)], workers)
     return found
 
 

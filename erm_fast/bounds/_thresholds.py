@@ -197,7 +197,8 @@ def fbeta_lower(
     """A lower limit on the true F-beta score of a threshold.
 
     It holds for all thresholds at once, on scores not fitted to the sample. The classes must not
-    have been rebalanced.
+    have been rebalanced. This is a fit's `method="ladder"`; its default, "bands", is tighter where
+    positives are rare.
 
     Parameters
     ----------

@@ -27,6 +27,8 @@ from erm_fast.plot._curves import draw_risk, roc
 _FEW_VALUES = 25
 #: A marker's view leaves out this share of the rows at each end, if that doubles its detail.
 _OUTLIERS = 0.005
+#: The share of a panel that lies below its legend.
+_DATA_HEIGHT = 0.74
 
 
 def report(report: Report, *, ax: Sequence[Axes] | None = None) -> Array:
@@ -68,8 +70,10 @@ def report(report: Report, *, ax: Sequence[Axes] | None = None) -> Array:
     axis.label(axes[0].xaxis, report.name)
     axis.label(axes[2].xaxis, f"threshold on {report.name}")
     axes[2].set_xlim(axes[0].get_xlim())
-    add_legend(axes[0], "upper right")
-    add_legend(axes[2])
+    for panel in axes[0::2]:
+        bottom, top = panel.get_ylim()
+        panel.set_ylim(bottom, bottom + (top - bottom) / _DATA_HEIGHT)
+        add_legend(panel, "upper right")
     return axes
 
 
@@ -85,7 +89,6 @@ def _draw_classes(report: Report, axis: Axis, ax: Axes) -> None:
         )
         ax.stairs(shares, edges, fill=True, color=colour, alpha=0.35, label=words)
         ax.stairs(shares, edges, color=colour)
-    ax.set_ylim(0, 1.4 * ax.get_ylim()[1])  # room for the legend
     hidden = (places < edges[0]) | (places > edges[-1])
     if hidden.any():
         count = sum(rows[hidden].sum() for rows in classes)
@@ -128,7 +131,7 @@ def _draw_cut(report: Report, axis: Axis, ax: Axes) -> None:
         cut = float(axis.place([fit._cut()])[0])
         if axis.has_levels:  # nothing lies between two levels, so the line goes where it is clear
             cut += 0.5 if fit.direction == "<=" else -0.5
-        ax.axvline(cut, color="black", label=literal(fit._rule(report.name)))
+        ax.axvline(cut, ymax=_DATA_HEIGHT, color="black", label=literal(fit._rule(report.name)))
         view = min(view[0], cut - axis.pad / 8), max(view[1], cut + axis.pad / 8)
     words: str | None = f"{confidence(report.delta)} set for the best cut-off"
     for ends in report.cutoff_set.ranges if report.cutoff_set else ():
@@ -136,6 +139,8 @@ def _draw_cut(report: Report, axis: Axis, ax: Axes) -> None:
             edge if end is None else axis.place([to_rank(end, scale)])[0]
             for end, edge in zip(ends, view, strict=True)
         )
-        ax.axvspan(low, high, color="black", alpha=0.1, lw=0, zorder=0, label=words)
+        ax.axvspan(
+            low, high, ymax=_DATA_HEIGHT, color="black", alpha=0.1, lw=0, zorder=0, label=words
+        )
         words = None
     ax.set_xlim(view)

@@ -15,6 +15,10 @@ LEARNERS = {
     "stump": (ef.fit_stump, TABLE),
     "grid": (partial(ef.fit_grid, thresholds=[0.25]), X),
     "controlled": (partial(ef.control_threshold, max_fpr=0.2), X),
+    "segments": (partial(ef.fit_segments, max_cuts=3), X),
+    "box": (ef.fit_box, TABLE),
+    "linear": (partial(ef.fit_linear, loss="logistic"), TABLE),
+    "memorizer": (ef.fit_memorizer, X),
 }
 learners = pytest.mark.parametrize(("learner", "x"), LEARNERS.values(), ids=LEARNERS)
 
@@ -105,3 +109,19 @@ def test_its_limits_are_clopper_and_pearsons():
     assert result.certificate().upper == pytest.approx(one_sided.high)
     stated = result.intervals(prevalence=0.01)["flag_rate"]
     assert stated.estimate == pytest.approx(0.01 * result.recall + 0.99 * (1 - result.specificity))
+
+
+def test_a_fit_that_does_not_record_its_positive_label():
+    fit = ef.fit_segments(X, WORDS, max_cuts=1, pos_label="ill")
+    assert counts(fit.evaluate(X, WORDS, pos_label="ill")) == counted(fit.predict(X) == "ill", Y)
+    with pytest.raises(ValueError, match="pos_label"):
+        fit.evaluate(X, WORDS)
+    with pytest.raises(ValueError, match="Give y the rule's labels"):
+        fit.evaluate(X, Y)
+
+
+def test_other_rules_are_refused():
+    with pytest.raises(TypeError, match="predicts numbers"):
+        ef.fit_linear(X, Y, loss="squared").evaluate(X, Y)
+    with pytest.raises(ValueError, match="two classes"):
+        ef.fit_memorizer([1, 2, 3], [0, 1, 2], default=0).evaluate(X, Y)

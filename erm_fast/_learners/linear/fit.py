@@ -13,7 +13,8 @@ from erm_fast._inputs.labels import label_rows, split_classes
 from erm_fast._inputs.rows import complete_rows, read_rows
 from erm_fast._learners.linear.minimise import CLASSIFYING, affine, minimise
 from erm_fast._results.certificate import NotCertifiable
-from erm_fast._results.fit import Fit, Limits, Measure, check_labels, sample_fields
+from erm_fast._results.classifier import Classifier
+from erm_fast._results.fit import Limits, Measure, check_labels, sample_fields
 from erm_fast._results.geometry import Affine, Geometry
 from erm_fast._results.record import require
 from erm_fast._risk import losses
@@ -28,7 +29,7 @@ MAX_SMOOTH_CELLS, MAX_PROGRAMME_CELLS = 2 * 10**8, 10**7
 _NAMED = {x.name: x for x in (losses.squared, losses.absolute, losses.hinge, losses.logistic)}
 
 
-class LinearFit(Fit):
+class LinearFit(Classifier):
     """The function `X @ coef + intercept`.
 
     Under hinge and logistic loss it classifies, and under the others it regresses. All these losses
@@ -117,6 +118,14 @@ class LinearFit(Fit):
 
     def _predict(self, X: Data) -> Array:
         return self._outputs(self._columns(X))
+
+    def _class_labels(self) -> Array:
+        if self._labels is None:
+            raise TypeError(
+                f"evaluate needs a rule of two classes, but a fit under {self.loss} loss predicts "
+                "numbers. Score them with losses.empirical_risk."
+            )
+        return self._labels
 
     def _geometry(self) -> Geometry:
         return Geometry(

@@ -14,7 +14,8 @@ from erm_fast._inputs.rows import complete_rows, read_rows
 from erm_fast._inputs.scales import SavedScale, Scale, levels_of, lies_on, load_scales, save_scales
 from erm_fast._inputs.sources import source_changed
 from erm_fast._learners.memorizer.index import MAX_POINTS, RowIndex, ValueIndex, first_rows
-from erm_fast._results.fit import Fit, Limits, error_fields
+from erm_fast._results.classifier import Classifier
+from erm_fast._results.fit import Limits, error_fields
 from erm_fast._results.geometry import Geometry
 from erm_fast._results.record import require
 from erm_fast._utils.arguments import check_shared
@@ -23,7 +24,7 @@ from erm_fast._utils.types import TIE, Array, Data, NanPolicy
 _UNSEEN_SEEN = np.array([False, True])
 
 
-class MemorizerFit(Fit):
+class MemorizerFit(Classifier):
     """A look-up table: the stored label for a point that it has seen, and otherwise `default`.
 
     Attributes
@@ -154,6 +155,9 @@ class MemorizerFit(Fit):
 
     def _limits(self, n: int, delta: float, method: str) -> Limits:
         return Limits(0, 1, method)
+
+    def _class_labels(self) -> Array:
+        return np.unique(self._answers)
 
     def _geometry(self) -> Geometry:
         def predict(columns: Sequence[Array]) -> Array:

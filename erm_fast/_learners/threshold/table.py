@@ -42,6 +42,7 @@ def fit_thresholds(
     direction: Direction = ">=",
     objective: ObjectiveLike = "error",
     midpoint: bool = False,
+    progress: bool = False,
     sample_weight: Data = None,
     pos_label: Any = None,
     nan_policy: NanPolicy = "raise",
@@ -72,6 +73,8 @@ def fit_thresholds(
         What to minimise, as in `fit_threshold`.
     midpoint
         Whether to move each threshold from an observed value to halfway across the gap.
+    progress
+        Shows a progress bar.
     sample_weight
         A weight of at least 0 for each row.
     pos_label
@@ -101,12 +104,12 @@ def fit_thresholds(
     omit = nan_policy == "omit"
     if groups is None:
         table = TableSample(X, y, sample_weight, pos_label, omit, whole_rows=False)
-        searched = search_table(table, goal, direction, n_threads)
+        searched = search_table(table, goal, direction, n_threads, progress=progress)
         entries = _Entries(searched, table.pair, table.blocks.names or table.label_names or ())
     else:
         check_indexes(**inputs)
         sample = BinarySample(X, y, sample_weight, pos_label, nan_policy, n_threads, x_name="X")
-        entries = _by_group(sample, groups, goal, direction, midpoint, omit)
+        entries = _by_group(sample, groups, goal, direction, midpoint, omit, progress)
     return _as_table(entries, goal, direction, midpoint, sample_weight is not None, least)
 
 
@@ -117,6 +120,7 @@ def _by_group(
     direction: Direction,
     midpoint: bool,
     omit: bool,
+    progress: bool,
 ) -> _Entries:
     assert isinstance(sample.source, ArraySource)
     rows = sample.source.whole
@@ -135,7 +139,7 @@ def _by_group(
         )
     except UndefinedRisk:
         pooled = None
-    found = search_groups(rows, groups, objective, direction, sample.n_threads)
+    found = search_groups(rows, groups, objective, direction, sample.n_threads, progress)
     searched = Searched(found, sample.dtypes, sample.scales)
     return _Entries(searched, sample.pair, (), groups.names, pooled)
 

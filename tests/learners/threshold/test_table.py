@@ -192,3 +192,11 @@ COLUMNS, GROUPS = ef.fit_thresholds(X, Y), ef.fit_thresholds(X[:, 0], Y, groups=
 def test_refusals(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_progress_on_request(capsys):
+    X, y = np.arange(12).reshape(4, 3), [0, 1, 0, 1]
+    assert ef.fit_thresholds(X, y) == ef.fit_thresholds(X, y, progress=True)
+    assert "3/3" in capsys.readouterr().err
+    ef.fit_thresholds(X[:, 0], y, groups=[1, 1, 2, 2], progress=True)
+    assert "2/2" in capsys.readouterr().err

@@ -1,0 +1,55 @@
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy.stats import ks_2samp
+
+import erm_fast as ef
+
+from . import baselines, samples
+
+SECTION = "Reporting"
+
+
+@pytest.mark.parametrize("shape", ["Gaussian", "pure noise"])
+@pytest.mark.parametrize("n", [1000, 10**6])
+def test_report(race, n, shape):
+    x, y = samples.sample(shape, n)
+    rivals = {
+        "the cut-off alone, by argsort + cumsum": (partial(baselines.argsort_cumsum, x, y), None)
+    }
+    race(
+        SECTION, f"report, {n:,} rows, {shape}", partial(ef.report, x, y), rivals, unchecked=rivals
+    )
+
+
+def test_bootstrap(race):
+    x, y = samples.sample("Gaussian", 1000)
+
+    def loop():
+        resamples = np.random.default_rng(0).integers(len(x), size=(2000, len(x)))
+        return [baselines.sort_each_class(x.take(rows), y.take(rows)) for rows in resamples]
+
+    def ours():
+        return ef.threshold_curve(x, y).bootstrap(objective="error")
+
+    rivals = {"a loop that sorts each class": (loop, 5)}
+    race(SECTION, "2,000 resamples of 1,000 rows", ours, rivals, unchecked=rivals)
+
+
+def test_screening(race):
+    table, y = samples.markers(200, 20_000)
+
+    def ours():
+        found = ef.fit_thresholds(table, y, objective="youden", direction="auto")
+        return found.pvalues("holm").min()
+
+    def loop():
+        return min(ks_2samp(x[y], x[~y]).pvalue for x in table.T) * table.shape[1]
+
+    race(
+        SECTION,
+        "Cuts and adjusted p-values, 200 × 20,000",
+        ours,
+        {"a loop over ks_2samp": (loop, 20)},
+    )
