@@ -11,9 +11,9 @@ import dask
 import dask.array as da
 import numpy as np
 from distributed import Client, LocalCluster
-from erm_fast._gate import dask_source
 
 import erm_fast as ef
+from erm_fast._inputs import dask_source
 
 from .report import duration, size, table
 

@@ -70,6 +70,7 @@ def race(benchmark):
 def pytest_terminal_summary(terminalreporter, config):
     for section in dict.fromkeys(row["section"] for row in _rows):
         terminalreporter.section(section)
-        terminalreporter.line(ratio_table([row for row in _rows if row["section"] == section]))
+        rows = [row for row in _rows if row["section"] == section]
+        terminalreporter.line(ratio_table(rows, with_targets=True))
     if path := config.getoption("--ratios", None):
         path.write_text(json.dumps(_rows))

@@ -16,15 +16,23 @@ def table(header, rows):
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
 
 
-def ratio_table(rows):
-    lines = []
+def speed_up(row):
+    ratio = row["theirs"] / row["ours"]
+    return f"{ratio:.0f}×" if ratio >= 10 else f"{ratio:.1f}×" if ratio >= 2 else f"{ratio:.2f}×"
+
+
+def ratio_table(rows, *, with_targets=False):
+    header, lines = ["Work", "erm_fast", "Baseline", "Its time", "Speed-up"], []
     for row in rows:
-        ratio, target = row["theirs"] / row["ours"], row["target"]
-        verdict = "" if target is None else f"{target:.2g}×" + " **missed**" * (ratio < target)
         times = duration(row["ours"]), row["baseline"], duration(row["theirs"])
-        speed_up = f"{ratio:.0f}×" if ratio >= 10 else f"{ratio:.2f}×"
-        lines.append([row["work"], *times, speed_up, verdict.replace("e+02", "00")])
-    return table(["Work", "erm_fast", "Baseline", "Its time", "Speed-up", "Target"], lines)
+        lines.append([row["work"], *times, speed_up(row), *[_verdict(row)] * with_targets])
+    return table(header + ["Target"] * with_targets, lines)
+
+
+def _verdict(row):
+    if (target := row["target"]) is None:
+        return ""
+    return f"{round(target, 2):g}×" + " missed" * (row["theirs"] / row["ours"] < target)
 
 
 def size(n_bytes):

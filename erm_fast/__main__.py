@@ -1,13 +1,13 @@
 """`python -m erm_fast`: one fit, its certificate, the truth, and the time beside NumPy's."""
 
 import argparse
-import textwrap
 import timeit
 from collections.abc import Callable
 
 import numpy as np
 
 from erm_fast import __version__, fit_threshold
+from erm_fast._results.text import two_columns
 from erm_fast._utils.types import Array
 from erm_fast.simulate import TwoGaussians
 
@@ -47,8 +47,7 @@ def main() -> None:
         "Time": f"{ours:.1f} ms; NumPy's argsort + cumsum takes {theirs:.1f} ms, "
         f"{theirs / ours:.0f}x as long",
     }
-    for name, text in lines.items():
-        print(textwrap.fill(text, 80, initial_indent=name.ljust(16), subsequent_indent=" " * 16))
+    print(two_columns(lines))
 
 
 if __name__ == "__main__":
