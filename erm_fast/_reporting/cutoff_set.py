@@ -7,8 +7,9 @@ import numpy as np
 
 from erm_fast._inputs import points
 from erm_fast._inputs.exact import on_side
-from erm_fast._inputs.scales import SavedScale, from_ranks, lies_on, load_scale, show_on
+from erm_fast._inputs.scales import SavedScale, Scale, from_ranks, lies_on, load_scale, show_on
 from erm_fast._kernels import rejected_runs
+from erm_fast._results.certificate import rounded
 from erm_fast._results.record import Record, require
 from erm_fast._utils.types import Array
 from erm_fast.bounds._permutation import Costs
@@ -97,10 +98,19 @@ class CutoffSet(Record):
         require(lies_on(from_ranks(ends, scale), scale), "its levels or its zone are wrong")
 
 
-def range_text(low: Any, high: Any, scale: Any) -> str:
+def range_text(low: Any, high: Any, scale: Scale | None) -> str:
     if low is None:
-        return "any value" if high is None else f"up to {show_on(high, scale)}"
-    return f"{show_on(low, scale)} {'upwards' if high is None else f'to {show_on(high, scale)}'}"
+        return "any value" if high is None else f"up to {_end_text(high, scale, up=True)}"
+    start = _end_text(low, scale, up=False)
+    return f"{start} upwards" if high is None else f"{start} to {_end_text(high, scale, up=True)}"
+
+
+def _end_text(value: Any, scale: Scale | None, *, up: bool) -> str:
+    """A float of many decimals is cut short, outwards."""
+    text = show_on(value, scale)
+    if scale is None and value.dtype.kind == "f" and abs(value) < 1000:
+        return min(text, rounded(value, up=up, digits=6), key=lambda t: max(len(t), 8))
+    return text
 
 
 def cutoff_set(values: Array, kept: Array, delta: float, scale: SavedScale) -> CutoffSet:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.containers import column_name
+from erm_fast._inputs.containers import column_name, only_column
 from erm_fast._inputs.scales import from_ranks, show_on
 from erm_fast._results.evaluation import Evaluation, evaluation
 from erm_fast._risk.counting import count_grid, read_thresholds
@@ -74,4 +74,4 @@ def evaluate(
 
 
 def marker_name(x: Data) -> str:
-    return "x" if (name := column_name(x)) is None else str(name)
+    return "x" if (name := column_name(only_column(x, "x"))) is None else str(name)

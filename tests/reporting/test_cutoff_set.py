@@ -132,3 +132,8 @@ def test_levels_and_zones():
 def test_refusals(y, objective, message):
     with pytest.raises(ValueError, match=message):
         ef.threshold_curve([1, 2], y).cutoff_set(objective=objective)
+
+
+def test_long_floats_print_rounded_outwards():
+    cutoffs = ef.threshold_curve(RAMP_X / 7, RAMP_Y).cutoff_set()
+    assert repr(cutoffs) == "CutoffSet(5.14285 to 23.4286, delta=0.05)"

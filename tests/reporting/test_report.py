@@ -96,3 +96,7 @@ def test_refusals():
         ef.report([1, 2], [1, 1], objective="error")
     with pytest.raises(ValueError, match="seed has no effect"):
         ef.report(X, Y, repeats=0, seed=1)
+
+
+def test_a_frame_of_one_column_names_the_marker():
+    assert ef.report(pd.DataFrame({"dose": X}), Y).name == "dose"
