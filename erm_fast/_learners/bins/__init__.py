@@ -1,0 +1,1 @@
+"""Bins for scorecards: the step function of least log loss, under a shape."""

@@ -1,0 +1,104 @@
+"""Counts an ordered column in blocks that are single values at its quantiles, without sorting it.
+
+One pass counts the rows in buckets. A second copies out and sorts the few buckets that hold a
+quantile. If those are many rows, they are first counted again in finer buckets.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from erm_fast import _kernels
+from erm_fast._inputs.binary import Chunk
+from erm_fast._inputs.containers import Column
+from erm_fast._inputs.sources import ArraySource, source_changed
+from erm_fast._learners.bins.blocks import Blocks, Tally, both, mass_of
+from erm_fast._learners.bins.labelled import Labelled
+from erm_fast._risk.bucket_totals import BucketTotals
+from erm_fast._search import passes, tuning
+from erm_fast._search.first_pass import drawn_rows
+from erm_fast._search.key_ranges import KeyRanges
+from erm_fast._search.passes import Finer, Selection
+from erm_fast._utils.kernel_types import ClassRows
+from erm_fast._utils.types import Array
+
+#: At most this share of the rows is sorted, or else `tuning.SORT_SURVIVORS` of them.
+SORTED_SHARE = 1 / 25
+
+#: Given the blocks of ordinary values, the positions of those that must be single values.
+Wanted = Callable[[Blocks], Array]
+
+
+def count_ordered(column: Column, labelled: Labelled, special: Array, wanted: Wanted) -> Tally:
+    """`special` holds the keys of the codes that are set aside."""
+    missing = None if (gaps := column.missing()) is None else labelled.count_codes(gaps, 2)
+    del gaps
+    source = labelled.source(column.values, column.masked)
+    first = source.reduce(partial(_count, _shape_buckets(column)), Finer.merge, cost=2)
+    size = labelled.accept(missing or first.counted)
+    blocks = Blocks.of(*first).filled()
+    while True:
+        places = blocks.high.searchsorted(special)
+        inside = places < blocks.size()
+        inside[inside] = blocks.low[places[inside]] <= special[inside]
+        mixed = blocks.low < blocks.high
+        # A block that may hold a special code counts as ordinary until it has been split.
+        others = np.setdiff1d(np.arange(blocks.size()), places[inside][~mixed[places[inside]]])
+        ordinary = blocks.take(others)
+        chosen = np.union1d(others[wanted(ordinary)], places[inside])
+        if not len(chosen := chosen[mixed[chosen]]):
+            break
+        blocks = _split(source, blocks, chosen)
+    coded = np.zeros((len(special), 2), blocks.mass.dtype)
+    coded[inside] = blocks.mass[places[inside]]
+    absent = np.zeros(2, coded.dtype) if missing is None else mass_of(missing)[1]
+    return Tally(size, ordinary, coded, absent)
+
+
+def _shape_buckets(column: Column) -> _kernels.BucketMap:
+    n = len(column.values)
+    drawn = column.part(drawn_rows(n, 2 * tuning.bucket_count(n)))
+    gaps = drawn.missing()
+    keys = _kernels.to_keys(drawn.values if gaps is None else drawn.values[~gaps])
+    return _kernels.BucketMap(np.sort(keys))
+
+
+def _count(buckets: _kernels.BucketMap, chunk: Chunk) -> Finer:
+    n_buckets, reader = len(buckets.edges) + 1, chunk.reader(0)
+    totals = _kernels.Totals(n_buckets, chunk.weights is not None)
+    extremes = np.tile(np.array([2**63 - 1, -(2**63)], np.int64), (n_buckets, 1))
+    _kernels.count_with_extremes(reader, buckets, totals, extremes)
+    return Finer(BucketTotals.of(totals, reader.row_counts()), extremes[:, 0], extremes[:, 1])
+
+
+def _split(source: ArraySource[Chunk], blocks: Blocks, chosen: Array) -> Blocks:
+    """Replace the chosen blocks by narrower ones over the same rows."""
+    neg, pos = blocks.rows.T
+    ranges, n = KeyRanges(blocks.low, blocks.high, neg, pos, neg + pos), source.whole.size()
+    selection = Selection.of(ranges, chosen)
+    if selection.rows <= max(tuning.SORT_SURVIVORS, n * SORTED_SHARE):
+        finer = _distinct(
+            source.reduce(partial(passes.gather, 0, selection, n), passes.join, cost=4)
+        )
+    else:
+        edges, inside = passes.subdivide(ranges, chosen)
+        counted = source.reduce(partial(Finer.of, 0, edges, selection.windows), Finer.merge, cost=4)
+        finer = Blocks.of(*counted).take(inside).filled()
+    if both(finer.rows).sum() != selection.rows:
+        raise source_changed()
+    joined = Blocks.chain([blocks.take(np.delete(np.arange(blocks.size()), chosen)), finer])
+    return joined.take(joined.low.argsort(kind="stable"))
+
+
+def _distinct(pieces: list[ClassRows]) -> Blocks:
+    """A block for each key."""
+    weighted = pieces[0].negative_weights is not None
+    # This comes first, since unweighted keys may be sorted where they lie.
+    weights = passes.sort_pieces(pieces, 1) if weighted else None
+    counts = passes.sort_pieces(
+        [ClassRows(p.negatives, p.positives, None, None) for p in pieces], 1
+    )
+    rows = np.column_stack([counts.neg, counts.pos]).astype(np.int64)
+    mass = rows if weights is None else np.column_stack([weights.neg, weights.pos])
+    return Blocks(counts.low, counts.low, rows, mass)

@@ -1,0 +1,292 @@
+"""Fitted bins, with their rates and weights of evidence."""
+
+import math
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from erm_fast._inputs import points
+from erm_fast._inputs.containers import ORDERED, Column, Name
+from erm_fast._inputs.exact import place, require_comparable
+from erm_fast._inputs.features import on_scale
+from erm_fast._inputs.scales import Scale, load_scale
+from erm_fast._learners.bins import wording
+from erm_fast._learners.bins.reading import Levels, find, is_blank, read_binned
+from erm_fast._results.certificate import NotCertifiable
+from erm_fast._results.fit import Fit, Limits, Measure
+from erm_fast._results.record import require
+from erm_fast._utils.arguments import read_probability
+from erm_fast._utils.types import Array, Data
+from erm_fast.bounds._bins import RateLimits, rate_limits
+
+#: The bin of a value that has none.
+UNSEEN = -1
+
+
+class BinFit(Fit):
+    """The bins of one column, from `fit_bins`.
+
+    Each array has an entry a bin: first the ordinary bins, then one for each special code, and
+    last one for missing values if the sample had any. With weights, counts are total weights.
+
+    Attributes
+    ----------
+    cuts : array
+        The first value of each ordinary bin after the first.
+    counts, positives, negatives : array
+        The rows in each bin, and those of each class.
+    rates : array
+        The share of positives; NaN in a bin without rows.
+    woe : array
+        ln(share of the negatives / share of the positives), so it is high where events are rare.
+    iv : float
+        The information value.
+    labels : tuple of str
+        What each bin holds, in words.
+    levels : tuple of arrays, or None
+        For text and categories, the levels in each ordinary bin.
+    special : array
+        The special codes.
+    pvalue : float
+        Of the gate's test that the ordinary values are independent of the labels. It is valid
+        though the cuts were searched for, and conservative on large samples.
+    empirical_risk : float
+        The mean log loss. That loss is unbounded, so it has no certificate.
+    name : str, int or None
+        The column's name.
+
+    Examples
+    --------
+    >>> fit = fit_bins([1, 2, 3, None] * 25, [0, 0, 1, 1] * 25)
+    >>> fit.labels, fit.counts, fit.bins([2.5, 7, None])
+    (('< 3', '>= 3', 'missing'), array([50, 25, 25]), array([0, 1, 2]))
+    """
+
+    cuts: Array
+    negatives: Array
+    positives: Array
+    special: Array
+    pvalue: float
+    name: Name | None
+    _levels: Array | None  #: in their declared order, or else in that of their rates
+    _is_ordered: bool
+    _zone: str | None
+
+    @property
+    def counts(self) -> Array:
+        """The rows in each bin, or their total weight."""
+        return self.negatives + self.positives
+
+    @property
+    def rates(self) -> Array:
+        """The share of positives in each bin; NaN in one without rows."""
+        with np.errstate(invalid="ignore"):
+            return self.positives / self.counts
+
+    @property
+    def woe(self) -> Array:
+        """The weight of evidence of each bin; 0 throughout if the sample has one class.
+
+        Each bin is given one more row, at the sample's rate, which keeps a pure bin's finite.
+        """
+        negatives, positives = self._class_shares()
+        # Where weights are small, as when they add up to 1, that row has their mean.
+        row = 1 / max(self._mass(), self.n)
+        return np.log(negatives + row) - np.log(positives + row)
+
+    @property
+    def iv(self) -> float:
+        """The sum over the bins of (share of the negatives − share of the positives) × `woe`."""
+        return float(self._iv_terms().sum())
+
+    @property
+    def levels(self) -> tuple[Array, ...] | None:
+        """The levels in each ordinary bin; None for numbers and times."""
+        return None if self._levels is None else tuple(np.split(self._levels, self._edges))
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """What each bin holds, in words. No value is rounded."""
+        scale = load_scale(self._zone)
+        if (levels := self.levels) is None:
+            ordinary = wording.intervals(self.cuts, scale)
+        else:
+            ordinary = [wording.level_list(part, scale, self._is_ordered) for part in levels]
+        special = [f"special: {wording.value(code, scale)}" for code in self.special]
+        return (*ordinary, *special, *["missing"] * self._has_missing())
+
+    def bins(self, x: Data) -> Any:
+        """The index of each value's bin. Lazy for Dask input.
+
+        It is −1 for a level that was never seen, and for a missing value if the sample had none.
+        """
+        return points.apply(self._bins, x, np.dtype(np.intp))
+
+    def transform(self, x: Data) -> Any:
+        """The weight of evidence of each value; 0 for what was never seen. Lazy for Dask input."""
+        return points.apply(self._transform, x, np.dtype(np.float64))
+
+    def predict_proba(self, x: Data) -> Any:
+        """The rate of positives in each value's bin, of shape (n,). Lazy for Dask input.
+
+        What was never seen gets the whole sample's rate. A pure bin gives exactly 0 or 1.
+        """
+        return points.apply(self._predict_proba, x, np.dtype(np.float64))
+
+    def to_frame(self, delta: float | None = 0.05) -> Any:
+        """The scorecard's table.
+
+        Parameters
+        ----------
+        delta : float or None
+            With probability at least 1 − `delta`, every bin's true rate is within its limits,
+            although the bins were chosen on these rows. That assumes independent rows from one
+            distribution. None leaves the limits out.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row a bin: `bin`, `rows`, `share`, `events`, `rate`, `lower`, `upper`, `woe` and
+            `iv`. The limits are NaN for a weighted fit, whose `rows` and `events` are total
+            weights, and for a bin that merges unordered categories.
+        """
+        import pandas as pd
+
+        return pd.DataFrame(
+            {
+                "bin": self.labels,
+                "rows": self.counts,
+                "share": self.counts / self._mass(),
+                "events": self.positives,
+                "rate": self.rates,
+                **({} if delta is None else self._rate_limits(delta)._asdict()),
+                "woe": self.woe,
+                "iv": self._iv_terms(),
+            }
+        )
+
+    def __repr__(self) -> str:
+        count = len(self.cuts) + 1
+        trend = wording.trend(self.rates[:count]) if self._is_ordered else ""
+        parts = [f"{count} bin{'s' * (count > 1)}{trend}"]
+        parts += [f"{len(self.special)} special"] * bool(len(self.special))
+        parts += ["missing"] * self._has_missing()
+        name = "" if self.name is None else f"{self.name!r}: "
+        weighted = ", weighted" * (self._total_weight is not None)
+        return (
+            f"BinFit({name}{' + '.join(parts)}; iv={self.iv:.3g}, pvalue={self.pvalue:.2g}, "
+            f"n={self.n}{weighted})"
+        )
+
+    @cached_property
+    def _edges(self) -> Array:
+        """The cuts, as places among the levels if there are any."""
+        return self.cuts if self._levels is None else find(self.cuts, self._levels)
+
+    def _has_missing(self) -> bool:
+        return len(self.positives) > len(self.cuts) + 1 + len(self.special)
+
+    def _base_rate(self) -> float:
+        return float(self.positives.sum() / self.counts.sum())
+
+    def _class_shares(self) -> tuple[Array, Array]:
+        if not (self.negatives.any() and self.positives.any()):
+            return np.zeros(len(self.positives)), np.zeros(len(self.positives))
+        return self.negatives / self.negatives.sum(), self.positives / self.positives.sum()
+
+    def _iv_terms(self) -> Array:
+        negatives, positives = self._class_shares()
+        return np.abs((negatives - positives) * self.woe)
+
+    def _rate_limits(self, delta: float) -> RateLimits:
+        delta = read_probability("delta", delta)
+        if self._total_weight is not None:
+            return RateLimits(*np.full((2, len(self.positives)), np.nan))
+        limits = rate_limits(self.positives, self.counts, self.n, delta)
+        if not self._is_ordered:
+            merged = [i for i, part in enumerate(self.levels or ()) if len(part) > 1]
+            limits.lower[merged] = limits.upper[merged] = np.nan
+        return limits
+
+    def _transform(self, x: Data) -> Array:
+        return np.append(self.woe, 0.0)[self._bins(x)]
+
+    def _predict_proba(self, x: Data) -> Array:
+        rates = np.append(self.rates, np.nan)
+        return np.where(np.isnan(rates), self._base_rate(), rates)[self._bins(x)]
+
+    def _bins(self, x: Data) -> Array:
+        column = read_binned(x)
+        missing = len(self.positives) - 1 if self._has_missing() else UNSEEN
+        if isinstance(column, Levels):
+            return np.append(self._place(column.names), missing)[column.codes]
+        if (gaps := column.missing()) is None:
+            return self._place(column)
+        bins = np.full(len(gaps), missing, np.intp)
+        bins[~gaps] = self._place(column.part(~gaps))
+        return bins
+
+    def _place(self, column: Column) -> Array:
+        """The bins of values of which none is missing."""
+        values, n_ordinary = column.values, len(self.cuts) + 1
+        bins = np.full(len(values), UNSEEN, np.intp)
+        # A sample without ordinary values does not show what kind they would be.
+        if self.counts[:n_ordinary].any() and not is_blank(column):
+            known = self.cuts if self._levels is None else self._levels
+            require_comparable(values, "x", known, "the fitted sample")
+            if self._zone is not None:
+                on_scale(column, Scale(zone=self._zone), "x")
+            if self._levels is None:
+                ceiling, _, beyond = place(self.cuts, values.dtype)
+                bins = ceiling[~beyond].searchsorted(values, side="right")
+            else:
+                places = find(values, self._levels)
+                seen = places < len(self._levels)
+                bins[seen] = self._edges.searchsorted(places[seen], side="right")
+        if len(self.special):
+            places = find(values, self.special)
+            bins = np.where(places < len(self.special), n_ordinary + places, bins)
+        return bins
+
+    def _measure(self) -> Measure:
+        return Measure("log_loss", None)
+
+    def _methods(self) -> tuple[str, ...]:
+        return ("none",)
+
+    def _limits(self, n: int, delta: float, method: str) -> Limits:
+        raise NotCertifiable(
+            "The log loss is unbounded, so no sample limits its mean. to_frame() gives limits on "
+            "the rate in each bin."
+        )
+
+    def _check(self) -> None:
+        super()._check()
+        classes, extra = (self.negatives, self.positives), len(self.special)
+        n_bins, n_ordinary = len(self.positives), len(self.cuts) + 1
+        require(len(self.negatives) == n_bins, "it is ragged")
+        require(n_bins - n_ordinary - extra in (0, 1), "its cuts and its bins disagree")
+        kind = "i8" if self._total_weight is None else "f8"
+        require(all(c.dtype.str[1:] == kind and c.min() >= 0 for c in classes), "a count is wrong")
+        require(math.isclose(self.counts.sum(), self._mass()), "its counts do not add up")
+        risk = mean_log_loss(*classes)
+        require(math.isclose(risk, self.empirical_risk), "its counts and risk disagree")
+        require(0 < self.pvalue <= 1, "its p-value is out of range")
+        require(len(np.unique(self.special)) == extra, "a special code is repeated")
+        if (levels := self._levels) is None:
+            require(self._is_ordered and self.cuts.dtype.kind in ORDERED, "its cuts have no order")
+        else:
+            require(len(np.unique(levels)) == len(levels), "a level is repeated")
+            require(all(0 < edge < len(levels) for edge in self._edges), "a cut is no level")
+        require(all(a < b for a, b in pairwise(self._edges)), "its cuts are unsorted")
+
+
+def mean_log_loss(negatives: Array, positives: Array) -> float:
+    """Of bins that predict their own rates."""
+    counts = negatives + positives
+    with np.errstate(invalid="ignore"):
+        rarer = np.minimum(negatives, positives) / counts
+    weights, rarer = (counts / counts.sum())[rarer > 0], rarer[rarer > 0]
+    return float(np.sum(weights * -(rarer * np.log(rarer) + (1 - rarer) * np.log1p(-rarer))))

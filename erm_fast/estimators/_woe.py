@@ -1,0 +1,181 @@
+"""Weights of evidence for every column of a table."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import ClassifierTags
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from erm_fast._inputs.containers import Column, Frame, Name, frame_columns
+from erm_fast._inputs.exact import family_of
+from erm_fast._inputs.features import read_query
+from erm_fast._inputs.rows import plain_weights, read_weights
+from erm_fast._learners.bins.fit import MIN_LEVEL_SIZE, fit_bins
+from erm_fast._learners.bins.reading import Levels, is_blank, list_codes, read_binned
+from erm_fast._learners.bins.steps import SHAPES, Shape
+from erm_fast._utils.arguments import check_choice
+from erm_fast._utils.types import Array, Data
+from erm_fast.estimators._base import BinaryEstimator
+
+
+class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # type: ignore[misc]
+    """Bins each column with `fit_bins`, and replaces each value by its bin's weight of evidence.
+
+    It takes a pandas or polars frame, an Arrow table or an array, of numbers, times, categories
+    and text, with gaps. Column names are kept, and `set_output` is supported. What was never seen
+    becomes 0. Rows of X and y are paired by position.
+
+    Parameters
+    ----------
+    max_bins, min_bin_size, grid, delta, n_threads
+        As for `fit_bins`. Each column has its own gate at `delta`.
+    shape : str or dict
+        For every column that has an order; or a dict by column, where the rest are "monotone".
+    special : list or dict
+        Codes, each for every column of its kind (numbers, text or times); or a dict of lists by
+        column.
+    min_level_size : float or int
+        As for `fit_bins`, for every column without an order.
+    pos_label : optional
+        The event's label. By default it is the greater of the two, as elsewhere in scikit-learn.
+
+    Attributes
+    ----------
+    fits_ : list of BinFit
+        In the order of the columns.
+    iv_ : array
+        The information value of each column.
+
+    Examples
+    --------
+    >>> X = [[age, "rent" if age < 40 else "own"] for age in range(20, 80)]
+    >>> encoder = WoEEncoder().fit(X, [age < 40 for age, _ in X])
+    >>> [fit.labels for fit in encoder.fits_]
+    [('< 40', '>= 40'), ('own', 'rent')]
+    >>> encoder.transform([[25, "boat"]]).round(2)
+    array([[-4.11,  0.  ]])
+    """
+
+    _RESULT = "iv_"
+
+    def __init__(
+        self,
+        *,
+        max_bins: int = 8,
+        min_bin_size: float = 0.05,
+        shape: Shape | Mapping[Any, Shape] = "monotone",
+        grid: int | None = 100,
+        delta: float | None = 0.05,
+        special: Data = (),
+        min_level_size: float = MIN_LEVEL_SIZE,
+        pos_label: Any = None,
+        n_threads: int | None = None,
+    ) -> None:
+        self.max_bins = max_bins
+        self.min_bin_size = min_bin_size
+        self.shape = shape
+        self.grid = grid
+        self.delta = delta
+        self.special = special
+        self.min_level_size = min_level_size
+        self.pos_label = pos_label
+        self.n_threads = n_threads
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.required = True
+        # The only tag by which to say that y has two classes.
+        tags.classifier_tags = ClassifierTags(multi_class=False)
+        return tags
+
+    def fit(self, X: Data, y: Data, weights: Data = None) -> Self:
+        """Choose each column's bins.
+
+        `weights` is the `sample_weight` of `fit_bins`. In scikit-learn that name promises the
+        same fit as repeated rows give, and here the gate counts each row once.
+        """
+        self._forget()
+        columns, names = self._columns(X, reset=True)
+        positive = self._positives(self._read_classes(y), self.pos_label)
+        weights = plain_weights(read_weights(weights, len(positive)))
+        fits = []
+        for x, name, options in zip(columns, names, self._options(columns, names), strict=True):
+            with _naming(name):
+                fits.append(fit_bins(x, positive, sample_weight=weights, **options))
+        self.fits_ = fits
+        self.iv_ = np.array([fit.iv for fit in fits])
+        return self
+
+    def transform(self, X: Data) -> Array:
+        """The weight of evidence of every value."""
+        check_is_fitted(self)
+        columns, names = self._columns(X, reset=False)
+        result = np.empty((len(columns[0]), len(columns)), order="F")
+        for j, (fit, x, name) in enumerate(zip(self.fits_, columns, names, strict=True)):
+            with _naming(name):
+                result[:, j] = fit.transform(x)
+        return result
+
+    def _columns(self, X: Data, *, reset: bool) -> Frame:
+        """Each in its own type, since one array would round numbers or turn them to text."""
+        if (frame := frame_columns(X)) is None:
+            X = np.array(X, object) if isinstance(X, list | tuple) else X
+            checked = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+            matrix = X if isinstance(X, np.ma.MaskedArray) else checked
+            frame = Frame(list(matrix.T), tuple(range(matrix.shape[1])))
+        elif not frame.columns:
+            raise ValueError("X has no columns.")
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return frame
+
+    def _options(self, columns: list[Data], names: tuple[Name, ...]) -> list[dict[str, Any]]:
+        """The keywords of each column's fit."""
+        for option in ("shape", "special"):
+            given = getattr(self, option)
+            if isinstance(given, Mapping) and (unknown := [k for k in given if k not in names]):
+                raise ValueError(f"{option} names {unknown[0]!r}, which is not a column of X.")
+        shapes = self.shape if isinstance(self.shape, Mapping) else {}
+        if not isinstance(self.shape, Mapping):
+            check_choice("shape", self.shape, SHAPES)
+        special = self.special if isinstance(self.special, Mapping) else {}
+        codes = [] if isinstance(self.special, Mapping) else list_codes(self.special)
+        kinds = [family_of(read_query([code], "special").values) for code in codes]
+        shared = {n: getattr(self, n) for n in ("max_bins", "min_bin_size", "grid", "delta")}
+        found, seen = [], set()
+        for x, name in zip(columns, names, strict=True):
+            options = {**shared, "n_threads": self.n_threads, "special": special.get(name, ())}
+            # Reading text is slow, so it is done twice only for an option that depends on it.
+            if codes or self.shape != "monotone" or self.min_level_size != MIN_LEVEL_SIZE:
+                with _naming(name):
+                    column = read_binned(x)
+                if isinstance(column, Levels) and not column.is_ordered:
+                    options["min_level_size"] = self.min_level_size
+                elif isinstance(self.shape, str):
+                    options["shape"] = self.shape
+                if codes:
+                    seen.add(kind := _kind_of(column))
+                    options["special"] = [c for c, k in zip(codes, kinds, strict=True) if k == kind]
+            found.append(options | ({"shape": shapes[name]} if name in shapes else {}))
+        for code, kind in zip(codes, kinds, strict=True):
+            if not seen & {kind, None}:
+                raise ValueError(f"special holds {code!r}, but no column of X holds {kind}.")
+        return found
+
+
+def _kind_of(column: Column | Levels) -> str | None:
+    like = column.names if isinstance(column, Levels) else column
+    return None if is_blank(like) else family_of(like.values)
+
+
+@contextlib.contextmanager
+def _naming(column: Name) -> Iterator[None]:
+    """Say which column an error is about."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"In X's column {column!r}: {error}") from error
