@@ -11,7 +11,7 @@ from erm_fast._risk.bucket_totals import BucketTotals
 from erm_fast._utils.types import Array
 
 #: Covers the rounding of a share of the total, so that 0.07 of 100 rows is 7.
-ROUNDING = 1e-14
+ROUNDING = 1e-13
 
 
 class Blocks(NamedTuple):
