@@ -30,7 +30,8 @@ CREDIT = [
     ("modeldata", "lending_club", "Class", "bad"),
     ("modeldata", "credit_data", "Status", "bad"),
 ]
-#: fastbinning has no defaults. These are ours, with no greatest size.
+#: fastbinning has no defaults. These are ours, with no greatest size. It leaves `Default`'s
+#: strongest column in one bin, as it did with the three other settings that were tried.
 FAST_OPTIONS = 8, 0.05, 1.0
 
 
@@ -107,7 +108,14 @@ def auc_table(splits):
             for theirs, own in zip(found, ours, strict=True)
         ]
         rows.append([name, *cells, f"{np.mean(found):.4f}"])
-    return table(["Held-out AUC", *(f"`{item}`" for _, item, _, _ in CREDIT), "Mean"], rows)
+    return table(
+        [
+            f"Held-out AUC (wins in {splits} splits over the first row)",
+            *(f"`{item}`" for _, item, _, _ in CREDIT),
+            "Mean",
+        ],
+        rows,
+    )
 
 
 def bins_ours(x, y, **options):

@@ -1,7 +1,7 @@
-# The rising step function of least log loss, and the count of rows that places its cuts.
+# The rising step function of least log loss, and the passes over rows that place its cuts.
 
 from libc.math cimport INFINITY, log, log1p
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.stdlib cimport qsort
 
 from buckets cimport add_buckets
@@ -28,9 +28,39 @@ def count_with_extremes(
                 ends[0], ends[1] = min(ends[0], block.keys[i]), max(ends[1], block.keys[i])
 
 
+cdef class BucketReader(Reader):
+    """Yields only the rows in some buckets, once they have been chosen."""
+    cdef BucketMap buckets
+    cdef const uint8_t[::1] chosen
+
+    def choose(self, BucketMap buckets not None, const uint8_t[::1] chosen not None):
+        require(self.buckets is None, "the buckets are chosen once")
+        require(chosen.shape[0] == buckets.n_buckets, "one flag for each bucket")
+        self.chosen, self.buckets = chosen, buckets
+
+    cdef bint read(self, block_t *block) noexcept nogil:
+        cdef int i, kept = 0
+        cdef uint32_t slot
+        if not Reader.read(self, block):
+            return False
+        if self.buckets is None:
+            return True
+        cdef const uint8_t *chosen = &self.chosen[0]
+        add_buckets(&self.buckets.map, block.keys, block.count, block.classes, block.ahead)
+        for i in range(block.count):
+            slot = block.classes[i]
+            if chosen[slot >> 1]:
+                block.keys[kept], block.classes[kept] = block.keys[i], slot & 1
+                if self.weighted:
+                    block.weights[kept] = block.weights[i]
+                kept += 1
+        block.count = kept
+        return True
+
+
 cdef struct last_bin_t:
     double odds
-    double start
+    double start  # a whole number, so that an array of doubles can hold these
 
 
 cdef int by_odds(const void *first, const void *second) noexcept nogil:

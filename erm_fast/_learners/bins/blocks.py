@@ -1,6 +1,5 @@
 """Each class's rows in ranges of values, and the cuts between them that are tried."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,17 +24,31 @@ class Blocks(NamedTuple):
     @staticmethod
     def of(totals: BucketTotals, low: Array, high: Array) -> "Blocks":
         rows = totals.counts.reshape(-1, 2)
-        return Blocks(low, high, rows, mass_of(totals))
-
-    @staticmethod
-    def chain(parts: Sequence["Blocks"]) -> "Blocks":
-        return Blocks(*map(np.concatenate, zip(*parts, strict=True)))
+        return Blocks(low, high, rows, rows if totals.weights is None else mass_of(totals))
 
     def size(self) -> int:
         return len(self.low)
 
-    def take(self, which: Array | slice) -> "Blocks":
-        return Blocks(*(column[which] for column in self))
+    def take(self, places: Array) -> "Blocks":
+        low, high, rows = (column.take(places, axis=0) for column in self[:3])
+        # Without weights the two are one array, which saves a third of the memory.
+        return Blocks(
+            low, high, rows, rows if self.mass is self.rows else self.mass.take(places, 0)
+        )
+
+    def without(self, places: Array) -> "Blocks":
+        return self.take(np.delete(np.arange(self.size()), places))
+
+    def merged(self, other: "Blocks") -> "Blocks":
+        """With the blocks of `other`, which lie between these."""
+        places = self.low.searchsorted(other.low)
+
+        def merge(mine: Array, theirs: Array) -> Array:
+            return np.insert(mine, places, theirs, axis=0)
+
+        low, high, rows = map(merge, self[:3], other[:3])
+        mass = rows if self.mass is self.rows else merge(self.mass, other.mass)
+        return Blocks(low, high, rows, mass)
 
     def filled(self) -> "Blocks":
         return self.take(np.flatnonzero(both(self.rows)))
@@ -70,6 +83,8 @@ def quantile_blocks(mass: Array, grid: int) -> Array:
 
 def candidate_starts(mass: Array, grid: int) -> Array:
     """The blocks at which a bin may start. Those of `quantile_blocks` must be single values."""
+    if len(mass) <= grid:
+        return np.arange(max(len(mass), 1))
     held, sizes = quantile_blocks(mass, grid), both(mass)
     # A value that fills a whole step of the grid may be cut off on both sides.
     heavy = held[sizes[held] >= sizes.sum() / grid * (1 - ROUNDING)]

@@ -208,7 +208,7 @@ def _count_values(column: Column, labelled: Labelled, codes: Array, grid: int | 
 def _wanted(grid: int, blocks: Blocks) -> Array:
     """The blocks beside which either the fit or the gate may cut."""
     for_gate = quantile_blocks(blocks.rows, _gate_grid(blocks.rows))
-    return np.union1d(quantile_blocks(blocks.mass, grid), for_gate)
+    return np.append(quantile_blocks(blocks.mass, grid), for_gate)
 
 
 def _gate_grid(rows: Array) -> int:

@@ -28,7 +28,7 @@ def count_levels(column: Levels, labelled: Labelled, special: Array) -> CountedL
     size, mass = labelled.accept(totals), mass_of(totals)
     places = find(special, names)
     rows = totals.counts.reshape(-1, 2)
-    kept = np.setdiff1d(np.arange(len(names)), places)
+    kept = np.delete(np.arange(len(names)), places[places < len(names)])
     if not column.is_ordered:
         kept = kept[both(rows[kept]) > 0]
     numbers = np.arange(len(kept))

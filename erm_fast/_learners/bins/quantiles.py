@@ -13,13 +13,13 @@ from erm_fast import _kernels
 from erm_fast._inputs.binary import Chunk
 from erm_fast._inputs.containers import Column
 from erm_fast._inputs.sources import ArraySource, source_changed
-from erm_fast._learners.bins.blocks import Blocks, Tally, both, mass_of
+from erm_fast._learners.bins.blocks import Blocks, Tally, mass_of
 from erm_fast._learners.bins.labelled import Labelled
 from erm_fast._risk.bucket_totals import BucketTotals
 from erm_fast._search import passes, tuning
 from erm_fast._search.first_pass import drawn_rows
 from erm_fast._search.key_ranges import KeyRanges
-from erm_fast._search.passes import Finer, Selection
+from erm_fast._search.passes import Finer
 from erm_fast._utils.kernel_types import ClassRows
 from erm_fast._utils.types import Array
 
@@ -35,23 +35,28 @@ def count_ordered(column: Column, labelled: Labelled, special: Array, wanted: Wa
     missing = None if (gaps := column.missing()) is None else labelled.count_codes(gaps, 2)
     del gaps
     source = labelled.source(column.values, column.masked)
-    first = source.reduce(partial(_count, _shape_buckets(column)), Finer.merge, cost=2)
+    buckets = _shape_buckets(column)
+    first = source.reduce(partial(_count, buckets), Finer.merge, cost=2)
     size = labelled.accept(missing or first.counted)
     blocks = Blocks.of(*first).filled()
+    del first
     while True:
+        # The block in which each code would lie, for those that are `inside` one.
         places = blocks.high.searchsorted(special)
         inside = places < blocks.size()
         inside[inside] = blocks.low[places[inside]] <= special[inside]
-        mixed = blocks.low < blocks.high
-        # A block that may hold a special code counts as ordinary until it has been split.
-        others = np.setdiff1d(np.arange(blocks.size()), places[inside][~mixed[places[inside]]])
-        ordinary = blocks.take(others)
-        chosen = np.union1d(others[wanted(ordinary)], places[inside])
-        if not len(chosen := chosen[mixed[chosen]]):
+        places, mixed = places[inside], blocks.low < blocks.high
+        # A block that may hold a code counts as ordinary until it has been split.
+        others = np.delete(np.arange(blocks.size()), places[~mixed[places]])
+        ordinary = blocks if len(others) == blocks.size() else blocks.take(others)
+        is_wanted = np.zeros(blocks.size(), bool)
+        is_wanted[others[wanted(ordinary)]] = is_wanted[places] = True
+        if not len(chosen := np.flatnonzero(is_wanted & mixed)):
             break
-        blocks = _split(source, blocks, chosen)
+        finer = _split(source, buckets, blocks, chosen)
+        blocks = blocks.without(chosen).merged(finer)
     coded = np.zeros((len(special), 2), blocks.mass.dtype)
-    coded[inside] = blocks.mass[places[inside]]
+    coded[inside] = blocks.mass[places]
     absent = np.zeros(2, coded.dtype) if missing is None else mass_of(missing)[1]
     return Tally(size, ordinary, coded, absent)
 
@@ -72,23 +77,31 @@ def _count(buckets: _kernels.BucketMap, chunk: Chunk) -> Finer:
     return Finer(BucketTotals.of(totals, reader.row_counts()), extremes[:, 0], extremes[:, 1])
 
 
-def _split(source: ArraySource[Chunk], blocks: Blocks, chosen: Array) -> Blocks:
-    """Replace the chosen blocks by narrower ones over the same rows."""
-    neg, pos = blocks.rows.T
-    ranges, n = KeyRanges(blocks.low, blocks.high, neg, pos, neg + pos), source.whole.size()
-    selection = Selection.of(ranges, chosen)
-    if selection.rows <= max(tuning.SORT_SURVIVORS, n * SORTED_SHARE):
-        finer = _distinct(
-            source.reduce(partial(passes.gather, 0, selection, n), passes.join, cost=4)
-        )
+def _split(
+    source: ArraySource[Chunk], buckets: _kernels.BucketMap, blocks: Blocks, chosen: Array
+) -> Blocks:
+    """Narrower blocks over the rows of the chosen ones."""
+    neg, pos = blocks.rows[chosen].T
+    ranges = KeyRanges(blocks.low[chosen], blocks.high[chosen], neg, pos, neg + pos)
+    n, n_chosen = source.whole.size(), int(ranges.pending.sum())
+    flags = np.zeros(len(buckets.edges) + 1, np.uint8)
+    flags[buckets.edges.searchsorted(ranges.low, side="right")] = True
+
+    def gather(chunk: Chunk) -> list[ClassRows]:
+        reader = _kernels.BucketReader(chunk.columns[0], chunk.y, chunk.weights, chunk.pair)
+        reader.choose(buckets, flags)
+        ends = np.array([ranges.low, ranges.high])
+        return passes.drain(reader, chunk.size(), n_chosen, n, ends)
+
+    if n_chosen <= max(tuning.SORT_SURVIVORS, n * SORTED_SHARE):
+        finer = _distinct(source.reduce(gather, passes.join, cost=2))
     else:
-        edges, inside = passes.subdivide(ranges, chosen)
-        counted = source.reduce(partial(Finer.of, 0, edges, selection.windows), Finer.merge, cost=4)
-        finer = Blocks.of(*counted).take(inside).filled()
-    if both(finer.rows).sum() != selection.rows:
+        edges, inside = passes.subdivide(ranges, np.arange(len(chosen)))
+        counted = source.reduce(partial(Finer.of, 0, edges, []), Finer.merge, cost=4)
+        finer = Blocks.of(*counted).take(np.flatnonzero(inside)).filled()
+    if finer.rows.sum() != n_chosen:
         raise source_changed()
-    joined = Blocks.chain([blocks.take(np.delete(np.arange(blocks.size()), chosen)), finer])
-    return joined.take(joined.low.argsort(kind="stable"))
+    return finer
 
 
 def _distinct(pieces: list[ClassRows]) -> Blocks:

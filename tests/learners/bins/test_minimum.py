@@ -180,3 +180,5 @@ def test_the_kernels_recheck_their_arguments():
     totals = _kernels.Totals(len(buckets.edges) + 1, False)
     with pytest.raises(ValueError, match="extremes"):
         _kernels.count_with_extremes(reader, buckets, totals, np.zeros((1, 2), np.int64))
+    with pytest.raises(ValueError, match="each bucket"):
+        _kernels.BucketReader(ones, ones, None, ones[:2]).choose(buckets, np.ones(1, np.uint8))
