@@ -45,10 +45,12 @@ def read_binned(x: Data) -> Column | Levels:
 
 def _has_unordered_type(x: Data) -> bool:
     """Whether the container itself says that it holds words, or categories without an order."""
-    kind = x.type if is_a(x, "pyarrow", "Array", "ChunkedArray") else getattr(x, "dtype", None)
+    kind: Data = (
+        x.type if is_a(x, "pyarrow", "Array", "ChunkedArray") else getattr(x, "dtype", None)
+    )
     kind = getattr(kind, "pyarrow_dtype", kind)
     if is_a(kind, "pandas", "CategoricalDtype") or is_a(kind, "pyarrow", "DictionaryType"):
-        return not getattr(kind, "ordered")  # noqa: B009  its type is not known here
+        return not kind.ordered
     if is_a(kind, "pyarrow", "DataType"):
         return str(kind) in ("string", "large_string", "string_view")
     return is_a(kind, "pandas", "StringDtype") or is_a(kind, "polars", "String", "Categorical")
@@ -67,7 +69,7 @@ def read_special(special: Data, like: Column) -> Array:
     codes = read_query(list_codes(special), "special")
     if not len(codes.values):
         return codes.values
-    if codes.values.ndim != 1 or codes.missing() is not None:
+    if codes.missing() is not None:
         raise ValueError("special holds a missing value. Those get a bin of their own anyway.")
     if len(np.unique(codes.values)) < len(codes.values):
         raise ValueError("special holds a value twice. Give each code once.")

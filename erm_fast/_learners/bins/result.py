@@ -111,7 +111,7 @@ class BinFit(Fit):
         """What each bin holds, in words. No value is rounded."""
         scale = load_scale(self._zone)
         if (levels := self.levels) is None:
-            ordinary = wording.intervals(self.cuts, scale)
+            ordinary = wording.intervals(self.cuts, scale, has_special=len(self.special) > 0)
         else:
             ordinary = [wording.level_list(part, scale, self._is_ordered) for part in levels]
         special = [f"special: {wording.value(code, scale)}" for code in self.special]

@@ -22,9 +22,9 @@ def value(item: Any, scale: Scale | None) -> str:
     return show_on(item, scale)
 
 
-def intervals(cuts: Array, scale: Scale | None) -> list[str]:
+def intervals(cuts: Array, scale: Scale | None, *, has_special: bool) -> list[str]:
     if not len(cuts):
-        return ["all values"]
+        return ["other values" if has_special else "all values"]
     if cuts.dtype == bool:
         return ["False", "True"]
     ends = [show_on(cut, scale) for cut in cuts]

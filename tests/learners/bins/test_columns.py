@@ -113,6 +113,7 @@ def test_labels_cannot_be_mistaken():
     fit = ef.fit_bins(words * 50, [1, 0, 0, 1] * 50)
     assert fit.labels == ("'', 'a, b'", "'missing'", "missing")
     assert ef.fit_bins(list("hgfedcba"), [0, 1] * 4).labels == ("a, b, c, d, e, f and 2 more",)
+    assert ef.fit_bins([1, 9], [0, 1], special=[9]).labels == ("other values", "special: 9")
     assert ef.fit_bins([True, False] * 20, [0, 1] * 20).labels == ("False", "True")
 
 
