@@ -20,6 +20,8 @@ if importlib.util.find_spec("erm_fast._kernels") is None:
     )
 
 from erm_fast import _compat, bounds, losses
+from erm_fast._learners.bins.fit import fit_bins
+from erm_fast._learners.bins.result import BinFit
 from erm_fast._learners.box import BoxFit, fit_box
 from erm_fast._learners.finite_class import FiniteClassFit, finite_class
 from erm_fast._learners.linear.fit import LinearFit, fit_linear
@@ -52,6 +54,7 @@ from erm_fast._utils.public import publish
 
 __all__ = [
     "AucComparison",
+    "BinFit",
     "Bootstrap",
     "BoxFit",
     "Certificate",
@@ -84,6 +87,7 @@ __all__ = [
     "count_threshold_errors",
     "evaluate",
     "finite_class",
+    "fit_bins",
     "fit_box",
     "fit_grid",
     "fit_linear",

@@ -24,6 +24,7 @@ from erm_fast._utils.kernel_types import (
     OutsideCounts,
     PairedCuts,
     ResampledCuts,
+    RisingBins,
     RowCounts,
     StoredKeys,
 )
@@ -135,6 +136,10 @@ class BucketMap:
     def edges(self) -> _Array: ...
 
 @final
+class BucketReader(Reader):
+    def choose(self, buckets: BucketMap, chosen: _Array) -> None: ...
+
+@final
 class Totals:
     def __new__(cls, n_buckets: int, weighted: bool) -> Self: ...
     @property
@@ -171,6 +176,10 @@ def rejected_runs(
 ) -> _Array: ...
 def resampled_cuts(tp: _Array, fp: _Array, bits: _Array, goal: Goal) -> ResampledCuts: ...
 def pair_cuts(neg: _Array, pos: _Array, first_label: bool, last_label: bool) -> PairedCuts: ...
+def count_with_extremes(
+    reader: Reader, buckets: BucketMap, totals: Totals, extremes: _Array
+) -> None: ...
+def rising_bins(neg: _Array, pos: _Array, max_bins: int, least_mass: float) -> RisingBins: ...
 def count_mismatches(predictions: _Array, y: _Array, weights: _Array | None) -> Mismatches: ...
 
 @final

@@ -22,8 +22,10 @@ def learners() -> list[ef.Fit]:
     box: ef.BoxFit = ef.fit_box(table, y)
     linear: ef.LinearFit = ef.fit_linear(x, y, loss=losses.hinge)
     many: ef.ThresholdTable = ef.fit_thresholds(table, y)
+    binned: ef.BinFit = ef.fit_bins(x, y, shape="auto")
     return [
         many[0],
+        binned,
         cut,
         stump,
         grid,
@@ -123,6 +125,7 @@ def axis_labels() -> list[str]:
         plot.srm_tradeoff(result),
         plot.learning_curves(found),
         plot.margin_losses(),
+        plot.bins(ef.fit_bins(x, y)),
     ]
     return [ax.get_xlabel() for ax in figures]
 
@@ -130,4 +133,5 @@ def axis_labels() -> list[str]:
 def models() -> list[object]:
     stump = estimators.StumpClassifier().fit(table, y)
     bins = estimators.SegmentClassifier(max_cuts=2).fit(table, y).transform(table)
-    return [stump.predict(table), bins, estimators.ExactThresholdClassifier(stump)]
+    woe = estimators.WoEEncoder().fit(table, y).transform(table)
+    return [stump.predict(table), bins + woe, estimators.ExactThresholdClassifier(stump)]

@@ -20,21 +20,27 @@ class Groups(NamedTuple):
     ranks: Array  #: the place in `names` of each code; len(names) for a missing group
 
 
-def read_groups(data: Data) -> Groups:
-    data = unwrap(only_column(data, "groups"))
-    if (encoded := _encode(data)) is not None:
-        numbers, rows = _number(encoded)
-        few = data.iloc[rows] if is_a(data, "pandas", "Series") else _take(data, rows)
-        distinct = read_query(few, "groups")
-    else:
-        column = read_query(data, "groups")
-        numbers, rows = _number(column)
-        distinct = column.part(rows)
+def read_groups(data: Data, name: str = "groups") -> Groups:
+    data = unwrap(only_column(data, name))
+    if (encoded := _encode(data)) is None:
+        return group_column(read_query(data, name))
+    numbers, rows = _number(encoded)
+    few = data.iloc[rows] if is_a(data, "pandas", "Series") else _take(data, rows)
+    return _sorted_groups(read_query(few, name), numbers)
+
+
+def group_column(column: Column) -> Groups:
+    """As `read_groups`, for a column from `read_query`."""
+    numbers, rows = _number(column)
+    return _sorted_groups(column.part(rows), numbers)
+
+
+def _sorted_groups(distinct: Column, numbers: Array) -> Groups:
     gaps = distinct.missing()
-    known = np.arange(len(rows)) if gaps is None else np.flatnonzero(~gaps)
+    known = np.arange(len(distinct.values)) if gaps is None else np.flatnonzero(~gaps)
     # Two codes can stand for one name, as in an Arrow dictionary that repeats a value.
     _, firsts, places = np.unique(distinct.values[known], return_index=True, return_inverse=True)
-    ranks = np.full(len(rows), len(firsts))
+    ranks = np.full(len(distinct.values), len(firsts))
     ranks[known] = places
     return Groups(by_value(distinct.part(known[firsts])), numbers, ranks)
 

@@ -149,6 +149,13 @@ class PairedCuts(NamedTuple):
     unpaired: int  #: the cut that remains between different end labels, or -1
 
 
+class RisingBins(NamedTuple):
+    """The best ways to join blocks into bins of rising rate."""
+
+    losses: Array  #: [j, k]: of k + 1 bins over the first j blocks; infinite if there is no way
+    starts: Array  #: [k, : k + 1]: the first block of each of k + 1 bins over all the blocks
+
+
 class Mismatches(NamedTuple):
     errors: Array  #: of each hypothesis
     has_nan: bool

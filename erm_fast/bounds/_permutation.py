@@ -39,6 +39,7 @@ def search_pvalue(
         ranks = np.geomspace(1, len(tn), _WEIGHED_CUTS // 4).astype(int)
         spread = np.linspace(0, len(tn) - 1, _WEIGHED_CUTS // 2).astype(int)
         cuts = np.concatenate([ranks - 1, -ranks, spread, [gains.argmax(), gains.argmin()]])
+        cuts = np.unique(cuts % len(tn))
         return PValue(_from_evidence(n0, n1, tn[cuts], fn[cuts], two_sided), False)
     fp_cost, fn_cost = _costs(costs, n0, n1)
     least = (fp_cost * (n0 - tn) + fn_cost * fn).min()

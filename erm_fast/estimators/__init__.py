@@ -8,6 +8,7 @@ require_extra("estimators", module="sklearn", package="scikit-learn", extra="skl
 from erm_fast.estimators._segments import SegmentClassifier
 from erm_fast.estimators._stump import StumpClassifier
 from erm_fast.estimators._threshold import ExactThresholdClassifier
+from erm_fast.estimators._woe import WoEEncoder
 
-__all__ = ["ExactThresholdClassifier", "SegmentClassifier", "StumpClassifier"]
+__all__ = ["ExactThresholdClassifier", "SegmentClassifier", "StumpClassifier", "WoEEncoder"]
 publish(__name__)

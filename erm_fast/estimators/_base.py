@@ -18,7 +18,7 @@ from erm_fast._utils.types import Array, Data
 from erm_fast.estimators._arguments import refuse_masked
 
 
-class BinaryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class BinaryEstimator(BaseEstimator):  # type: ignore[misc]
     """Rows are paired by position, never by index: `permutation_test_score` relies on that."""
 
     #: The attribute whose presence shows that `fit` ran to its end.
@@ -32,11 +32,6 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Start a fit, so that one which fails cannot leave parts of two fits in use."""
         for name in (self._RESULT, "n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
 
     def _read_classes(self, y: Data) -> Array:
         """Set `classes_`, and return y as an array."""
@@ -64,6 +59,13 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         index = -1 if pos_label is None else known.index(pos_label)
         self._pair = self.classes_[[0, -1] if index else [-1, 0]]
         return np.asarray(labels == self._pair[1])
+
+
+class BinaryClassifier(ClassifierMixin, BinaryEstimator):  # type: ignore[misc]
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
 
     def _label(self, flagged: Array) -> Array:
         return self._pair[flagged.astype(np.intp)]

@@ -62,6 +62,8 @@ def results():
         "memorizer": ef.fit_memorizer([np.inf, -0.0, 0.1], ["a", "b", "c"], default="none"),
         "rows": ef.fit_memorizer([[2**60, 0.5], [2**60 + 1, 0.5]], [1, 1]),
         "segments": without_zone(ef.fit_segments(stamps, WORDS, max_cuts=5, pos_label="ill")),
+        "bins": ef.fit_bins(np.where(X < 27, X, np.nan), Y, shape="peak", special=[0, -1]),
+        "bins_of_words": ef.fit_bins(WORDS, Y, sample_weight=X),
         "box": ef.fit_box([[2**60 + 1, 0.5], [2**60, np.inf], [0, 0.0]], [1, 1, 0]),
         "empty_box": ef.fit_box(TABLE, Y & ~Y),
         "linear": ef.fit_linear(TABLE, Y, loss="logistic"),
@@ -95,6 +97,8 @@ def on_scales():
         "levels": ef.fit_threshold(words, y),
         "levels_curve": ef.threshold_curve(ranks, y),
         "levels_segments": ef.fit_segments(words, y, max_cuts=1),
+        "levels_bins": ef.fit_bins(words, y, delta=None),
+        "zoned_bins": ef.fit_bins(times, y, delta=None),
         "levels_box": ef.fit_box(table, y),
         "levels_memorizer": ef.fit_memorizer(table, y),
     }
@@ -124,12 +128,18 @@ def values():
 def estimators():
     from sklearn.naive_bayes import GaussianNB
 
-    from erm_fast.estimators import ExactThresholdClassifier, SegmentClassifier, StumpClassifier
+    from erm_fast.estimators import (
+        ExactThresholdClassifier,
+        SegmentClassifier,
+        StumpClassifier,
+        WoEEncoder,
+    )
 
     prefit = GaussianNB().fit(TABLE, WORDS)
     models = {
         "stump": StumpClassifier(objective=ef.Cost(fp=1, fn=2), pos_label="ill"),
         "segments": SegmentClassifier(max_cuts=3),
+        "woe": WoEEncoder(shape="auto", pos_label="ill"),
         "threshold": ExactThresholdClassifier(GaussianNB(), objective="f1"),
         "guarantee": ExactThresholdClassifier(prefit, cv="prefit", max_fpr=0.3, pos_label="ill"),
     }
