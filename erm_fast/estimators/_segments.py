@@ -181,8 +181,8 @@ class SegmentClassifier(OneToOneFeatureMixin, TransformerMixin, BinaryClassifier
             warn(
                 "Every column has one bin. Cuts fall only where the majority label changes, and "
                 f"the rarer class is {100 * share:.3g}% of the sample. To bin rare events, use "
-                "erm_fast.fit_bins, which cuts where their rate changes, or give a sample_weight "
-                "that balances the classes."
+                "WoEEncoder or erm_fast.fit_bins, which cut where their rate changes, or give a "
+                "sample_weight that balances the classes."
             )
 
     def predict(self, X: Data) -> Array:

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
@@ -60,6 +60,7 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
     """
 
     _RESULT = "iv_"
+    __metadata_request__fit: ClassVar = {"sample_weight": None}
 
     def __init__(
         self,
@@ -92,12 +93,22 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
         tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags
 
-    def fit(self, X: Data, y: Data, weights: Data = None) -> Self:
+    def fit(self, X: Data, y: Data, **params: Data) -> Self:
         """Choose each column's bins.
 
-        `weights` is the `sample_weight` of `fit_bins`. In scikit-learn that name promises the
-        same fit as repeated rows give, and here the gate counts each row once.
+        Parameters
+        ----------
+        X
+            The table.
+        y
+            Labels of two classes.
+        **params
+            Only `sample_weight`. It is not in the signature, where scikit-learn would take it to
+            mean repeated rows: here the gate counts each row once.
         """
+        weights = params.pop("sample_weight", None)
+        if params:
+            raise TypeError(f"fit takes no parameter but sample_weight; got {', '.join(params)}.")
         self._forget()
         columns, names = self._columns(X, reset=True)
         positive = self._positives(self._read_classes(y), self.pos_label)
@@ -111,7 +122,13 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
         return self
 
     def transform(self, X: Data) -> Array:
-        """The weight of evidence of every value."""
+        """The weight of evidence of every value.
+
+        Parameters
+        ----------
+        X
+            A table with the columns that were fitted.
+        """
         check_is_fitted(self)
         columns, names = self._columns(X, reset=False)
         result = np.empty((len(columns[0]), len(columns)), order="F")

@@ -9,6 +9,7 @@ pytest.importorskip("polars")
 
 import pandas as pd
 import polars as pl
+import sklearn
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
@@ -60,7 +61,7 @@ def test_each_column_is_as_fit_bins_gives_it(X):
 
 def test_names_and_the_index_are_kept_and_rows_pair_by_position():
     encoder = WoEEncoder().set_output(transform="pandas")
-    encoded = encoder.fit_transform(FRAME, pd.Series(Y), weights=pd.Series([2, 1] * 100))
+    encoded = encoder.fit_transform(FRAME, pd.Series(Y), sample_weight=pd.Series([2, 1] * 100))
     assert (list(encoded), list(encoded.index)) == (list(FRAME), list(FRAME.index))
     assert encoder.fits_[0].positives.tolist() == [150, 0, 0]
 
@@ -101,3 +102,14 @@ def test_a_scorecard_on_rare_events():
     X, y = loans.drop(columns=["rownames", "Class"]), loans["Class"] == "bad"
     scorecard = make_pipeline(WoEEncoder(), LogisticRegression())
     assert cross_val_score(scorecard, X, y, cv=2, scoring="roc_auc").mean() > 0.7
+
+
+def test_weights_are_routed():
+    weights = np.array([2, 1] * 100)
+    with sklearn.config_context(enable_metadata_routing=True):
+        steps = make_pipeline(WoEEncoder().set_fit_request(sample_weight=True))
+        routed = steps.fit(FRAME, Y, sample_weight=weights)[0]
+    assert routed.fits_ == WoEEncoder().fit(FRAME, Y, sample_weight=weights).fits_
+    assert routed.fits_ != WoEEncoder().fit(FRAME, Y).fits_
+    with pytest.raises(TypeError, match="no parameter but sample_weight"):
+        WoEEncoder().fit(FRAME, Y, weights=weights)
