@@ -17,13 +17,20 @@ from pathlib import Path
 from . import cluster, growth, peers
 from .report import ratio_table, table
 
+MANY = "Thresholds by the thousand"
 ROOT = Path(__file__).parents[1]
+#: The README's rows: a section and its work, and a title.
 HEADLINES = {
+    ("Threshold, n = 100", "Gaussian, bool"): "Best threshold, 100 rows",
+    ("Threshold, n = 1e4", "Gaussian, bool"): "Best threshold, 10,000 rows",
     ("Threshold, n = 1e7", "Gaussian, bool"): "Best threshold, 10 million rows",
-    ("Threshold, n = 1e6", "Gaussian, bool"): "Best threshold, 1 million rows",
-    ("Threshold, n = 1,000", "Gaussian, bool"): "Best threshold, 1,000 rows",
-    ("Counting", "1,000 × 100,000 int8, bool labels"): "Errors of 1,000 models on 100,000 rows",
+    (MANY, "fit_thresholds, 100 × 20,000, C order"): "20,000 columns of 100 rows",
+    (MANY, "fit_thresholds, 1,000 × 10,000, C order"): "10,000 columns of 1,000 rows",
+    (MANY, "1e6 rows in 10,000 groups, named by integers"): "10,000 groups of 100 rows",
+    ("Reporting", "2,000 resamples of 1,000 rows"): "Bootstrap of 1,000 rows",
 }
+#: On some CPUs NumPy's AVX-512 sort is far slower than its AVX2 one, which would flatter us.
+NO_AVX512 = "X86_V4 AVX512_ICL AVX512_SPR"
 
 
 def write(name, text):

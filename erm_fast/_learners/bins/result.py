@@ -121,17 +121,33 @@ class BinFit(Fit):
         """The index of each value's bin. Lazy for Dask input.
 
         It is −1 for a level that was never seen, and for a missing value if the sample had none.
+
+        Parameters
+        ----------
+        x
+            New values of the fitted column.
         """
         return points.apply(self._bins, x, np.dtype(np.intp))
 
     def transform(self, x: Data) -> Any:
-        """The weight of evidence of each value; 0 for what was never seen. Lazy for Dask input."""
+        """The weight of evidence of each value; 0 for what was never seen. Lazy for Dask input.
+
+        Parameters
+        ----------
+        x
+            New values of the fitted column.
+        """
         return points.apply(self._transform, x, np.dtype(np.float64))
 
     def predict_proba(self, x: Data) -> Any:
         """The rate of positives in each value's bin, of shape (n,). Lazy for Dask input.
 
         What was never seen gets the whole sample's rate. A pure bin gives exactly 0 or 1.
+
+        Parameters
+        ----------
+        x
+            New values of the fitted column.
         """
         return points.apply(self._predict_proba, x, np.dtype(np.float64))
 
