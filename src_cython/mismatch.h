@@ -11,9 +11,18 @@
 #define LANES 64    /* bytes compared in a step */
 #define BURST 255   /* steps before a byte counter could wrap */
 #define TILE 16384  /* bytes of counters that share a pass over the examples */
+#define ABREAST 4   /* hypotheses that share one read of the labels and the mask */
+
+/* Unrolling a step first would keep it from becoming one vector operation. */
+#if defined(__GNUC__)
+#define KEEP_ROLLED _Pragma("GCC unroll 1")
+#else
+#define KEEP_ROLLED
+#endif
 
 typedef struct {
     const char *data, *labels;
+    const char *mask; /* NULL for all examples, or else 1 or 0 for each, as wide as an entry */
     ptrdiff_t lines, length, stride;
     const double *weights; /* NULL to count */
     int64_t *counts;
@@ -39,7 +48,7 @@ typedef struct {
             counter lanes[WIDTH] = {0};                                                        \
             uint32_t burst = 0;                                                                \
             for (ptrdiff_t s = SMALLER((n - i) / WIDTH, BURST); s; s--, i += WIDTH)            \
-                _Pragma("GCC unroll 1") for (int l = 0; l < WIDTH; l++) {                      \
+                KEEP_ROLLED for (int l = 0; l < WIDTH; l++) {                                  \
                     lanes[l] += differs(p[i + l], y[i + l]);                                   \
                     nans[l] |= is_nan(p[i + l]);                                               \
                 }                                                                              \
@@ -49,6 +58,36 @@ typedef struct {
         for (; i < n; i++) tail += differs(p[i], y[i]), nan |= is_nan(p[i]);                   \
         m->counts[k] += total + (int64_t)tail;                                                 \
         return nan != 0;                                                                       \
+    }                                                                                          \
+    INLINE void name##_masked_along(const matrix_t *m, ptrdiff_t k, const int lines) {         \
+        enum { WIDTH = LANES / sizeof(type) };                                                 \
+        /* The lines lie far apart, so that each goes on in a stream of its own. */            \
+        const ptrdiff_t n = m->length, apart = m->lines / ABREAST;                             \
+        const ptrdiff_t step = apart * m->stride / (ptrdiff_t)sizeof(type);                    \
+        const type *p = (const type *)(m->data + k * m->stride), *y = (const type *)m->labels; \
+        const counter *mask = (const counter *)m->mask;                                        \
+        for (int r = 0; n < WIDTH && r < lines; r++)                                           \
+            for (ptrdiff_t i = 0; i < n; i++)                                                  \
+                m->counts[k + r * apart] += differs(p[r * step + i], y[i]) & mask[i];          \
+        for (ptrdiff_t i = 0; n >= WIDTH && i < n;) {                                          \
+            counter lanes[ABREAST][WIDTH];                                                     \
+            /* The burst opens with the rows that whole steps would leave over. */             \
+            const counter spare = (counter)((n - i - 1) % WIDTH + 1);                          \
+            KEEP_ROLLED for (counter l = 0; l < WIDTH; l++)                                    \
+                for (int r = 0; r < lines; r++)                                                \
+                    lanes[r][l] = differs(p[r * step + i + l], y[i + l]) & mask[i + l] &       \
+                                  (l < spare);                                                 \
+            i += spare;                                                                        \
+            for (ptrdiff_t s = SMALLER((n - i) / WIDTH, BURST - 1); s; s--, i += WIDTH)        \
+                KEEP_ROLLED for (int l = 0; l < WIDTH; l++)                                    \
+                    for (int r = 0; r < lines; r++)                                            \
+                        lanes[r][l] += differs(p[r * step + i + l], y[i + l]) & mask[i + l];   \
+            for (int r = 0; r < lines; r++) {                                                  \
+                uint16_t burst = 0;                                                            \
+                for (int l = 0; l < WIDTH; l++) burst += (uint16_t)lanes[r][l];                \
+                m->counts[k + r * apart] += burst;                                             \
+            }                                                                                  \
+        }                                                                                      \
     }                                                                                          \
     INLINE int name##_weigh_along(const matrix_t *m, const type *p, const type *y,             \
                                   ptrdiff_t k) {                                               \
@@ -74,6 +113,7 @@ typedef struct {
         counter nan = 0;                                                                       \
         memset(&burst, 0, width * (m->weights ? sizeof(double) : sizeof(counter)));            \
         for (ptrdiff_t i = start; i < stop; i++) {                                             \
+            if (m->mask && !((const counter *)m->mask)[i]) continue;                           \
             const type *__restrict p = (const type *)(m->data + i * m->stride) + first;        \
             const type label = ((const type *)m->labels)[i];                                   \
             if (m->weights) {                                                                  \
@@ -98,7 +138,11 @@ typedef struct {
             for (ptrdiff_t start = 0; start < m->lines; start += BURST)                        \
                 for (ptrdiff_t k = 0; k < m->length; k += tile)                                \
                     nan |= name##_across(m, k, (int)SMALLER(m->length - k, tile), start);      \
-        else                                                                                   \
+        else if (m->mask) {                                                                    \
+            const ptrdiff_t apart = m->lines / ABREAST;                                        \
+            for (ptrdiff_t k = 0; k < apart; k++) name##_masked_along(m, k, ABREAST);          \
+            for (ptrdiff_t k = apart * ABREAST; k < m->lines; k++) name##_masked_along(m, k, 1);\
+        } else                                                                                 \
             for (ptrdiff_t k = 0; k < m->lines; k++) {                                         \
                 const type *p = (const type *)(m->data + k * m->stride);                       \
                 const type *y = (const type *)m->labels;                                       \
@@ -116,7 +160,7 @@ DEFINE_MISMATCH(mismatch_64, uint64_t, uint64_t, DIFFERS, NO_NAN)
 DEFINE_MISMATCH(mismatch_float, float, uint32_t, DIFFERS, IS_NAN)
 DEFINE_MISMATCH(mismatch_double, double, uint64_t, DIFFERS, IS_NAN)
 
-/* Returns whether any prediction is NaN. */
+/* Returns whether any prediction is NaN; with a mask, one may go unnoticed. */
 static int mismatch(const matrix_t *m) {
     if (m->kind == 'b') return mismatch_bool(m);
     if (m->kind == 'f') return m->size == 4 ? mismatch_float(m) : mismatch_double(m);

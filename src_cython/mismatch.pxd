@@ -7,6 +7,7 @@ cdef extern from "mismatch.h" nogil:
     ctypedef struct matrix_t:
         const char *data
         const char *labels
+        const char *mask
         Py_ssize_t lines, length, stride
         const double *weights
         int64_t *counts

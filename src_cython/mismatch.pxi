@@ -9,10 +9,12 @@ from sums cimport sum_t
 from erm_fast._utils.kernel_types import Mismatches
 
 
-def count_mismatches(predictions, y, const double[::1] weights):
+def count_mismatches(predictions, y, const double[::1] weights, mask=None):
     """The errors of each row of (K, n) predictions of y's dtype.
 
     One of the two axes must be contiguous. The errors are int64, or float64 with weights.
+    In place of weights, `mask` holds 1 for each example that counts and 0 for the others, as
+    unsigned integers of y's width. A NaN may then go unreported.
     """
     cdef column_t labels
     cdef Buffer _held = open_column(y, &labels), matrix = open_buffer(predictions)
@@ -25,6 +27,17 @@ def count_mismatches(predictions, y, const double[::1] weights):
     require(weights is None or weights.shape[0] == labels.length, "the weights do not match")
     require(view.shape[0] > 0 and view.shape[1] > 0, "there is nothing to count")
     cdef matrix_t m
+    cdef column_t counted
+    m.mask = NULL
+    if mask is not None:
+        _held_mask = open_column(mask, &counted)
+        require(weights is None, "a mask and weights do not go together")
+        require(
+            counted.length == labels.length and mask.dtype == f"u{labels.size}"
+            and mask.flags.aligned and mask.flags.c_contiguous,
+            "the mask does not match",
+        )
+        m.mask = counted.data
     m.across = view.shape[1] > 1 and view.strides[1] != labels.size
     cdef int outer = m.across
     require(

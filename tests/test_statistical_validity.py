@@ -1,6 +1,7 @@
 """Certificates and guarantees against a known truth. Each may fail at most δ of the time."""
 
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from scipy.stats import binom
 
 import erm_fast as ef
 from erm_fast import bounds, simulate
+from erm_fast._learners.threshold import walk
 
 # A large δ makes failures common enough to count.
 DELTA, REPEATS = 0.2, 300
@@ -168,6 +170,74 @@ def test_precision_is_seldom_certified_when_no_threshold_has_it():
         except ef.NotCertifiable:
             pass
     assert_rare(certified)
+
+
+#: The mean loss at each level of score, from the top, against a limit of 0.2.
+RISKS = {
+    "just too high": [0.2001],
+    "just too high, in three levels": [0.2001] * 3,
+    "a good top": [0.02, 0.02, 0.57, 0.201, 0.2, 0.2],
+    "a bad top": [0.21, 0.0, 0.0, 0.6, 0.2],
+}
+
+
+def loses_too_much(means, cut):
+    """Whether the scores up to `cut`, of which level k takes up [k, k + 1], lose over 0.2."""
+    shares = np.clip(cut - np.arange(len(means)), 0, 1)
+    return shares @ means > 0.2 * shares.sum()
+
+
+@pytest.mark.unchecked_results
+@pytest.mark.parametrize("means", RISKS.values(), ids=RISKS)
+@pytest.mark.parametrize("kind", ["tied", "continuous", "candidates", "bounded"])
+def test_the_mean_loss_among_accepted_rows(means, kind):
+    rng, means, broken, certified = np.random.default_rng(3), np.array(means), 0, 0
+    options = {
+        "candidates": {"candidates": [0, 1, 2.5]},
+        "bounded": {"loss_range": (-0.5, 0.75)},
+    }.get(kind, {})
+    for _ in range(REPEATS):
+        doubt = rng.random(400) * len(means)
+        chances = means[doubt.astype(int)]
+        losses = rng.random(400) < chances
+        if kind == "bounded":  # the two ends of the range are the hardest case
+            losses = np.where(rng.random(400) < (chances + 0.5) / 1.25, 0.75, -0.5)
+        scores = doubt if kind == "continuous" else np.floor(doubt)
+        try:
+            rule = ef.control_risk(
+                scores, losses, max_risk=0.2, direction="<=", delta=DELTA, **options
+            )
+        except ef.NotCertifiable:
+            continue
+        certified += 1
+        cut = rule.threshold if kind == "continuous" else np.floor(rule.threshold) + 1
+        broken += loses_too_much(means, cut)
+    assert certified > REPEATS / 10 or means.min() > 0.2
+    assert_rare(broken)
+
+
+def test_one_seed_does_not_set_aside_the_same_rows_in_every_sample():
+    pilots, rng = [], np.random.default_rng(0)
+    with mock.patch.object(walk, "walk", lambda *given: pilots.append(given[-1]) or 1):
+        for _ in range(REPEATS):
+            ef.control_risk(range(80), rng.random(80) < 0.2, max_risk=0.2)
+    assert np.bincount(np.concatenate(pilots)).max() < REPEATS / 10
+
+
+@pytest.mark.unchecked_results
+@pytest.mark.parametrize("bounded", [False, True])
+@pytest.mark.parametrize("prior", [None, [0.05, 0.5, *[0.05] * 8]])
+def test_paired_contenders_keep_a_truly_best_model(bounded, prior):
+    rng, lost, found_worse = np.random.default_rng(4), 0, 0
+    for _ in range(REPEATS):
+        # All err on the same hard rows. The first nine are equally good on the rest.
+        wrong = (rng.random((10, 300)) < np.c_[[0.1] * 9 + [0.25]]) | (rng.random(300) < 0.3)
+        options = {"losses": wrong, "prior": prior, "loss_range": (0, 1) if bounded else None}
+        kept = ef.select_best(paired=True, **options).contenders(DELTA)
+        lost += 0 not in kept
+        found_worse += 9 not in kept
+    assert_rare(lost)
+    assert found_worse > REPEATS / 2
 
 
 def test_a_cut_read_off_the_sample_breaks_its_limit_often():

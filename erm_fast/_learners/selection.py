@@ -1,27 +1,53 @@
 """The best of many hypotheses on one validation set."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from erm_fast._inputs.containers import Name, read_column, require_complete
+from erm_fast._inputs.predictions import Hypotheses, open_losses, open_predictions
 from erm_fast._learners.finite_class import BOUNDED_METHODS, error_variance, finite_limits
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.fit import Fit, Limits, Measure, sample_fields
 from erm_fast._results.record import require
 from erm_fast._risk.losses import Loss, sign_error, zero_one
-from erm_fast._risk.scoring import LossFunction, read_loss, score
-from erm_fast._utils.arguments import read_loss_range, read_probability
+from erm_fast._risk.pairing import Pairing, pair_errors, pair_losses
+from erm_fast._risk.scoring import (
+    LossFunction,
+    Missing,
+    Range,
+    Scorer,
+    Scores,
+    is_wrong,
+    read_loss,
+    score_all,
+)
+from erm_fast._risk.supplied import are_zero_or_one, supplied
+from erm_fast._utils.arguments import check_flag, check_shared, read_loss_range, read_probability
 from erm_fast._utils.types import TIE, Array, Data, NanPolicy
-from erm_fast.bounds._binomial import bentkus_limit, clopper_pearson, complement
+from erm_fast.bounds._binomial import bentkus_limit, clopper_pearson, complement, log_cdf
 
 
 class SelectionFit(Fit):
-    """The first best of K hypotheses: its `index`, its `name` in a dataframe, and all `risks`.
+    """The first best of K hypotheses, from `select_best`. It holds no rule, so has no `predict`.
 
-    `errors` is None unless the loss is 0-1. The fit holds no rule, so it has no `predict`.
+    Attributes
+    ----------
+    index : int
+    name : str, int or None
+        The best one's, if the hypotheses came in a dataframe or a dict.
+    names : tuple
+        Those of all K; empty if they have none.
+    risks : ndarray of shape (K,)
+        Each one's mean loss on the sample.
+    errors : int, float or None
+        The best one's, or their weight. None unless the loss is 0-1.
+    wins, losses : ndarray of shape (K,) or None
+        With `paired=True`: the rows on which each does better, and worse, than the best one.
 
+    Examples
+    --------
     >>> fit = select_best([0, 1, 1], [[0, 0, 0], [0, 1, 1]])
     >>> fit.index, fit.errors, fit.contenders()
     (1, 0, array([0, 1]))
@@ -35,13 +61,45 @@ class SelectionFit(Fit):
     _loss_range: tuple[float, ...]
     _prior: Array | None
     _variance: float
+    names: tuple[Name, ...] = ()
+    wins: Array | None = None
+    losses: Array | None = None
+    _log_evidence: Array | None = None
 
     def contenders(self, delta: float = 0.05, *, weights_are_counts: bool = False) -> Array:
-        """Indices that include the truly best hypothesis with probability at least 1 − `delta`."""
-        log_inv_deltas = (
-            self._log_sizes() + math.log(2) - math.log(read_probability("delta", delta))
-        )
+        """The hypotheses that the sample does not show to be worse than the truly best.
+
+        Parameters
+        ----------
+        delta : float, default 0.05
+            The chance that a truly best hypothesis is left out. Choose it before seeing the data.
+        weights_are_counts : bool, default False
+            Says that a weight of k stands for k independent rows. Other weights are refused.
+
+        Returns
+        -------
+        ndarray of int
+            Their indices, which include `index`.
+
+        Notes
+        -----
+        The rows must be independent, and the hypotheses fixed before they were seen. After
+        `paired=True`, each is compared with the best row by row, which usually leaves far fewer.
+        If several tie for truly best, `delta` then applies to each, and not to all at once.
+
+        Examples
+        --------
+        >>> y, models = [0] * 1000, [[1] * 100 + [0] * 900, [1] * 120 + [0] * 880]
+        >>> select_best(y, models).contenders()
+        array([0, 1])
+        >>> select_best(y, models, paired=True).contenders()
+        array([0])
+        """
+        log_delta = math.log(read_probability("delta", delta))
         n, (low, high) = self._observations(weights_are_counts), self._range()
+        if self.wins is not None:
+            return np.flatnonzero(~(self._log_pvalues() <= log_delta + self._log_rival_shares()))
+        log_inv_deltas = self._log_sizes() + math.log(2) - log_delta
         # A hypothesis with no prior mass gets no share of δ, so nothing rules it out.
         judged = np.isfinite(log_inv_deltas)
         pairs = np.array([(self.risks[judged] - low) / (high - low), log_inv_deltas[judged]])
@@ -56,6 +114,47 @@ class SelectionFit(Fit):
         kept[judged] = (complement(upper(1 - rates)) <= upper(rates).min())[inverse.ravel()]
         return np.flatnonzero(kept)
 
+    def to_frame(self, delta: float | None = 0.05, *, weights_are_counts: bool = False) -> Any:
+        """A pandas dataframe with a row for each hypothesis, in the order given.
+
+        Parameters
+        ----------
+        delta : float or None, default 0.05
+            As for `contenders`. None leaves out the standing.
+        weights_are_counts : bool, default False
+            As for `contenders`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `name` (or else the index), `risk`, `wins` and `losses` (after `paired=True`), and
+            `standing`: "best" on the sample, "contender", or "worse" than the truly best.
+
+        Examples
+        --------
+        >>> models = {"old": [1] * 30 + [0] * 70, "new": [1] * 10 + [0] * 90}
+        >>> select_best([0] * 100, models, paired=True).to_frame()
+          name  risk  wins  losses standing
+        0  old   0.3     0      20    worse
+        1  new   0.1     0       0     best
+        """
+        import pandas as pd
+
+        names: list[Name] = list(self.names or range(len(self.risks)))
+        if self.name is not None:  # version 0.1 saved no other name
+            names[self.index] = self.name
+        columns: dict[str, Any] = {"name": names, "risk": self.risks}
+        if self.wins is not None:
+            columns |= {"wins": self.wins, "losses": self.losses}
+        if delta is not None:
+            standing = np.full(len(names), "worse", object)
+            standing[self.contenders(delta, weights_are_counts=weights_are_counts)] = "contender"
+            standing[self.index] = "best"
+            columns["standing"] = standing
+        elif weights_are_counts:
+            raise ValueError("weights_are_counts has no effect with delta=None.")
+        return pd.DataFrame(columns)
+
     def __repr__(self) -> str:
         best = self.index if self.name is None else self.name
         return (
@@ -68,6 +167,25 @@ class SelectionFit(Fit):
             return np.full(len(self.risks), math.log(len(self.risks)))
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(max(self._prior.sum(), 1)) - np.log(self._prior))
+
+    def _log_pvalues(self) -> Array:
+        """Of each hypothesis being truly no worse than the best on the sample."""
+        assert self.wins is not None
+        assert self.losses is not None
+        if self._log_evidence is not None:
+            return -self._log_evidence
+        return log_cdf(self.wins, self.wins + self.losses, 0.5)
+
+    def _log_rival_shares(self) -> Array | float:
+        """Each hypothesis splits δ among its rivals. This is the share of the best one."""
+        if self._prior is None:
+            return -math.log(max(len(self.risks) - 1, 1))
+        if not (mass := self._prior[self.index]):
+            return -math.inf
+        # The rivals are added up on each side, since a subtraction from the whole could cancel.
+        before, after = (np.append(0, p.cumsum()[:-1]) for p in (self._prior, self._prior[::-1]))
+        rivals = before + after[::-1] + max(1 - self._prior.sum(), 0)
+        return math.log(mass) - np.log(np.maximum(rivals, mass))
 
     def _range(self) -> tuple[float, float]:
         if not self._loss_range:
@@ -109,6 +227,23 @@ class SelectionFit(Fit):
             self._check_errors(self.errors)
         if self._prior is not None:
             _read_prior(self._prior, len(risks))
+        require(len(self.names) in (0, len(risks)), "its names are wrong")
+        self._check_pairs()
+
+    def _check_pairs(self) -> None:
+        wins, losses, evidence = self.wins, self.losses, self._log_evidence
+        if wins is None or losses is None:
+            require(wins is losses is evidence, "its pairs are incomplete")
+            return
+        for values in (wins, losses, *([] if evidence is None else [evidence])):
+            sound = values.shape == self.risks.shape and values.dtype.kind in "if"
+            require(sound and np.isfinite(values).all(), "its pairs are wrong")
+        require(min(wins.min(), losses.min()) >= 0, "its pairs are negative")
+        require(wins[self.index] == losses[self.index] == 0, "its best differs from itself")
+        can_bet = bool(self._loss_range) and self._whole_weights and self._mass() < 2**53
+        require(
+            (evidence is not None) == (can_bet and self.errors is None), "its evidence is wrong"
+        )
 
 
 def _read_prior(prior: Data, size: int) -> Array:
@@ -124,59 +259,159 @@ def _read_prior(prior: Data, size: int) -> Array:
 
 
 def select_best(
-    y: Data,
-    predictions: Data,
+    y: Data = None,
+    predictions: Data = None,
     *,
+    losses: Data = None,
     loss: LossFunction | str | None = None,
     loss_range: tuple[float, float] | None = None,
     prior: Data = None,
+    paired: bool = False,
+    missing: Missing = None,
     sample_weight: Data = None,
     nan_policy: NanPolicy = "raise",
     n_threads: int | None = None,
 ) -> SelectionFit:
     """The hypothesis of least mean loss, among K that were fixed before the sample was seen.
 
-    `predictions` is (K, n), or a dataframe with a column per hypothesis. The loss is 0-1, on
-    predicted labels, unless `loss` is a function of (y, h) or a built-in loss's name; a certificate
-    then needs its `loss_range`. `prior`, masses fixed in advance with a sum of at most 1, shares δ
-    out unevenly. It never changes the choice.
+    Parameters
+    ----------
+    y : array-like of shape (n,)
+        The true labels or values.
+    predictions : array-like of shape (K, n), dataframe or dict
+        In a dataframe each column is a hypothesis, and in a dict each value.
+    losses : array-like of shape (K, n), dataframe or dict, optional
+        Each hypothesis's loss on each row, in place of `y` and `predictions`. Without
+        `loss_range`, losses that are all 0 or 1 are read as errors.
+    loss : callable or str, optional
+        A function of (y, h), or a built-in loss's name. The default is 0-1, on predicted labels.
+    loss_range : (float, float), optional
+        The least and greatest loss that any row could have. Certificates and contenders need it
+        unless the loss is 0-1.
+    prior : array-like of shape (K,), optional
+        Masses fixed in advance, with a sum of at most 1, which share δ out unevenly. They never
+        change the choice.
+    paired : bool, default False
+        Also compare each hypothesis with the best row by row, in a second pass. `contenders` then
+        rules out more of those that err on much the same rows as the best.
+    missing : {None, "wrong"}, default None
+        "wrong" gives a missing prediction the greatest loss. With None it falls under `nan_policy`.
+    sample_weight : array-like of shape (n,), optional
+    nan_policy : {"raise", "omit"}, default "raise"
+        "omit" drops an example that is missing for any hypothesis.
+    n_threads : int, optional
 
+    Returns
+    -------
+    SelectionFit
+        With `index`, `name`, `risks`, `certificate()`, `contenders()` and `to_frame()`.
+
+    Notes
+    -----
+    Pass every hypothesis that you tried, and none that was tuned on these rows.
+
+    Examples
+    --------
     >>> select_best([0, 1, 1], [[0, 0, 0], [0, 1, 1]])
     SelectionFit(1 of 2, empirical_risk=0, n=3)
+    >>> select_best(["a", "b"], {"shy": ["a", None], "bold": ["a", "b"]}, missing="wrong")
+    SelectionFit('bold' of 2, empirical_risk=0, n=2)
+    >>> select_best(losses=[[0.5, 0.1], [0.2, 0.2]], loss_range=(0, 1))
+    SelectionFit(1 of 2, empirical_risk=0.2, n=2)
     """
-    loss = zero_one if loss is None else read_loss(loss)
-    counts = loss in (zero_one, sign_error)
-    bounds: Any = None if loss_range is None else read_loss_range(loss_range)
+    check_flag("paired", paired)
+    check_shared(nan_policy, n_threads)
+    bounds = None if loss_range is None else read_loss_range(loss_range)
+    given, loss = _open(y, predictions, losses, loss, bounds, sample_weight, n_threads)
+    counts, weighted = loss in (zero_one, sign_error), sample_weight is not None
     if counts and bounds not in (None, (0, 1)):
         raise ValueError("loss_range has no effect on a 0-1 loss. Pass loss= too, or leave it out.")
-    shared = sample_weight, nan_policy, n_threads
-    totals, squares, size, names, _ = score(
-        y, predictions, "predictions", loss, None if counts else bounds, *shared
-    )
-    least = float(totals.min())
-    if not math.isfinite(least):
-        raise ValueError(
-            f"The least total loss is {least}, so no hypothesis is best. Clip the loss."
-        )
-    tolerance = 0 if counts and sample_weight is None else TIE
-    index = int((totals <= least + abs(least) * tolerance).argmax())
     bounds = (0.0, 1.0) if counts else bounds
+    name = "predictions" if losses is None else "losses"
+    scorer = Scorer(loss, None if counts else bounds, name, n_threads, _worst(missing, bounds))
+    scores = score_all(given, scorer, nan_policy, weighted=weighted)
+    totals, size = scores.totals, scores.sample_size
+    masses = None if prior is None else _read_prior(prior, len(totals))
+    index = _first_least(totals, 0 if counts and not weighted else TIE)
     risks = totals / size.mass if bounds is None else np.clip(totals / size.mass, *bounds)
-    variance = 0.0
-    if squares is not None:
-        width = bounds[1] - bounds[0]
-        spread = squares[index] / size.mass - ((risks[index] - bounds[0]) / width) ** 2
-        variance = max(float(spread), 0.0) * width * width
-    errors = (int if sample_weight is None else float)(totals[index]) if counts else None
+    pairs: Pairing | None = None
+    if paired:
+        pairs = (pair_errors if counts else pair_losses)(given.source, scorer, scores, index)
+    kind = np.float64 if weighted else np.int64
     return SelectionFit(
         **sample_fields(size),
         empirical_risk=float(risks[index]),
         index=index,
-        name=names[index] if names else None,
+        name=given.names[index] if given.names else None,
+        names=given.names or (),
         risks=risks,
-        errors=errors,
+        errors=kind(totals[index]).item() if counts else None,
+        wins=None if pairs is None else pairs.wins.astype(kind),
+        losses=None if pairs is None else pairs.losses.astype(kind),
         _loss=loss.name if isinstance(loss, Loss) else getattr(loss, "__name__", "custom"),
         _loss_range=bounds or (),
-        _prior=None if prior is None else _read_prior(prior, len(risks)),
-        _variance=variance,
+        _prior=masses,
+        _variance=_variance(scores, index, float(risks[index]), bounds),
+        _log_evidence=None if pairs is None else pairs.log_evidence,
     )._remember_loss(loss)
+
+
+class _Opened(NamedTuple):
+    hypotheses: Hypotheses
+    loss: LossFunction
+
+
+def _open(
+    y: Data,
+    predictions: Data,
+    losses: Data,
+    loss: LossFunction | str | None,
+    loss_range: Range,
+    weights: Data,
+    n_threads: int | None,
+) -> _Opened:
+    if losses is None:
+        if y is None or predictions is None:
+            raise TypeError(
+                "select_best needs y and predictions, each an array or a list, or else losses=."
+            )
+        loss = zero_one if loss is None else read_loss(loss)
+        given = open_predictions(
+            predictions, "predictions", y, weights, n_threads, as_labels=loss == zero_one
+        )
+        return _Opened(given, loss)
+    if isinstance(losses, str) or callable(losses):
+        raise TypeError("losses takes a matrix of numbers. For a function or a name, pass loss=.")
+    if y is not None or predictions is not None or loss is not None:
+        raise ValueError("losses takes the place of y, predictions and loss. Leave those out.")
+    given = open_losses(losses, weights, n_threads)
+    are_errors = loss_range is None and are_zero_or_one(given.source)
+    return _Opened(given, zero_one if are_errors else supplied)
+
+
+def _worst(missing: Missing, loss_range: Range) -> float | None:
+    """The loss of a missing prediction, if it has one."""
+    if not is_wrong(missing):
+        return None
+    if loss_range is None:
+        raise ValueError(
+            'missing="wrong" gives a missing prediction the greatest loss, so it needs '
+            "loss_range=(low, high)."
+        )
+    return loss_range[1]
+
+
+def _first_least(totals: Array, tolerance: float) -> int:
+    if not math.isfinite(least := float(totals.min())):
+        raise ValueError(
+            f"The least total loss is {least}, so no hypothesis is best. Clip the loss."
+        )
+    return int((totals <= least + abs(least) * tolerance).argmax())
+
+
+def _variance(scores: Scores, index: int, risk: float, loss_range: Range) -> float:
+    if scores.squares is None or loss_range is None:
+        return 0.0
+    low, width = loss_range[0], loss_range[1] - loss_range[0]
+    spread = scores.squares[index] / scores.sample_size.mass - ((risk - low) / width) ** 2
+    return max(float(spread), 0.0) * width * width

@@ -12,10 +12,10 @@ from erm_fast._inputs.containers import is_dask, require_complete
 from erm_fast._inputs.exact import place, require_comparable
 from erm_fast._inputs.features import on_scale, read_query
 from erm_fast._inputs.rows import SampleSize
-from erm_fast._inputs.scales import NAIVE
+from erm_fast._inputs.scales import NAIVE, Scale
 from erm_fast._risk.bucket_totals import BucketTotals
 from erm_fast._risk.losses import zero_one
-from erm_fast._risk.scoring import score
+from erm_fast._risk.scoring import Missing, score
 from erm_fast._utils.arguments import check_choice
 from erm_fast._utils.caller import warn
 from erm_fast._utils.kernel_types import Confusion
@@ -28,22 +28,42 @@ def count_errors(
     y: Data,
     predictions: Data,
     *,
+    missing: Missing = None,
     sample_weight: Data = None,
     nan_policy: NanPolicy = "raise",
     n_threads: int | None = None,
 ) -> Any:
     """How many of `y`'s labels each hypothesis gets wrong, for any number of classes.
 
-    Shape (K, n) gives an int64 array of K counts, and shape (n,) a scalar; with weights they are
-    float64. In a dataframe each column is a hypothesis. `"omit"` drops an example that is
-    missing for any hypothesis. O(Kn) time, with no K × n temporary.
+    Parameters
+    ----------
+    y : array-like of shape (n,)
+        The true labels: numbers, times or words.
+    predictions : array-like of shape (K, n) or (n,), dataframe or dict
+        Predicted labels. In a dataframe each column is a hypothesis, and in a dict each value.
+    missing : {None, "wrong"}, default None
+        "wrong" counts a missing prediction as an error. With None it falls under `nan_policy`.
+    sample_weight : array-like of shape (n,), optional
+    nan_policy : {"raise", "omit"}, default "raise"
+        "omit" drops an example that is missing for any hypothesis.
+    n_threads : int, optional
 
+    Returns
+    -------
+    ndarray of shape (K,), or a scalar for predictions of shape (n,)
+        int64 counts, or float64 with weights.
+
+    Notes
+    -----
+    It takes O(Kn) time. An array needs no K × n temporary, and a frame of words a byte an entry.
+
+    Examples
+    --------
     >>> count_errors([0, 1, 2], [[0, 1, 2], [0, 0, 0]])
     array([0, 2])
     """
-    scores = score(
-        y, predictions, "predictions", zero_one, None, sample_weight, nan_policy, n_threads
-    )
+    shared = sample_weight, nan_policy, n_threads
+    scores = score(y, predictions, "predictions", zero_one, None, *shared, missing)
     errors = scores.totals.astype(np.int64) if sample_weight is None else scores.totals
     return errors[0] if scores.single else errors
 
@@ -61,8 +81,32 @@ def count_threshold_errors(
 ) -> Array:
     """The errors of the rule "positive when x `direction` t", for K thresholds in any order.
 
-    The result is int64, or float64 with weights. O((n + K) log K) time, with no K × n array.
+    Parameters
+    ----------
+    x : array-like of shape (n,)
+        Numbers, times, or levels in a declared order.
+    y : array-like of shape (n,)
+        Two labels.
+    thresholds : array-like of shape (K,)
+        They are compared with `x` exactly, whatever the two dtypes.
+    direction : {">=", "<="}, default ">="
+    sample_weight : array-like of shape (n,), optional
+    pos_label : optional
+        The positive label; not needed for bool, {0, 1} or {-1, 1}.
+    nan_policy : {"raise", "omit"}, default "raise"
+    n_threads : int, optional
 
+    Returns
+    -------
+    ndarray of shape (K,)
+        int64 counts, or float64 with weights.
+
+    Notes
+    -----
+    It takes O((n + K) log K) time, with no K × n array.
+
+    Examples
+    --------
     >>> count_threshold_errors([1, 2, 3, 4], [0, 0, 1, 1], [2.5, 0, 4])
     array([0, 2, 1])
     """
@@ -75,26 +119,32 @@ def count_threshold_errors(
 
 def read_thresholds(thresholds: Data, sample: BinarySample) -> Array:
     """The thresholds as the sample's x is searched: as ranks, if it has levels."""
-    if (
-        isinstance(thresholds, Sized)
-        and getattr(thresholds, "ndim", True)
-        and not is_dask(thresholds)
-    ):
-        if len(thresholds) > MAX_THRESHOLDS:
-            raise ValueError(
-                f"thresholds is limited to {MAX_THRESHOLDS:,} values. fit_threshold needs no grid."
-            )
-        if not len(thresholds):
-            raise ValueError("thresholds is empty. At least one is needed.")
-    column, scale = read_query(thresholds, "thresholds"), sample.scales[0]
-    if scale and scale.zone and column.scale is NAIVE and _is_numpy_time(thresholds):
+    if (_length(thresholds) or 0) > MAX_THRESHOLDS:
+        raise ValueError(
+            f"thresholds is limited to {MAX_THRESHOLDS:,} values. fit_threshold needs no grid."
+        )
+    return read_cut_values(thresholds, "thresholds", sample.scales[0], "x")
+
+
+def read_cut_values(values: Data, name: str, scale: Scale | None, x_name: str) -> Array:
+    """The argument `name`, whose values are to be compared with a column on that scale."""
+    if _length(values) == 0:
+        raise ValueError(f"{name} is empty. At least one is needed.")
+    column = read_query(values, name)
+    if scale and scale.zone and column.scale is NAIVE and _is_numpy_time(values):
         # They cannot hold a zone, and a zoned fit's own thresholds take this form.
         warn(
-            f"x has the time zone {scale.zone}, but thresholds are naive datetime64 values, which "
-            "are read as UTC. Give them a zone, as with pandas.to_datetime(thresholds, utc=True)."
+            f"{x_name} has the time zone {scale.zone}, but {name} are naive datetime64 values, "
+            "which are read as UTC. Give them a zone, as with "
+            f"pandas.to_datetime({name}, utc=True)."
         )
         scale = NAIVE
-    return require_complete(on_scale(column, scale, "thresholds"), "thresholds")
+    return require_complete(on_scale(column, scale, name), name)
+
+
+def _length(values: Data) -> int | None:
+    is_sized = isinstance(values, Sized) and getattr(values, "ndim", True) and not is_dask(values)
+    return len(values) if is_sized else None
 
 
 def _is_numpy_time(times: Data) -> bool:

@@ -45,7 +45,7 @@ NOTHING_SEEN = Seen(0, {})
 
 
 def _kinds(values: Array) -> int:
-    distinct = set(values.tolist())
+    distinct = set(values[values == values].tolist())
     kinds = _MANY if len(distinct) > _MAX_CLASSES else 0
     for value in distinct:
         kinds |= _CODES.get(value) or (_FRACTION if value % 1 else _OTHER)
@@ -66,13 +66,14 @@ def sample_labels(rows: Rows, used: Array | None, errors: Array) -> Seen:
     for index in {int(errors.argmax()), *range(0, len(errors), -(-len(errors) // _HYPOTHESES))}:
         block = blocks[position := bisect_right(starts, index) - 1]
         if block.dtype.kind in "biuf":
-            row = block[index - starts[position]] if block.ndim > 1 else block
-            hypotheses[index] = _kinds(row[picked])
+            row = (index - starts[position], picked) if block.ndim > 1 else (picked,)
+            masked = rows.columns[position].masked
+            hypotheses[index] = _kinds(block[row] if masked is None else block[row][~masked[row]])
     return Seen(_kinds(y[picked]), hypotheses)
 
 
 def _all_labels(rows: Rows) -> int:
-    used, y = check_rows(rows).used, rows.y.values
+    used, y = check_rows(rows._replace(columns=())).used, rows.y.values
     return _kinds(np.unique(y if used is None else y[used]))
 
 

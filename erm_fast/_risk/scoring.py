@@ -2,26 +2,34 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from erm_fast import _kernels
-from erm_fast._inputs.containers import Name
-from erm_fast._inputs.exact import native, place, require_comparable
-from erm_fast._inputs.predictions import open_predictions
-from erm_fast._inputs.rows import Rows, SampleSize, accept_sample, check_rows, gapped_columns
-from erm_fast._inputs.sources import ArraySource
+from erm_fast._inputs.containers import Column, Name
+from erm_fast._inputs.exact import family_of, native, place, require_comparable
+from erm_fast._inputs.predictions import Hypotheses, open_predictions
+from erm_fast._inputs.rows import (
+    CheckedRows,
+    Rows,
+    SampleSize,
+    accept_sample,
+    check_rows,
+    gapped_columns,
+)
+from erm_fast._inputs.sources import ArraySource, Source
 from erm_fast._risk import losses as built_in
 from erm_fast._risk.label_check import NOTHING_SEEN, Seen, sample_labels, warn_unless_labels
 from erm_fast._risk.losses import Loss, zero_one
 from erm_fast._utils import threads
-from erm_fast._utils.arguments import check_shared
+from erm_fast._utils.arguments import check_choice, check_shared
 from erm_fast._utils.kernel_types import RowCounts
 from erm_fast._utils.types import Array, Data
 
 LossFunction = Callable[[Array, Array], Any]
 Range = tuple[float, float] | None
+Missing = Literal["wrong"] | None
 #: A job gives the first hypothesis of its tile, and a row of sums for each statistic.
 Job = Callable[[], tuple[int, Array | None]]
 
@@ -31,6 +39,28 @@ _KERNEL_TILE, _KERNEL_LINE = 1 << 24, 1 << 17
 _SMALL_TILE = 1 << 16
 
 _NAMED = {loss.name: loss for loss in vars(built_in).values() if isinstance(loss, Loss)}
+
+
+class Scorer(NamedTuple):
+    """How a prediction is scored."""
+
+    loss: LossFunction
+    loss_range: Range
+    name: str  #: of the argument that holds the predictions
+    n_threads: int | None
+    #: The loss of a missing prediction. With None, its row is incomplete.
+    missing_loss: float | None = None
+
+    def check(self, rows: Rows) -> CheckedRows:
+        return check_rows(rows if self.missing_loss is None else rows._replace(columns=()))
+
+
+class Statistics(NamedTuple):
+    """What is added up over the rows, for each hypothesis."""
+
+    size: int
+    #: From a tile's losses, the place of its rows in their chunk, and their weights.
+    of_tile: Callable[[Array, slice | Array, Array | None], Array]
 
 
 class Scores(NamedTuple):
@@ -67,30 +97,45 @@ def score(
     sample_weight: Data,
     nan_policy: str,
     n_threads: int | None,
+    missing: Missing = None,
 ) -> Scores:
     check_shared(nan_policy, n_threads)
-    source, like, names = open_predictions(predictions, name, y, sample_weight, n_threads)
+    given = open_predictions(
+        predictions, name, y, sample_weight, n_threads, as_labels=loss == zero_one
+    )
+    scorer = Scorer(loss, loss_range, name, n_threads, 1.0 if is_wrong(missing) else None)
+    return score_all(given, scorer, nan_policy, weighted=sample_weight is not None)
+
+
+def is_wrong(missing: Missing) -> bool:
+    """Whether a missing prediction is to be scored, and not left to `nan_policy`."""
+    if missing is not None:
+        check_choice("missing", missing, ("wrong",))
+    return missing is not None
+
+
+def share_threads(source: Source[Rows], scorer: Scorer) -> tuple[Source[Rows], Scorer]:
+    """In memory the tiles are threaded, since a matrix may be tall or wide. Dask has its own."""
     if isinstance(source, ArraySource):
-        # The tiles are threaded instead, since a matrix may be tall or wide.
-        source = ArraySource(source.whole, 1)
-    else:
-        n_threads = 1
+        return ArraySource(source.whole, 1), scorer
+    return source, scorer._replace(n_threads=1)
+
+
+def score_all(given: Hypotheses, scorer: Scorer, nan_policy: str, *, weighted: bool) -> Scores:
+    source, scorer = share_threads(given.source, scorer)
+    names, name = given.names, scorer.name
     sums: Array
-    task = partial(_score_chunk, loss, loss_range, n_threads, name)
-    sums, counts, seen = source.reduce(task, _merge)
+    sums, counts, seen = source.reduce(partial(_score_chunk, scorer, given.is_coded), _merge)
     omit, gapped = nan_policy == "omit", []
     if names and counts.missing_x and not omit:
         positions = source.reduce(gapped_columns, lambda parts: {j for p in parts for j in p})
         gapped = [names[j] for j in sorted(positions)]
-    sample_size = accept_sample(
-        counts, name, omit=omit, weighted=sample_weight is not None, gapped=gapped
-    )
-    if np.isnan(sums).any() or (loss_range and not np.isfinite(sums).all()):
+    sample_size = accept_sample(counts, name, omit=omit, weighted=weighted, gapped=gapped)
+    if np.isnan(sums).any() or (scorer.loss_range and not np.isfinite(sums).all()):
         raise ValueError("The sum of the losses overflows. Scale the losses or the weights down.")
     squares = sums[1] if len(sums) > 1 else None
-    single = like.columns[0].values.ndim == 1
-    warn_unless_labels(seen, source, name, names, single=single)
-    return Scores(sums[0], squares, sample_size, names, single)
+    warn_unless_labels(seen, source, name, names, single=given.single)
+    return Scores(sums[0], squares, sample_size, names, given.single)
 
 
 def _merge(parts: Sequence[_ChunkScores]) -> _ChunkScores:
@@ -106,58 +151,71 @@ def _is_counted(values: Array) -> bool:
     return values.dtype.kind in "biu" or (values.dtype.kind == "f" and values.itemsize > 2)
 
 
-def _score_chunk(
-    loss: LossFunction, loss_range: Range, n_threads: int | None, name: str, rows: Rows
-) -> _ChunkScores:
-    if loss == zero_one and all(c.masked is None and _is_counted(c.values) for c in rows.columns):
+def _score_chunk(scorer: Scorer, is_coded: bool, rows: Rows) -> _ChunkScores:
+    counts_errors, sums = scorer.loss == zero_one, None
+    if counts_errors and all(c.masked is None and _is_counted(c.values) for c in rows.columns):
+        # The kernel notices NaN as it goes, which spares a pass.
         counts, used = check_rows(rows._replace(columns=()))
-        if used is None and (sums := _add_up(loss, None, n_threads, name, rows, None)) is not None:
-            return _ChunkScores(sums, counts, sample_labels(rows, None, sums[0]))
-    counts, used = check_rows(rows)
-    used = np.ones(rows.size(), bool) if used is None else used
-    sums = _add_up(loss, loss_range, n_threads, name, rows, used)
-    assert sums is not None
-    seen = sample_labels(rows, used, sums[0]) if loss == zero_one else NOTHING_SEEN
+        if used is None:
+            sums = _add_up(scorer, rows, None, None, stop_at_nan=scorer.missing_loss is None)
+    if sums is None:
+        counts, used = scorer.check(rows)
+        sums = add_up(scorer, rows, used)
+    seen = sample_labels(rows, used, sums[0]) if counts_errors and not is_coded else NOTHING_SEEN
     return _ChunkScores(sums, counts, seen)
 
 
+def add_up(
+    scorer: Scorer, rows: Rows, used: Array | None, statistics: Statistics | None = None
+) -> Array:
+    """Sums over the `used` rows, or all: of `statistics`, or else as `Scores` needs them."""
+    sums = _add_up(scorer, rows, used, statistics, stop_at_nan=False)
+    assert sums is not None
+    return sums
+
+
 def _add_up(
-    loss: LossFunction,
-    loss_range: Range,
-    n_threads: int | None,
-    name: str,
+    scorer: Scorer,
     rows: Rows,
     used: Array | None,
+    statistics: Statistics | None,
+    *,
+    stop_at_nan: bool,
 ) -> Array | None:
-    """Sums over the `used` rows. With None for all of them, gives None on meeting a NaN."""
-    blocks, y = [np.atleast_2d(column.values) for column in rows.columns], rows.y.values
+    loss, y = scorer.loss, rows.y.values
+    by_kernel = loss == zero_one and statistics is None
+    if statistics is None:
+        loss_range = None if loss == zero_one else scorer.loss_range
+        statistics = Statistics(1 if loss_range is None else 2, partial(_moments, loss_range))
+    blocks = [_as_matrix(scorer, column) for column in rows.columns]
     weights = None if rows.weights is None else rows.weights.values.astype(np.float64)
-    starts = np.cumsum([0, *map(len, blocks)]).tolist()
-    sums = np.zeros((1 if loss == zero_one or loss_range is None else 2, starts[-1]))
+    starts = np.cumsum([0, *(len(block.values) for block in blocks)]).tolist()
+    sums = np.zeros((statistics.size, starts[-1]))
     if not len(y) or not (used is None or used.any()):
         return sums
-    placed: dict[Any, tuple[Array, Array | None, float]] = {}
+    placed: dict[Any, _Labels] = {}
 
     def jobs() -> Iterator[Job]:
         for block, start in zip(blocks, starts, strict=False):
-            if loss == zero_one:
-                require_comparable(y, "y", block, name)
-            if loss == zero_one and _is_counted(block):
-                if block.dtype not in placed:
-                    placed[block.dtype] = _place_labels(y, block.dtype, weights, used)
-                labels, counted, always_wrong = placed[block.dtype]
-                sums[0, start : start + len(block)] += always_wrong
-                yield from _count_jobs(block, start, labels, counted, used is None)
-            else:
-                checked = loss_range if len(sums) > 1 else None
-                for ks, ns in _tiles(block, _SMALL_TILE, _SMALL_TILE):
-                    masses, kept = (None if a is None else a[ns] for a in (weights, used))
-                    tile = start + ks.start, block[ks, ns], y[ns], masses, kept
-                    yield partial(_loss_tile, loss, checked, *tile)
+            values = block.values
+            # A column with nothing in it has no kind of value.
+            is_blank = family_of(values) != family_of(y) and _is_blank(scorer, block)
+            if loss == zero_one and not is_blank:
+                require_comparable(y, "y", values, scorer.name)
+            if by_kernel and _is_counted(values) and not is_blank:
+                if values.dtype not in placed:
+                    placed[values.dtype] = _place_labels(y, values.dtype, weights, used)
+                sums[0, start : start + len(values)] += placed[values.dtype].always_wrong
+                yield from _count_jobs(block, start, placed[values.dtype], stop_at_nan)
+                continue
+            for ks, ns in _tiles(values, _SMALL_TILE, _SMALL_TILE):
+                kept = ns if used is None or used[ns].all() else ns.start + np.flatnonzero(used[ns])
+                h = Column(values[ks], None if block.masked is None else block.masked[ks])
+                yield partial(_loss_tile, scorer, statistics, start + ks.start, h, y, weights, kept)
 
-    work = sum(block.nbytes for block in blocks) // (32 if loss == zero_one else 4)
+    work = sum(block.values.nbytes for block in blocks) // (32 if by_kernel else 4)
     # The caller's own loss may not be safe to run in threads.
-    workers = threads.thread_count(n_threads, work) if isinstance(loss, Loss) else 1
+    workers = threads.thread_count(scorer.n_threads, work) if isinstance(loss, Loss) else 1
     for results in threads.stream(jobs(), workers, wave=16):
         for first, tile_sums in results:
             if tile_sums is None:
@@ -167,21 +225,43 @@ def _add_up(
     return sums
 
 
+def _as_matrix(scorer: Scorer, column: Column) -> Column:
+    """Of shape (k, n), with a mask only if rows that are used may have gaps."""
+    masked = None if scorer.missing_loss is None else column.masked
+    return Column(np.atleast_2d(column.values), None if masked is None else np.atleast_2d(masked))
+
+
+def _is_blank(scorer: Scorer, block: Column) -> bool:
+    gaps = None if scorer.missing_loss is None else block.missing()
+    return gaps is not None and bool(gaps.all())
+
+
+class _Labels(NamedTuple):
+    """y as the kernel takes it, for predictions of one dtype."""
+
+    values: Array
+    weights: Array | None
+    mask: Array | None  #: of the rows that count, if they have no weights
+    always_wrong: float  #: the mass of the labels that no prediction can match
+
+
 def _place_labels(
     y: Array, dtype: np.dtype[Any], weights: Array | None, used: Array | None
-) -> tuple[Array, Array | None, float]:
-    """Labels in the predictions' dtype, row weights, and the mass that no prediction can match."""
-    if used is None and y.dtype == native(dtype) and y.flags.aligned and y.flags.c_contiguous:
-        return y, weights, 0.0
-    labels, exact, _ = place(y, dtype)
+) -> _Labels:
+    labels, always_wrong = y, 0.0
+    if y.dtype != native(dtype):
+        labels, exact, _ = place(y, dtype)
+        if not exact.all():
+            lost = ~exact if used is None else used & ~exact
+            with np.errstate(over="ignore"):
+                always_wrong = float(lost.sum() if weights is None else weights[lost].sum())
+            used = exact if used is None else used & exact
     labels = labels if labels.flags.aligned and labels.flags.c_contiguous else labels.copy()
-    if exact.all() and (used is None or used.all()):
-        return labels, weights, 0.0
-    mass = np.where(
-        True if used is None else used, np.ones(len(y)) if weights is None else weights, 0
-    )
-    with np.errstate(over="ignore"):
-        return labels, np.where(exact, mass, 0), float(mass[~exact].sum())
+    if used is None:
+        return _Labels(labels, weights, None, always_wrong)
+    if weights is None:
+        return _Labels(labels, None, used.astype(f"u{dtype.itemsize}"), always_wrong)
+    return _Labels(labels, np.where(used, weights, 0), None, always_wrong)
 
 
 def _runs_across(block: Array) -> bool:
@@ -200,65 +280,88 @@ def _tiles(block: Array, size: int, line: int) -> Iterator[tuple[slice, slice]]:
             yield slice(i, i + k_step), slice(j, j + n_step)
 
 
-def _count_jobs(
-    block: Array, start: int, labels: Array, weights: Array | None, stop_at_nan: bool
-) -> Iterator[Job]:
+def _count_jobs(column: Column, start: int, labels: _Labels, stop_at_nan: bool) -> Iterator[Job]:
+    block, gaps = column.values, column.masked
     size, across = block.itemsize, _runs_across(block)
     direct = block.dtype.isnative and block.flags.aligned and block.strides[not across] == size
     # A line of a few hypotheses is too short for a vector, so those are turned round.
-    direct = direct and not (across and len(block) < 8)
+    direct = direct and not (across and len(block) < 8) and gaps is None
     tile = (
         min(_KERNEL_TILE, max(block.nbytes // 16, 1 << 22)) // size if direct else _SMALL_TILE * 4
     )
 
-    line = _KERNEL_LINE // 8 if across else _KERNEL_LINE
+    # Short lines keep the labels in the cache for the next hypothesis.
+    line = _KERNEL_LINE // 8 if across else _KERNEL_LINE if len(block) > 1 else tile * size
 
     def count(ks: slice, ns: slice) -> tuple[int, Array | None]:
         values = block[ks, ns]
         if not direct:
             values = np.array(values, native(block.dtype), order="C" if len(block) < 8 else "K")
-        row_weights = None if weights is None else weights[ns]
+        if gaps is not None:
+            # Any value that is not the label will do.
+            np.copyto(values, labels.values[ns] == 0, where=gaps[ks, ns])
+        weights, mask = (None if a is None else a[ns] for a in (labels.weights, labels.mask))
         with np.errstate(all="ignore"):
-            errors, has_nan = _kernels.count_mismatches(values, labels[ns], row_weights)
+            errors, has_nan = _kernels.count_mismatches(values, labels.values[ns], weights, mask)
+        has_nan = has_nan or (mask is not None and values.dtype.kind == "f")  # it cannot say
         return start + ks.start, None if has_nan and stop_at_nan else errors
 
     return (partial(count, *part) for part in _tiles(block, tile, line // size))
 
 
 def _loss_tile(
-    loss: LossFunction,
-    loss_range: Range,
+    scorer: Scorer,
+    statistics: Statistics,
     first: int,
-    h: Array,
+    h: Column,
     y: Array,
     weights: Array | None,
-    used: Array | None,
+    kept: slice | Array,
 ) -> tuple[int, Array]:
-    if used is not None and not used.all():
-        h, y, weights = h[:, used], y[used], None if weights is None else weights[used]
-    if not len(y):
-        return first, np.zeros(len(h))
-    if isinstance(loss, Loss):
-        losses = np.ascontiguousarray(loss._of(y, h))
+    if not len(y := y[kept]):
+        return first, np.zeros(len(h.values))
+    losses = losses_of(scorer, y, h.part(kept))
+    return first, statistics.of_tile(losses, kept, None if weights is None else weights[kept])
+
+
+def losses_of(scorer: Scorer, y: Array, h: Column) -> Array:
+    """The (k, n) losses of k hypotheses, checked against their range."""
+    gaps = None if scorer.missing_loss is None else h.missing()
+    if gaps is None:
+        losses = _apply(scorer.loss, y, h.values)
     else:
-        losses = np.array([_call(loss, y, row) for row in h], np.float64)
+        losses = np.full(gaps.shape, scorer.missing_loss)
+        for row, values, present in zip(losses, h.values, ~gaps, strict=True):
+            if present.any():
+                row[present] = _apply(scorer.loss, y[present], values[None, present])[0]
     least, most = losses.min(), losses.max()
     if np.isnan(least):
         raise ValueError("loss returned NaN. It must give a number for every row.")
-    statistics = [losses]
+    low, high = scorer.loss_range or (least, most)
+    if least < low or most > high:
+        raise ValueError(
+            f"A loss of {float(least if least < low else most)!r} lies outside loss_range="
+            f"({low:g}, {high:g}). State a range that always holds, or clip the loss."
+        )
+    return losses
+
+
+def _apply(loss: LossFunction, y: Array, h: Array) -> Array:
+    if isinstance(loss, Loss):
+        return np.ascontiguousarray(loss._of(y, h))
+    return np.array([_call(loss, y, row) for row in h], np.float64)
+
+
+def _moments(loss_range: Range, losses: Array, _: slice | Array, weights: Array | None) -> Array:
+    terms = [losses]
     if loss_range is not None:
         low, high = loss_range
-        if least < low or most > high:
-            raise ValueError(
-                f"A loss of {float(least if least < low else most)!r} lies outside loss_range="
-                f"({low:g}, {high:g}). State a range that always holds, or clip the loss."
-            )
-        statistics.append(((losses - low) / (high - low)) ** 2)
+        terms.append(((losses - low) / (high - low)) ** 2)
     with np.errstate(all="ignore"):
-        sums = np.array([(s if weights is None else s * weights).sum(axis=1) for s in statistics])
-    if np.isinf(sums).any() and np.isfinite([least, most]).all():
+        sums = np.array([(t if weights is None else t * weights).sum(axis=1) for t in terms])
+    if np.isinf(sums).any() and np.isfinite(losses).all():
         raise ValueError("The sum of the losses overflows. Scale the losses or the weights down.")
-    return first, sums
+    return sums
 
 
 def _call(loss: LossFunction, y: Array, h: Array) -> Array:

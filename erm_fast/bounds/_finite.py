@@ -6,8 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from erm_fast._utils.types import Array
 from erm_fast.bounds import _arguments as read
-from erm_fast.bounds._binomial import OUTWARD, bentkus_limit, clopper_pearson, complement, kl_limit
+from erm_fast.bounds._binomial import (
+    OUTWARD,
+    bentkus_limit,
+    clopper_pearson,
+    complement,
+    kl,
+    kl_limit,
+    log_cdf,
+)
 
 LossRange = tuple[float, float]
 
@@ -130,6 +139,19 @@ def bentkus_upper(
     """
     rate, log_inv_delta = read.to_unit(risk, loss_range), read.log_inv_delta(delta, size, log_size)
     return read.from_unit(bentkus_limit(rate, read.count("n", n), log_inv_delta), loss_range)
+
+
+def log_bentkus_tail(total: Any, n: Any, mean: float) -> Any:
+    """Limits ln P(n independent losses in [0, 1], of mean at least `mean`, sum to ≤ `total`)."""
+    rate = np.minimum(total / n, mean)
+    # Twenty losses of 0.05 add up to 1.0000000000000002, which must not count as 2.
+    whole = np.ceil(total * (1 - 1e-15))
+    return np.minimum(-n * kl(rate, mean - rate) / OUTWARD, 1 + log_cdf(whole, n, mean))
+
+
+def paired_bets(n: float) -> Array:
+    """Stakes on a difference of losses: they halve down to the least gap that n rows can show."""
+    return 0.7 / 2.0 ** np.arange(max(1, (int(n).bit_length() - 1) // 2 - 1))
 
 
 def bernstein_upper(

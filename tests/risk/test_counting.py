@@ -63,6 +63,14 @@ def test_a_missing_prediction_drops_the_example_for_all(cpu_path, order, dtype, 
     assert ef.count_errors(np.zeros(200), predictions, nan_policy="omit").tolist() == [199] * 9
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_a_missing_prediction_is_noticed_beside_a_label_that_none_can_match(order):
+    predictions = np.ones((9, 3), "f4", order)
+    predictions[4, 1] = np.nan
+    with pytest.raises(ValueError, match="predictions has 1 missing"):
+        ef.count_errors([1, 0.1, 1], predictions)
+
+
 def test_shapes_and_kinds_of_prediction():
     assert ef.count_errors([0, 1, 2], [0, 1, 1]).shape == ()
     assert ef.count_errors([0], [[0], [1]]).tolist() == [0, 1]

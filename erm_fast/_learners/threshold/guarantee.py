@@ -10,23 +10,23 @@ from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.exact import native, next_value
 from erm_fast._inputs.opening import require_in_memory
 from erm_fast._inputs.rows import SampleSize
-from erm_fast._learners.threshold import precision
+from erm_fast._learners.threshold.acceptance import Request, accept, read_candidates
+from erm_fast._learners.threshold.ranking import Ranking
 from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
 from erm_fast._learners.threshold.rule import Rule
-from erm_fast._learners.threshold.shortfall import explain_shortfall
 from erm_fast._learners.threshold.summary import is_constant
 from erm_fast._results.certificate import NotCertifiable, confidence, sampling
 from erm_fast._results.record import Record, require
 from erm_fast._search import selectors
 from erm_fast._search.chunked import select_cut
-from erm_fast._search.first_pass import distinct_values
+from erm_fast._search.first_pass import sorted_classes
 from erm_fast._search.key_ranges import CutSelector, Found, KeyRanges
 from erm_fast._utils.arguments import check_choice, read_integer, read_number, read_probability
-from erm_fast._utils.kernel_types import BestCut
+from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import OPPOSITE, Data, NanPolicy, Side
 from erm_fast.bounds._binomial import least_integer
 
-Metric = Literal["fpr", "recall", "precision", "flag_rate"]
+Metric = Literal["fpr", "recall", "precision", "flag_rate", "risk"]
 
 
 class _Target(NamedTuple):
@@ -42,15 +42,27 @@ _TARGETS: dict[Metric, _Target] = {
     "recall": _Target("min_recall", "recall", False, "positives", False),
     "precision": _Target("min_precision", "precision", False, "rows", True),
     "flag_rate": _Target("max_flag_rate", "share of rows flagged", True, "rows", True),
+    "risk": _Target("max_risk", "mean loss among accepted rows", True, "rows", False),
 }
 
 
 class Guarantee(Record):
     """With probability at least 1 − `delta`, the rule's true `metric` meets `target`.
 
-    `metric` is "fpr", "recall", "precision" or "flag_rate", and `n` counts the rows that bear on
-    it. With `delta` None, the target is met on the sample only. `str()` says it in a sentence.
+    `str()` says it in a sentence, with what it assumes.
 
+    Attributes
+    ----------
+    metric : {"fpr", "recall", "precision", "flag_rate", "risk"}
+    target : float
+        The least recall or precision, or the greatest value of the other metrics.
+    delta : float or None
+        With None, the target is met on the sample only.
+    n : int
+        The rows that bear on the metric: negatives for "fpr", positives for "recall", or else all.
+
+    Examples
+    --------
     >>> control_threshold(range(100), [0] * 100, max_fpr=0.1).guarantee
     Guarantee(fpr <= 0.1, delta=0.05, n=100)
     """
@@ -60,6 +72,8 @@ class Guarantee(Record):
     delta: float | None
     n: int
     _n_dropped: int
+    _has_candidates: bool = False
+    _loss_range: tuple[float, ...] = ()
 
     def __repr__(self) -> str:
         sign = "<=" if _TARGETS[self.metric].is_ceiling else ">="
@@ -72,19 +86,30 @@ class Guarantee(Record):
             return f"On this sample, the {claim} {self.target!r}; nothing is promised for new data."
         extra = ["the scores were not fitted to them"]
         extra += ["their classes were not rebalanced"] * kind.needs_prevalence
+        extra += ["the candidates were chosen without them"] * self._has_candidates
+        if self._loss_range:
+            extra += ["no loss can lie outside [{:g}, {:g}]".format(*self._loss_range)]
         return (
             f"With probability at least {confidence(self.delta)}, the true {claim} "
             f"{self.target!r}, {sampling(self.n, self._n_dropped, *extra, kind=kind.counted)}."
         )
 
     def _check(self) -> None:
-        require(0 <= self.target <= 1 and self.n > 0, "its target is out of range")
+        low, high = self._loss_range or (0, 1)
+        require(low <= self.target <= high and self.n > 0, "its target is out of range")
         require(self.delta is None or 0 < self.delta < 1, "its delta is out of range")
 
 
 class ControlledFit(ThresholdFit):
     """A `ThresholdFit` with a `guarantee`. Its risk and certificate describe plain error.
 
+    Attributes
+    ----------
+    guarantee : Guarantee
+        What `control_threshold` promises of the rule on new data.
+
+    Examples
+    --------
     >>> fit = control_threshold(range(100), [0] * 100, max_fpr=0.1)
     >>> fit.fp, fit.guarantee.target
     (4, 0.1)
@@ -119,6 +144,7 @@ def control_threshold(
     min_recall: float | None = None,
     min_precision: float | None = None,
     max_flag_rate: float | None = None,
+    candidates: Data = None,
     delta: float | None = 0.05,
     direction: Side = ">=",
     seed: int = 0,
@@ -129,53 +155,133 @@ def control_threshold(
 ) -> ControlledFit:
     """A threshold whose true rate meets one target with probability at least 1 − `delta`.
 
-    It flags as many positives as an FPR, precision or flag-rate target allows, or as few
-    negatives as a recall target does. `delta=None` meets the target on the sample only, with no
-    needless error of either kind.
-    `seed` orders tied scores for a precision guarantee: never retry it. Raises
-    `NotCertifiable` when the sample is too small. The scores must come from a model that was not
-    trained on these rows.
+    It flags as many rows as the target allows, or as few as a recall target does.
 
+    Parameters
+    ----------
+    x : array-like of shape (n,)
+        Scores: numbers, times, or levels in a declared order. Ties are fine.
+    y : array-like of shape (n,)
+        Two labels. A guaranteed flag rate uses them only for the counts that it reports.
+    max_fpr, min_recall, min_precision, max_flag_rate : float, optional
+        Give one. The flag rate is the share of all rows that are flagged: an alert budget.
+    candidates : array-like, optional
+        For `min_precision`: thresholds at which the test may start, with equal shares of `delta`.
+        They must not come from these rows. The result may flag more than any of them.
+    delta : float or None, default 0.05
+        The chance that the guarantee fails. None meets the target on the sample only, with no
+        needless error of either kind.
+    direction : {">=", "<="}, default ">="
+        The side of the threshold that is flagged.
+    seed : int, default 0
+        For `min_precision`: orders tied rows and picks the pilot rows. Trying several voids the
+        guarantee.
+    sample_weight : None
+        Weights are refused, since a guarantee counts independent rows.
+    pos_label : optional
+        The positive label; not needed for bool, {0, 1} or {-1, 1}.
+    nan_policy : {"raise", "omit"}, default "raise"
+    n_threads : int, optional
+
+    Returns
+    -------
+    ControlledFit
+        A `ThresholdFit` with a `guarantee`.
+
+    Raises
+    ------
+    NotCertifiable
+        If the sample cannot support the target. The message says what it would take.
+
+    Notes
+    -----
+    The rows must be independent draws, and the scores must come from a model that was not trained
+    on them. Precision and the flag rate also need the prevalence that the rule will meet, so a
+    stratified or rebalanced sample voids them.
+
+    Examples
+    --------
     >>> control_threshold(range(100), [0] * 100, max_fpr=0.1)
     ControlledFit(x >= 96, errors=4, n=100)
+    >>> control_threshold(range(1000), [0] * 990 + [1] * 10, max_flag_rate=0.05)
+    ControlledFit(x >= 962, errors=28, n=1000)
     """
     delta = None if delta is None else read_probability("delta", delta)
-    metric, target = _read_target((max_fpr, min_recall, min_precision, max_flag_rate), delta)
+    given: dict[Metric, float | None] = {
+        "fpr": max_fpr,
+        "recall": min_recall,
+        "precision": min_precision,
+        "flag_rate": max_flag_rate,
+    }
+    metric, target = _read_target(given, delta)
+    lacks = None if metric == "precision" and delta else "min_precision and a delta"
+    seed = check_options(direction, sample_weight, seed, candidates, lacks)
+    if metric == "precision":
+        require_in_memory("min_precision", "The other targets do.", x=x, y=y)
+    sample = BinarySample(x, y, None, pos_label, nan_policy, n_threads)
+    if metric == "precision":
+        cut = _precise_cut(sample, Request(target, True, delta, seed), candidates, direction)
+    else:
+        cut = _rate_cut(sample, metric, target, delta, direction)
+    tp, fp, fn, tn = cut.counts
+    return ControlledFit(
+        **cut_fields(cut.rule, cut.counts, cut.size, sample.pair, better_direction=cut.better),
+        guarantee=Guarantee(
+            metric=metric,
+            target=target,
+            delta=delta,
+            n=int({"fpr": fp + tn, "recall": tp + fn}.get(metric, cut.size.n)),
+            _n_dropped=cut.size.n_dropped,
+            _has_candidates=candidates is not None,
+        ),
+    )
+
+
+def check_options(
+    direction: Side, sample_weight: None, seed: int, candidates: Data, lacks: str | None
+) -> int:
+    """Returns the seed. `lacks` names what the sequential test would need, if it will not run."""
     check_choice("direction", direction, (">=", "<="))
     if sample_weight is not None:
         raise ValueError("sample_weight is refused: a guarantee counts independent rows.")
-    if read_integer("seed", seed, least=0) and (metric != "precision" or delta is None):
-        raise ValueError("seed has no effect except with min_precision and a delta.")
-    if metric == "precision":
-        require_in_memory("min_precision", "The other targets do.", x=x, y=y)
+    seed = read_integer("seed", seed, least=0)
+    if lacks and (seed or candidates is not None):
+        raise ValueError(f"{'seed' if seed else 'candidates'} has no effect except with {lacks}.")
+    return seed
+
+
+class _Cut(NamedTuple):
+    rule: Rule
+    counts: Confusion
+    size: SampleSize
+    better: Side | None = None  #: for a rule that flags all rows or none: the other side, if better
+
+
+def _precise_cut(sample: BinarySample, request: Request, candidates: Data, direction: Side) -> _Cut:
+    dtype, scale, flags_below = sample.dtypes[0], sample.scales[0], direction == "<="
+    fixed = read_candidates(candidates, "x", dtype, scale, flags_below)
+    rows, size = sorted_classes(sample)
+    rule, flagged, fp = accept(Ranking.of_classes(rows, flags_below), request, fixed, dtype, scale)
+    tp = flagged - fp
+    return _Cut(rule, Confusion(tp, fp, len(rows.positives) - tp, len(rows.negatives) - fp), size)
+
+
+def _rate_cut(
+    sample: BinarySample, metric: Metric, target: float, delta: float | None, direction: Side
+) -> _Cut:
     flags_below, is_ceiling = direction == "<=", _TARGETS[metric].is_ceiling
-    sample = BinarySample(x, y, None, pos_label, nan_policy, n_threads)
-    if metric == "precision":
-        ranges, size = distinct_values(sample)
-        found = Found(0, ranges, _precise_cut(ranges, flags_below, target, delta, seed), size)
-    else:
-        found = select_cut(sample, partial(_selector, metric, target, delta, flags_below))
-        found = _without_waste(sample, found, metric) if delta is None else found
-    best, size = found.best_cut, found.size
-    tp, fp, fn, tn = best.confusion
-    n = int({"fpr": fp + tn, "recall": tp + fn}.get(metric, size.n))
-    rule = Rule.at_cut(
-        found.ranges.low, best.cut, flags_below, native(sample.dtypes[0]), sample.scales[0]
-    )
-    rule = rule.up_to_neighbor() if is_ceiling else rule
+    found = select_cut(sample, partial(_selector, metric, target, delta, flags_below))
+    found = _without_waste(sample, found, metric) if delta is None else found
+    cut, counts = found.best_cut.cut, found.best_cut.confusion
+    dtype, scale = native(sample.dtypes[0]), sample.scales[0]
+    rule = Rule.at_cut(found.ranges.low, cut, flags_below, dtype, scale)
     better = None
-    # A precision target that flags everyone has all the recall that there is.
-    if metric != "precision" and is_constant(best.confusion):
+    if is_constant(counts):
         rival = select_cut(sample, partial(_selector, metric, target, delta, not flags_below))
         other = rival.best_cut.confusion
-        if other.tp > tp if is_ceiling else other.fp < fp:
+        if other.tp > counts.tp if is_ceiling else other.fp < counts.fp:
             better = OPPOSITE[direction]
-    return ControlledFit(
-        **cut_fields(rule, best.confusion, size, sample.pair, better_direction=better),
-        guarantee=Guarantee(
-            metric=metric, target=target, delta=delta, n=n, _n_dropped=size.n_dropped
-        ),
-    )
+    return _Cut(rule.up_to_neighbor() if is_ceiling else rule, counts, found.size, better)
 
 
 def _without_waste(sample: BinarySample, found: Found, metric: Metric) -> Found:
@@ -208,8 +314,8 @@ def _selector(
     return partial(selectors.order_statistic, kind.counted, allowed, flags_below)
 
 
-def _read_target(targets: tuple[float | None, ...], delta: float | None) -> tuple[Metric, float]:
-    given = [(m, t) for m, t in zip(_TARGETS, targets, strict=True) if t is not None]
+def _read_target(targets: dict[Metric, float | None], delta: float | None) -> tuple[Metric, float]:
+    given = [(m, t) for m, t in targets.items() if t is not None]
     if len(given) != 1:
         raise ValueError(
             "Give exactly one of max_fpr, min_recall, min_precision and max_flag_rate."
@@ -242,19 +348,3 @@ def _allowed_errors(kind: _Target, n: int, target: float, delta: float | None) -
             "Add rows, or relax the target or delta."
         )
     return allowed
-
-
-def _precise_cut(
-    ranges: KeyRanges, flags_below: bool, target: float, delta: float | None, seed: int
-) -> BestCut:
-    order = slice(None, None, 1 if flags_below else -1)
-    neg, pos = ranges.neg[order].astype(np.int64), ranges.pos[order].astype(np.int64)
-    if delta is None:
-        tp = pos.cumsum()
-        met = tp * (tp / (tp + neg.cumsum()) >= target)
-        flagged = int(met.argmax()) + 1 if met.any() else 0
-    else:
-        flagged = precision.certified_blocks(neg, pos, target, delta, seed)
-    if not flagged:
-        raise NotCertifiable(explain_shortfall(neg, pos, target, delta))
-    return selectors.cut_at(ranges, flagged if flags_below else len(neg) - flagged, flags_below)

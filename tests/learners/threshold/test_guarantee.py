@@ -1,13 +1,13 @@
-import math
+import contextlib
 
 import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from scipy.stats import binom
 
 import erm_fast as ef
 from tests import oracles, strategies
+from tests.helpers import peak_bytes
 
 sides = st.sampled_from([">=", "<="])
 
@@ -74,40 +74,51 @@ def test_no_value_above_the_top_means_never(top):
     assert ef.control_threshold(np.full(99, top), [0] * 99, max_fpr=0.1).direction == "never"
 
 
-def plain_precision_scheme(negative, target, delta):
-    n, first = len(negative), math.ceil(math.log(delta / 2) / math.log(target))
-    starts = [first << i for i in range(30) if first << i < n]
-    shares = {s: delta / 2 / (len(starts) - 1 if s > first else 1) for s in starts}
-    level = best = 0
-    for m, p in enumerate(binom.cdf(np.cumsum(negative), np.arange(1, n + 1), 1 - target), 1):
-        best, level = (m, level) if 0 < level >= p else (best, 0)
-        if m in shares and (level or p <= shares[m]):
-            level += shares[m]
-    return best
-
-
-@pytest.mark.parametrize("seed", range(30))
-def test_precision_matches_the_plain_scheme(seed):
-    rng = np.random.default_rng(seed)
-    negative = rng.random(3000) < np.repeat(
-        rng.uniform(0, 0.2, 10), [30] * 3 + [70] * 3 + [675] * 4
-    )
-    try:
-        fit = ef.control_threshold(-np.arange(3000), ~negative, min_precision=0.88)
-        flagged = fit.tp + fit.fp
-    except ef.NotCertifiable:
-        flagged = 0
-    assert flagged == plain_precision_scheme(negative, 0.88, 0.05)
-
-
-def test_precision_reference_value_and_row_order():
+def test_precision_with_candidates():
     ranks = np.arange(1, 1001)
     y = (ranks % 50 != 0) & (ranks <= 500)
-    assert ef.control_threshold(-ranks, y, min_precision=0.9).threshold == -528
-    order = np.random.default_rng(0).permutation(1000)
-    tied = -(ranks // 40)
-    expected = ef.control_threshold(tied, y, min_precision=0.9, seed=3)
-    assert ef.control_threshold(tied[order], y[order], min_precision=0.9, seed=3) == expected
+    fit = ef.control_threshold(-ranks, y, min_precision=0.9, candidates=[-101, -501])
+    assert (fit.threshold, fit.neighbor, fit.tp, fit.fp, fit.fn) == (-531, -532, 490, 41, 0)
+    assert "the candidates were chosen without them" in str(fit.guarantee)
+    with pytest.raises(ef.NotCertifiable, match=r"No candidate supports.*among 2 candidates"):
+        ef.control_threshold(-ranks, y, min_precision=0.9, candidates=[-3, -900])
+
+
+def test_two_levels_are_certified_for_every_seed():
+    x, y = np.repeat([1.0, 0.5], 500), np.r_[np.arange(500) >= 12, np.arange(500) >= 250]
+    for seed in range(100):
+        fit = ef.control_threshold(x, y, min_precision=0.95, seed=seed)
+        assert (fit.threshold, fit.neighbor, fit.tp, fit.fp) == (1.0, 0.5, 488, 12)
+
+
+@pytest.mark.parametrize("width", [1, 3, 40])
+def test_precision_depends_only_on_the_ranks(width):
+    rng, ranks = np.random.default_rng(0), np.arange(2000)
+    x, y, order = -(ranks // width), rng.random(2000) > ranks / 6000, rng.permutation(2000)
+    flagged = set()
+    for seed in range(8):
+        options = {"min_precision": 0.85, "seed": seed}
+        fit = ef.control_threshold(x, y, **options)
+        assert ef.control_threshold(x[order], y[order], **options) == fit
+        mirror = ef.control_threshold(np.sqrt(-x), y, direction="<=", **options)
+        assert (mirror.predict(np.sqrt(-x)) == fit.predict(x)).all()
+        assert (fit.predict(x).sum(), (fit.predict(x) & y).sum()) == (fit.tp + fit.fp, fit.tp)
+        flagged.add(fit.tp)
+    assert len(flagged) > 1 or width == 40
+
+
+@pytest.mark.parametrize("target", [0.9, 0.99999])
+def test_precision_takes_under_30_bytes_a_row(target):
+    rng = np.random.default_rng(0)
+    y = rng.random(10**6) < 0.5
+    x = rng.normal(size=10**6) + y
+
+    def work():
+        with contextlib.suppress(ef.NotCertifiable):
+            ef.control_threshold(x, y, min_precision=target)
+
+    work()  # SciPy is loaded on first use
+    assert peak_bytes(work) < 30 * 10**6
 
 
 def test_guarantee_in_words():
@@ -132,6 +143,15 @@ def test_guarantee_in_words():
         ({"max_fpr": 0.1, "direction": "auto"}, ValueError, "direction"),
         ({"max_fpr": 0.1, "sample_weight": [1] * 298}, ValueError, "sample_weight"),
         ({"max_fpr": 0.1, "seed": 1}, ValueError, "no effect"),
+        ({"max_flag_rate": 0}, ef.NotCertifiable, "No sample"),
+        ({"max_flag_rate": 1}, ValueError, "between 0 and 1"),
+        ({"max_fpr": 0.1, "candidates": [1]}, ValueError, "candidates has no effect"),
+        ({"min_precision": 0.9, "candidates": [1], "delta": None}, ValueError, "no effect"),
+        ({"min_precision": 0.9, "candidates": []}, ValueError, "candidates is empty"),
+        ({"min_precision": 0.9, "candidates": [np.nan]}, ValueError, "candidates has 1 missing"),
+        ({"min_precision": 0.9, "candidates": ["a"]}, TypeError, "candidates holds strings"),
+        ({"min_precision": 0.9, "candidates": 5}, TypeError, "candidates must be an array"),
+        ({"min_precision": 0.9, "candidates": range(10**5 + 1)}, ValueError, "limited to"),
     ],
 )
 def test_refusals(options, error, message):
