@@ -1,5 +1,6 @@
 """Certificates and guarantees against a known truth. Each may fail at most δ of the time."""
 
+import contextlib
 from functools import partial
 from unittest import mock
 
@@ -217,11 +218,25 @@ def test_the_mean_loss_among_accepted_rows(means, kind):
 
 
 def test_one_seed_does_not_set_aside_the_same_rows_in_every_sample():
-    pilots, rng = [], np.random.default_rng(0)
-    with mock.patch.object(walk, "walk", lambda *given: pilots.append(given[-1]) or 1):
-        for _ in range(REPEATS):
-            ef.control_risk(range(80), rng.random(80) < 0.2, max_risk=0.2)
-    assert np.bincount(np.concatenate(pilots)).max() < REPEATS / 10
+    rng = np.random.default_rng(0)
+    with mock.patch.object(walk, "make_plan", wraps=walk.make_plan) as planner:
+        for _ in range(100):
+            ef.control_risk(range(80), rng.random(80) < 0.2, max_risk=0.9)
+    pilots = [call.args[-1] for call in planner.call_args_list]
+    assert np.bincount(np.concatenate(pilots)).max() < 15
+
+
+@pytest.mark.unchecked_results
+@pytest.mark.parametrize("n", [120, 200, 333])
+@pytest.mark.parametrize("seed", range(3))
+def test_each_seed_keeps_delta_exactly_on_one_level(n, seed):
+    """Here the count of losses is the whole sample, so its chances can be added up."""
+    chance = 0
+    for k in range(n // 10, n // 4):
+        with contextlib.suppress(ef.NotCertifiable):
+            ef.control_risk(np.zeros(n), np.arange(n) < k, max_risk=0.2, delta=DELTA, seed=seed)
+            chance += binom.pmf(k, n, 0.2)
+    assert DELTA / 3 < chance + binom.cdf(n // 10 - 1, n, 0.2) <= DELTA
 
 
 @pytest.mark.unchecked_results

@@ -36,7 +36,7 @@ Job = Callable[[], tuple[int, Array | None]]
 #: Bytes of predictions in one call of the kernel, and along its contiguous axis.
 _KERNEL_TILE, _KERNEL_LINE = 1 << 24, 1 << 17
 #: Predictions in a tile that is copied, or that goes through NumPy.
-_SMALL_TILE = 1 << 16
+SMALL_TILE = 1 << 16
 
 _NAMED = {loss.name: loss for loss in vars(built_in).values() if isinstance(loss, Loss)}
 
@@ -208,7 +208,7 @@ def _add_up(
                 sums[0, start : start + len(values)] += placed[values.dtype].always_wrong
                 yield from _count_jobs(block, start, placed[values.dtype], stop_at_nan)
                 continue
-            for ks, ns in _tiles(values, _SMALL_TILE, _SMALL_TILE):
+            for ks, ns in tiles(values, SMALL_TILE, SMALL_TILE):
                 kept = ns if used is None or used[ns].all() else ns.start + np.flatnonzero(used[ns])
                 h = Column(values[ks], None if block.masked is None else block.masked[ks])
                 yield partial(_loss_tile, scorer, statistics, start + ks.start, h, y, weights, kept)
@@ -269,7 +269,7 @@ def _runs_across(block: Array) -> bool:
     return len(block) > 1 and abs(block.strides[0]) < abs(block.strides[1])
 
 
-def _tiles(block: Array, size: int, line: int) -> Iterator[tuple[slice, slice]]:
+def tiles(block: Array, size: int, line: int) -> Iterator[tuple[slice, slice]]:
     """(hypotheses, examples) of about `size` entries, `line` at most along the adjacent axis."""
     k, n = block.shape
     inner = min(k if _runs_across(block) else n, line)
@@ -286,9 +286,7 @@ def _count_jobs(column: Column, start: int, labels: _Labels, stop_at_nan: bool) 
     direct = block.dtype.isnative and block.flags.aligned and block.strides[not across] == size
     # A line of a few hypotheses is too short for a vector, so those are turned round.
     direct = direct and not (across and len(block) < 8) and gaps is None
-    tile = (
-        min(_KERNEL_TILE, max(block.nbytes // 16, 1 << 22)) // size if direct else _SMALL_TILE * 4
-    )
+    tile = min(_KERNEL_TILE, max(block.nbytes // 16, 1 << 22)) // size if direct else SMALL_TILE * 4
 
     # Short lines keep the labels in the cache for the next hypothesis.
     line = _KERNEL_LINE // 8 if across else _KERNEL_LINE if len(block) > 1 else tile * size
@@ -306,7 +304,7 @@ def _count_jobs(column: Column, start: int, labels: _Labels, stop_at_nan: bool) 
         has_nan = has_nan or (mask is not None and values.dtype.kind == "f")  # it cannot say
         return start + ks.start, None if has_nan and stop_at_nan else errors
 
-    return (partial(count, *part) for part in _tiles(block, tile, line // size))
+    return (partial(count, *part) for part in tiles(block, tile, line // size))
 
 
 def _loss_tile(

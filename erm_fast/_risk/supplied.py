@@ -5,10 +5,8 @@ import numpy as np
 from erm_fast._inputs.rows import Rows, check_rows
 from erm_fast._inputs.sources import Source
 from erm_fast._risk.losses import Loss
+from erm_fast._risk.scoring import SMALL_TILE, tiles
 from erm_fast._utils.types import Array
-
-#: Entries that are looked at in one step.
-_TILE = 1 << 18
 
 
 def _itself(y: Array, h: Array) -> Array:
@@ -26,16 +24,16 @@ def are_zero_or_one(source: Source[Rows]) -> bool:
 def _chunk_is_zero_or_one(rows: Rows) -> bool:
     used = check_rows(rows._replace(columns=())).used
     for column in rows.columns:
-        if column.values.dtype == bool or not column.values.size:
+        values = np.atleast_2d(column.values)
+        if values.dtype == bool or not values.size:
             continue
-        step = max(_TILE * rows.size() // column.values.size, 1)
-        for start in range(0, rows.size(), step):
-            tile = column.part(slice(start, start + step))
-            others = (tile.values != 0) & (tile.values != 1)
-            if not others.any():
+        for ks, ns in tiles(values, SMALL_TILE, SMALL_TILE):
+            tile = values[ks, ns]
+            if not (others := (tile != 0) & (tile != 1)).any():
                 continue
-            if (gaps := tile.missing()) is not None:
-                others &= ~gaps
-            if np.any(others if used is None else others & used[start : start + step]):
+            others &= tile == tile
+            if column.masked is not None:
+                others &= ~np.atleast_2d(column.masked)[ks, ns]
+            if np.any(others if used is None else others & used[ns]):
                 return False
     return True

@@ -16,7 +16,7 @@ from erm_fast._utils.types import Array
 from erm_fast.bounds._binomial import log_cdf
 from erm_fast.bounds._finite import log_bentkus_tail
 
-#: One row in this many is a pilot row, which is used to find ties and is never tested.
+#: One row in this many is a pilot row, which is used to find ties and is never walked.
 PILOT_EVERY = 40
 #: Ranks that are tested at once.
 _LEAF = 256
@@ -40,15 +40,15 @@ class Claim(NamedTuple):
 
 
 class Start(NamedTuple):
-    """A place where the walk may gain a share of δ. Starts sort in the order that it meets them."""
+    """A place where the walk may gain a share of δ."""
 
     rows: int  #: walked before it
-    by_rank: bool  #: and not at a fixed threshold
     parts: int  #: its share, as a whole number, so that sums of shares are exact
+    accepted: int | None = None  #: for a start at a fixed threshold: its rows, with the pilot's
 
 
 class Plan(NamedTuple):
-    starts: list[Start]
+    starts: list[Start]  #: in the order in which the walk meets them
     parts: int  #: in the whole of δ
 
 
@@ -65,27 +65,67 @@ def certified_rows(ranking: Ranking, claim: Claim, candidates: Candidates | None
     pilot = _NO_ROWS
     if candidates is None:
         pilot = np.sort(rng.choice(n, -(-n // PILOT_EVERY), replace=False, shuffle=False))
-    return walk(ranking, claim, candidates, pilot)
-
-
-def walk(ranking: Ranking, claim: Claim, candidates: Candidates | None, pilot: Array) -> int:
-    """As `certified_rows`, once ties are in random order and the `pilot` places are drawn."""
-    if candidates is None:
-        plan = _pilot_plan(ranking, pilot, claim.first_start())
-    else:
-        plan = _given_plan(ranking, candidates)
-    if claim.loss_range is None:
-        totals = _kernels.running_counts(ranking.losses, pilot)
-    else:
-        low, high = claim.loss_range
-        totals = _kernels.running_totals((np.delete(ranking.losses, pilot) - low) / (high - low))
-    walked_before_pilot = pilot - np.arange(len(pilot))
-    for start, last in reversed(_runs(totals, plan, claim)):
-        # The run covers every threshold that stops short of the first walked row to fail.
-        failed_at = last + int(walked_before_pilot.searchsorted(last, "right"))
-        accepted = ranking.cut_before(failed_at)
-        if accepted - pilot.searchsorted(accepted) >= start.rows + start.by_rank:
+    plan = make_plan(ranking, claim, candidates, pilot)
+    totals = Totals.of(ranking, claim, pilot)
+    for stretch in reversed(walk(totals, plan, claim)):
+        if accepted := _last_confirmed(ranking, totals, stretch, claim):
             return accepted
+    return 0
+
+
+class Totals(NamedTuple):
+    """Running totals of the losses, scaled to [0, 1] a row."""
+
+    walked: Array
+    set_aside: Array
+    pilot: Array  #: the places of the rows that are set aside
+
+    @staticmethod
+    def of(ranking: Ranking, claim: Claim, pilot: Array) -> "Totals":
+        losses = ranking.losses
+        if claim.loss_range is None:
+            counts = _kernels.running_counts
+            return Totals(counts(losses, pilot), counts(losses[pilot], _NO_ROWS), pilot)
+        low, high = claim.loss_range
+        parts = ((part - low) / (high - low) for part in (np.delete(losses, pilot), losses[pilot]))
+        walked, set_aside = map(_kernels.running_totals, parts)
+        return Totals(walked, set_aside, pilot)
+
+    def of_all(self, rows: Array) -> Array:
+        """Over that many rows from the top, whether walked or not."""
+        aside = self.pilot.searchsorted(rows)
+        return self.walked[rows - aside] + self.set_aside[aside]
+
+
+def walk(totals: Totals, plan: Plan, claim: Claim) -> list[range]:
+    """The stretches in which every cut is certified, as numbers of rows that include the pilot."""
+    walked_before_pilot = totals.pilot - np.arange(len(totals.pilot))
+
+    def place(rank: int) -> int:
+        """How many rows precede the walked row that has `rank` walked rows before it."""
+        return rank + int(walked_before_pilot.searchsorted(rank, "right"))
+
+    # A run covers every threshold that stops short of the first walked row to fail.
+    return [
+        range(start.accepted or place(start.rows) + 1, place(last) + 1)
+        for start, last in _runs(totals.walked, plan, claim)
+    ]
+
+
+def _last_confirmed(ranking: Ranking, totals: Totals, stretch: range, claim: Claim) -> int:
+    """The last cut that also passes at δ with the pilot rows put back; or 0.
+
+    Scores with very few levels leave a fixed seed few samples to average over. Without this check,
+    one lucky pilot could then decide a large share of them.
+    """
+    flags, last = np.frombuffer(ranking.cuts, bool), stretch.stop - 1
+    while (last := ranking.cut_before(last)) >= stretch.start:
+        first = max(last - _LEAF + 1, stretch.start)
+        rows = first + np.flatnonzero(flags[first : last + 1])
+        passed = rows[claim.log_pvalue(totals.of_all(rows), rows) <= math.log(claim.delta)]
+        if len(passed):
+            return int(passed[-1])
+        last = first - 1
     return 0
 
 
@@ -95,6 +135,12 @@ def _generator(ranking: Ranking, seed: int) -> np.random.Generator:
     spread = losses[:: len(losses) // top.stop + 1]
     digest = zlib.crc32(np.append(losses[top], spread).astype("<f8").tobytes() + ranking.cuts[top])
     return np.random.default_rng([digest, int(np.count_nonzero(losses)), len(losses), seed])
+
+
+def make_plan(ranking: Ranking, claim: Claim, candidates: Candidates | None, pilot: Array) -> Plan:
+    if candidates is None:
+        return _pilot_plan(ranking, pilot, claim.first_start())
+    return _given_plan(ranking, candidates)
 
 
 def _pilot_plan(ranking: Ranking, pilot: Array, first: int) -> Plan:
@@ -110,16 +156,16 @@ def _pilot_plan(ranking: Ranking, pilot: Array, first: int) -> Plan:
         if pilot.searchsorted(end) - pilot.searchsorted(ranking.cut_before(row)) > 1:
             fixed[end] = fixed.get(end, 0) + parts
         else:
-            starts.append(Start(rank, True, parts))
-    starts += [Start(end - int(pilot.searchsorted(end)), False, p) for end, p in fixed.items()]
-    # The sort is stable, so fixed starts with no walked row between them stay in order.
-    return Plan(sorted(starts, key=lambda start: start[:2]), 2 * half)
+            starts.append(Start(rank, parts))
+    moved = [Start(end - int(pilot.searchsorted(end)), p, end) for end, p in fixed.items()]
+    # The sort is stable, so fixed starts stay in order, and before a start at the same rank.
+    return Plan(sorted(moved + starts, key=lambda start: start.rows), 2 * half)
 
 
 def _given_plan(ranking: Ranking, candidates: Candidates) -> Plan:
     keys, repeats = np.unique(candidates.keys, return_counts=True)
     pairs = zip(ranking.accepted_by(keys).tolist(), repeats.tolist(), strict=True)
-    starts = [Start(rows, False, parts) for rows, parts in pairs]
+    starts = [Start(rows, parts, rows) for rows, parts in pairs]
     return Plan(starts if ranking.flags_below else starts[::-1], candidates.given)
 
 
@@ -132,7 +178,7 @@ def _runs(totals: Array, plan: Plan, claim: Claim) -> list[_Run]:
     """The stretches over which the level stays positive."""
     if not plan.starts:
         return []
-    rows, _, parts = np.array(plan.starts).T
+    rows, parts = np.array([(start.rows, start.parts) for start in plan.starts]).T
     owned, n = np.append(0, parts.cumsum()), len(totals) - 1
     # In logarithms, since a share of δ may underflow.
     log_part = math.log(claim.delta) - math.log(plan.parts)

@@ -13,7 +13,7 @@ from scipy.stats import binom, chisquare
 
 from erm_fast import _kernels
 from erm_fast._learners.threshold.ranking import Ranking, threshold_keys
-from erm_fast._learners.threshold.walk import Candidates, Claim, walk
+from erm_fast._learners.threshold.walk import Candidates, Claim, Totals, make_plan, walk
 from erm_fast._utils.kernel_types import ClassRows
 from tests import oracles, strategies
 
@@ -79,7 +79,7 @@ def pvalues(losses, claim):
 
 
 def plain_walk(scores, losses, pilot, candidates, claim):
-    """The walked rows that are accepted. `scores` rise, and the low ones are accepted."""
+    """Each certified number of walked rows. `scores` rise, and the low ones are accepted."""
     n, delta, by_rank, fixed = len(scores), claim.delta, {}, Counter()
     if candidates is None:
         first = math.ceil(math.log(delta / 2) / math.log(1 - claim.rate))
@@ -93,18 +93,19 @@ def plain_walk(scores, losses, pilot, candidates, claim):
                 by_rank[m] = share
     for v in candidates or ():
         fixed[v] += delta / len(candidates)
-    level = best = 0
+    level, certified = 0, set()
     for m, p in enumerate(pvalues(losses, claim)):
         level = level if 0 < level >= p else 0
         if level and (m == n or scores[m] != scores[m - 1]):
-            best = m
+            certified.add(m)
         for v in sorted(fixed):
             is_here = m > 0 and scores[m - 1] <= v and (m == n or v < scores[m])
             if is_here and (level or p <= fixed[v]):
-                level, best = level + fixed[v], m
+                level += fixed[v]
+                certified.add(m)
         if m in by_rank and (level or p <= by_rank[m]):
             level += by_rank[m]
-    return best
+    return certified
 
 
 @pytest.mark.parametrize("bounded", [False, True])
@@ -123,10 +124,12 @@ def test_the_walk_matches_the_plain_scheme(bounded, with_candidates):
         values = rng.integers(-1, levels + 1, 5).tolist() if with_candidates else None
         candidates = values and Candidates(np.array(values), 5)
         pilot = np.sort(rng.permutation(n)[: 0 if values else -(-n // 40)])
-        accepted = walk(Ranking(losses, cuts, (scores,), True), claim, candidates, pilot)
+        ranking = Ranking(losses, cuts, (scores,), True)
+        plan = make_plan(ranking, claim, candidates, pilot)
+        stretches = walk(Totals.of(ranking, claim, pilot), plan, claim)
+        accepted = [k for stretch in stretches for k in stretch if cuts[k]]
         walked = np.delete(scores, pilot).tolist(), np.delete(losses, pilot)
         expected = plain_walk(*walked, scores[pilot].tolist(), values, claim)
-        assert cuts[accepted]
-        assert accepted - np.sum(pilot < accepted) == expected
-        outcomes.add("none" if not accepted else "all" if accepted == n else "some")
+        assert set(accepted - pilot.searchsorted(accepted)) == expected
+        outcomes.add("none" if not accepted else "all" if accepted[-1] == n else "some")
     assert outcomes == {"none", "some", "all"}
