@@ -1,6 +1,10 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import erm_fast as ef
@@ -45,3 +49,65 @@ def test_select_best(race):
     rivals = {"count_errors": (lambda: ef.count_errors(y, predictions).argmin(), 1 / 1.2)}
     ours = partial(ef.select_best, y, predictions)
     race("Counting", "select_best, 1,000 × 100,000", ours, rivals, lambda fit: fit.index)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_paired(race, shape, order):
+    y, predictions = samples.predictions(*shape, order=order)
+    rivals = {"count_errors": (lambda: ef.count_errors(y, predictions).argmin(), 1 / 2.5)}
+    ours = partial(ef.select_best, y, predictions, paired=True)
+    work = f"select_best(paired=True), {shape[0]:,} × {shape[1]:,}, {order} order"
+    race("Counting", work, ours, rivals, lambda fit: fit.index)
+
+
+WORDS = {
+    "short words": ["spam", "ham", "newsletter", "receipt"],
+    "long words": [
+        "card_payment_fee_charged",
+        "card_payment_not_recognised",
+        "lost_or_stolen_card",
+    ],
+}
+WORD_ROWS = 10**6
+
+
+def in_pandas(dtype, y, columns):
+    y, frame = pd.Series(y, dtype=dtype), pd.DataFrame(columns, dtype=dtype)
+    return y, frame, lambda: [(frame[name] != y).sum() for name in frame]
+
+
+def in_polars(dtype, y, columns):
+    y, frame = pl.Series(y).cast(dtype), pl.DataFrame(columns).cast(dtype)
+    return y, frame, lambda: frame.select((pl.all() != y).sum()).row(0)
+
+
+def in_arrow(y, columns):
+    y, frame = pa.array(y), pa.table(columns)
+    return y, frame, lambda: [pc.sum(pc.not_equal(column, y)).as_py() for column in frame.columns]
+
+
+FRAMES = {
+    "pandas strings": (partial(in_pandas, "string[pyarrow]"), 1),
+    "pandas objects": (partial(in_pandas, object), 1),
+    "pandas categories": (partial(in_pandas, "category"), 1),
+    "polars strings": (partial(in_polars, pl.String), 1),
+    "polars categories": (partial(in_polars, pl.Categorical), None),
+    "Arrow strings": (in_arrow, 1),
+}
+
+
+@pytest.mark.parametrize("words", WORDS)
+@pytest.mark.parametrize("kind", FRAMES)
+def test_frames_of_words(race, kind, words):
+    rng, choices = np.random.default_rng(0), np.array(WORDS[words], object)
+    truth, *guesses = rng.choice(choices, (11, WORD_ROWS))
+    columns = {
+        f"model {k}": np.where(rng.random(WORD_ROWS) < 0.75, truth, guess).tolist()
+        for k, guess in enumerate(guesses)
+    }
+    build, target = FRAMES[kind]
+    y, frame, own = build(truth.tolist(), columns)
+    work = f"10 × {WORD_ROWS:,} {words}, {kind}"
+    rivals = {"the library's own !=": (own, target)}
+    race("Counting, frames of words", work, partial(ef.count_errors, y, frame), rivals)
