@@ -87,6 +87,7 @@ PARTS = {
     "peers": peers.thresholds,
     "costs": peers.costs,
     "guarantees": peers.guarantees,
+    "selective": peers.selective,
     "cluster": cluster.scaling,
     "counts": cluster.check_counts_past_32_bits,
 }

@@ -33,6 +33,7 @@ from erm_fast._learners.threshold.fit import fit_threshold
 from erm_fast._learners.threshold.grid import GridFit, fit_grid
 from erm_fast._learners.threshold.guarantee import ControlledFit, Guarantee, control_threshold
 from erm_fast._learners.threshold.result import ThresholdFit
+from erm_fast._learners.threshold.risk import ControlledRisk, control_risk
 from erm_fast._learners.threshold.stump import StumpFit, fit_stump
 from erm_fast._learners.threshold.table import fit_thresholds
 from erm_fast._learners.threshold.table_result import ThresholdTable
@@ -59,6 +60,7 @@ __all__ = [
     "BoxFit",
     "Certificate",
     "ControlledFit",
+    "ControlledRisk",
     "Cost",
     "CutoffSet",
     "Evaluation",
@@ -82,6 +84,7 @@ __all__ = [
     "ThresholdTable",
     "bounds",
     "compare_auc",
+    "control_risk",
     "control_threshold",
     "count_errors",
     "count_threshold_errors",

@@ -64,6 +64,7 @@ def reported() -> list[ef.Interval]:
 
 
 def numbers() -> list[float]:
+    accepted: ef.ControlledRisk = ef.control_risk(x, y != 1, max_risk=0.5)
     elementwise: list[losses.Loss] = [
         losses.zero_one,
         losses.sign_error,
@@ -76,6 +77,7 @@ def numbers() -> list[float]:
     return [
         *(losses.empirical_risk([0, 1], [0.0, 1.0], loss) for loss in elementwise),
         ef.count_errors(y, y),
+        accepted.coverage,
         ef.count_threshold_errors(x, y, [0.0])[0],
         bounds.agnostic_sample_size(0.1, 0.05),
         bounds.allowed_errors(100, 0.1, 0.05),

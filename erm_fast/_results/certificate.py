@@ -39,7 +39,8 @@ def sampling(n: int, n_dropped: int, *extra: str, kind: str = "rows") -> str:
     """The assumptions, as the end of a sentence."""
     rows = f"the {n:,} {kind} are independent draws from the population that the rule will meet"
     note = f"; it covers complete rows only ({n_dropped:,} dropped)" if n_dropped else ""
-    return f"if {' and '.join([rows, *extra])}{note}"
+    *others, last = rows, *extra
+    return f"if {', '.join(others)}{' and ' * bool(others)}{last}{note}"
 
 
 class Certificate(Record):

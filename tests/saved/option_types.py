@@ -5,6 +5,7 @@ pickles name the classes here.
 """
 
 import enum
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -100,7 +101,7 @@ RESULTS = {
     "selection": lambda o: ef.select_best(
         Y, [X / 32, X / 64], loss=ef.losses.epsilon_insensitive(o(0.25)), loss_range=(o(0), o(1.0))
     ),
-    "selection_names": lambda o: ef.select_best(Y, frame(o("a"), o("b")) > 12),
+    "selection_names": lambda o: replace(ef.select_best(Y, frame(o("a"), o("b")) > 12), names=()),
     "loss_name": lambda o: ef.select_best(Y, [X / 32], loss=named_loss(o("gap"))),
     "memorizer": lambda o: ef.fit_memorizer([1, 2], ["a", "b"], default=o("none")),
     "memorizer_objects": lambda o: ef.fit_memorizer(
