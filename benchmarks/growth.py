@@ -41,7 +41,7 @@ def speed_up(image):
         ax.loglog(sizes, theirs / two, "o-", color=colour, label=f"over {name}, two threads")
         ax.loglog(sizes, theirs / one, ".--", color=colour, label=f"over {name}, one thread")
     ax.axhspan(0.1, 1, color="0.92", label="erm_fast is slower")
-    ax.set(xlabel="rows", ylabel="speed-up of fit_threshold", ylim=(0.1, None))
+    ax.set(xlabel="rows", ylabel="speed-up of fit_threshold", ylim=(0.5, None))
     ax.yaxis.set_major_formatter("{x:g}×")
     ax.legend(frameon=False)
     figure.savefig(image, dpi=100)
@@ -82,12 +82,25 @@ def ten_times_usual():
     target = matrix.sum(axis=1) + 3 * rng.normal(size=10**6)
     wide, grid = rng.normal(size=(1000, 10**4)), np.linspace(-3, 4, 10**6)
     memorizer = ef.fit_memorizer(x[: 10**6], y[: 10**6])
+    widest, groups = rng.normal(size=(200, 200_000)), rng.integers(10**5, size=len(x))
     small = slice(100_000)
     work = {
         "`segment_path`, 1e7 rows, 320 cuts": lambda: ef.segment_path(x, y, max_cuts=320),
         "`fit_grid`, 1e7 rows, 1e6 thresholds": lambda: ef.fit_grid(x, y, grid),
         "`threshold_curve`, 1e7 rows": lambda: ef.threshold_curve(x, y),
         "precision guarantee, 1e7 rows": lambda: ef.control_threshold(x, y, min_precision=0.9),
+        "`control_risk`, 1e7 rows": lambda: ef.control_risk(x, ~y, max_risk=0.1),
+        "`report`, 1e7 rows": lambda: ef.report(x, y),
+        "`compare_auc`, 1e7 rows": lambda: ef.compare_auc(x, abs(x), y),
+        "`evaluate`, 1e7 rows": lambda: ef.evaluate(x, y, threshold=0.5),
+        "2,000 resamples of 1e5 rows": lambda: ef.threshold_curve(x[small], y[small]).bootstrap(),
+        "`fit_bins`, 1e7 rows": lambda: ef.fit_bins(x, y),
+        "`fit_thresholds` and p-values, 200 × 200,000": lambda: ef.fit_thresholds(
+            widest, y[:200], objective="youden"
+        ).pvalues(),
+        "`fit_thresholds`, 1e7 rows in 100,000 groups": lambda: ef.fit_thresholds(
+            x, y, groups=groups
+        ),
         "`fit_memorizer`, 1e7 keys": lambda: ef.fit_memorizer(x, y),
         "`fit_stump`, 1,000 × 10,000": lambda: ef.fit_stump(wide, y[:1000]),
         "`fit_box`, 1e6 × 20": lambda: ef.fit_box(matrix, target > 0),

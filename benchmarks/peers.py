@@ -3,57 +3,17 @@
 import timeit
 import warnings
 from functools import partial
-from importlib.metadata import version
-from importlib.util import find_spec
 from statistics import NormalDist
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import TunedThresholdClassifierCV
-from sklearn.tree import DecisionTreeClassifier
 
 import erm_fast as ef
 from erm_fast.estimators import ExactThresholdClassifier
 
-from . import baselines, samples
-from .report import best_time, duration, table
-
-
-def named(package, text=""):
-    return f"{package} {version(package)} {text}".strip()
-
-
-def thresholds():
-    scores, y = samples.sample("Gaussian", 10**6)
-    x = 1 / (1 + np.exp(-scores))  # one peer takes only probabilities
-
-    def tree():
-        return DecisionTreeClassifier(max_depth=1).fit(x[:, None], y)
-
-    counted = {
-        "erm_fast": lambda x, y: ef.fit_threshold(x, y).errors,
-        "erm_fast, one thread": lambda x, y: ef.fit_threshold(x, y, n_threads=1).errors,
-        named("numpy", "sort each class"): baselines.sort_each_class,
-        named("numpy", "argsort + cumsum"): baselines.argsort_cumsum,
-        named("numba", "sort-and-sweep"): baselines.numba_sweep(),
-        named("polars"): baselines.with_polars,
-        named("pandas"): baselines.with_pandas,
-        named("scikit-learn", "`roc_curve`"): baselines.with_roc_curve,
-    }
-    peers = {name: (partial(call, x, y), call(x, y)) for name, call in counted.items()}
-    peers[named("scikit-learn", "stump (Gini)")] = tree, np.sum(tree().predict(x[:, None]) != y)
-    if find_spec("optimal_cutoffs"):  # it needs Python 3.12
-        from optimal_cutoffs import optimize_thresholds
-
-        call = partial(optimize_thresholds, y.astype(int), x, metric="accuracy")
-        peers[named("optimal-classification-cutoffs")] = call, np.sum(call().predict(x) != y)
-    times = {name: best_time(call) for name, (call, _) in peers.items()}
-    rows = [
-        [name, duration(times[name]), f"{times[name] / times['erm_fast']:.1f}×", f"{errors:,}"]
-        for name, (_, errors) in peers.items()
-    ]
-    return table(["Package", "Time", "Relative", "Errors"], rows)
+from .report import best_time, duration, named, table
 
 
 def scored_sample(n, prevalence, seed):

@@ -14,8 +14,8 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from . import cluster, growth, peers
-from .report import ratio_table, table
+from . import binning, cluster, growth, peers
+from .report import duration, ratio_table, speed_up, table
 
 MANY = "Thresholds by the thousand"
 ROOT = Path(__file__).parents[1]
@@ -29,8 +29,6 @@ HEADLINES = {
     (MANY, "1e6 rows in 10,000 groups, named by integers"): "10,000 groups of 100 rows",
     ("Reporting", "2,000 resamples of 1,000 rows"): "Bootstrap of 1,000 rows",
 }
-#: On some CPUs NumPy's AVX-512 sort is far slower than its AVX2 one, which would flatter us.
-NO_AVX512 = "X86_V4 AVX512_ICL AVX512_SPR"
 
 
 def write(name, text):
@@ -52,12 +50,13 @@ def machine():
     info = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     packages = ", ".join(
-        f"{p} {version(p)}" for p in ("numpy", "scipy", "pandas", "scikit-learn", "dask")
+        f"{p} {version(p)}" for p in ("numpy", "scipy", "pandas", "polars", "scikit-learn", "dask")
     )
+    disabled = os.environ.get("NPY_DISABLE_CPU_FEATURES")
     return (
         f"Measured on {os.cpu_count()} cores of an {model[1] if model else platform.machine()} "
         f"under {platform.system()}, with Python {platform.python_version()}, {packages}."
-    )
+    ) + f" NumPy's {disabled} code was turned off." * bool(disabled)
 
 
 def ratios():
@@ -66,16 +65,18 @@ def ratios():
         command = ["pytest", "benchmarks", "-q", "--benchmark-quiet", f"--ratios={path}"]
         subprocess.run([sys.executable, "-m", *command], cwd=ROOT, check=True)
         rows = json.loads(path.read_text())
-    sections = sorted(dict.fromkeys(row["section"] for row in rows), key=lambda s: s[0] != "T")
+    sections = dict.fromkeys(row["section"] for row in rows)
+    sections = sorted(sections, key=lambda name: not name.startswith("Threshold,"))
     tables = (f"### {s}\n\n{ratio_table([r for r in rows if r['section'] == s])}" for s in sections)
     write("ratios", "\n\n".join(tables))
     headlines = []
     for key, title in HEADLINES.items():
-        usual, best = [r["theirs"] / r["ours"] for r in rows if (r["section"], r["work"]) == key][
-            :2
+        rivals = [
+            r for r in rows if (r["section"], r["work"]) == key and r["baseline"] != "one read"
         ]
-        headlines.append([title, *(f"{r:.0f}×" if r >= 10 else f"{r:.1f}×" for r in (usual, best))])
-    write("headlines", table(["Work", "Over the usual NumPy", "Over the best NumPy"], headlines))
+        best = min(rivals, key=lambda row: row["theirs"])
+        headlines.append([title, duration(best["ours"]), speed_up(best), best["baseline"]])
+    write("headlines", table(["Work", "Time", "Speed-up", "Over the best rival"], headlines))
     write("machine", machine())
 
 
@@ -84,7 +85,8 @@ PARTS = {
     "memory": lambda: growth.speed_up(ROOT / "docs/images/speed_up.png"),
     "certificates": growth.certificates,
     "large": growth.ten_times_usual,
-    "peers": peers.thresholds,
+    "binning": binning.accuracy,
+    "binning_speed": binning.speed,
     "costs": peers.costs,
     "guarantees": peers.guarantees,
     "selective": peers.selective,

@@ -2,6 +2,11 @@
 
 import timeit
 import tracemalloc
+from importlib.metadata import version
+
+
+def named(package, text=""):
+    return f"{package} {version(package)} {text}".strip()
 
 
 def duration(seconds):

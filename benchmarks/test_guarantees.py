@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import erm_fast as ef
-from tests.helpers import peak_bytes
 
 from . import samples
+from .report import peak_memory
 
 SECTION, ROWS = "Guarantees", 10**7
 
@@ -16,7 +16,7 @@ def test_precision(race, shape):
     x, y = samples.sample(shape, ROWS)
     ours = partial(ef.control_threshold, x, y, min_precision=0.85)
     assert ours().precision > 0.85
-    assert peak_bytes(ours) < 30 * ROWS
+    assert peak_memory(ours) < 30 * ROWS
     rivals = {"np.sort": (partial(np.sort, x), 1 / 2)}
     race(SECTION, f"precision, n = 1e7, {shape}", ours, rivals, unchecked=rivals)
 
