@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from erm_fast._inputs.scales import Scale, levels_of
+from erm_fast._inputs.scales import Scale, from_ranks, levels_of, order_note, show_on
 from erm_fast._utils.types import Array
 
 
@@ -17,13 +17,49 @@ class Affine(NamedTuple):
     intercept: float
 
 
+class Condition(NamedTuple):
+    """Compares the k-th of a geometry's `features` with a value, which is a rank for levels."""
+
+    k: int
+    sign: str  #: "<", "<=", ">=" or ">"
+    value: Any
+
+
+class Region(NamedTuple):
+    """The points that meet every condition, and whether the rule flags them."""
+
+    conditions: tuple[Condition, ...]
+    flagged: bool
+
+    def ends(self, k: int) -> "Ends":
+        """A later condition on the same side of a feature is the tighter one."""
+        last = {c.sign[0]: c for c in self.conditions if c.k == k}
+        return Ends(last.get(">"), last.get("<"))
+
+
+class Ends(NamedTuple):
+    low: Condition | None
+    high: Condition | None
+
+
+def describe_region(region: Region, names: Sequence[str], scales: Sequence[Scale | None]) -> str:
+    """Its conditions in words, given each feature's name and scale. Empty if it has none."""
+    phrases = []
+    for k in dict.fromkeys(condition.k for condition in region.conditions):
+        ends = [end for end in region.ends(k) if end is not None]
+        values = [show_on(from_ranks(end.value, scales[k]), scales[k]) for end in ends]
+        start = f"{values[0]} {ends[0].sign.replace('>', '<')} " if len(ends) == 2 else ""
+        phrases.append(f"{start}{names[k]} {ends[-1].sign} {values[-1]}{order_note(scales[k])}")
+    return " and ".join(phrases)
+
+
 class Geometry(NamedTuple):
     """A rule describes itself in as many of these terms as apply to it.
 
     A feature with declared levels is described in ranks, which count its levels from 0: `predict`
-    takes ranks, and `breakpoints` and `box` hold them. To get a caller's table in those terms, read
-    it with `column_or_table(x, name, features.read_query)` and pass the column of the k-th feature
-    through `features.on_scale(column, geometry.scale(k), name)`.
+    takes ranks, and `breakpoints`, `box` and `regions` hold them. To get a caller's table in those
+    terms, read it with `column_or_table(x, name, features.read_query)` and pass the column of the
+    k-th feature through `features.on_scale(column, geometry.scale(k), name)`.
     """
 
     #: The columns of the table that was fitted, and those of them that the rule reads.
@@ -44,6 +80,8 @@ class Geometry(NamedTuple):
     scales: Sequence[Scale | None] = ()
     #: The names of all `n_features` columns, if they had any.
     names: Sequence[str | int] = ()
+    #: A tree's leaves, from left to right. Each one's first condition is the root's.
+    regions: Sequence[Region] = ()
 
     def scale(self, k: int) -> Scale | None:
         """The scale of the k-th of `features`."""

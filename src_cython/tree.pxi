@@ -1,0 +1,300 @@
+# The search for the root of the best two-level tree. Losses are in whole units of cost.
+
+cimport tree
+from cpython.mem cimport PyMem_Free
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t
+from libc.string cimport memset
+
+from columns cimport BLOCK, block_at
+from labels cimport POSITIVE, labels_t
+from tree cimport (
+    LEFT, MAX_CODES, RIGHT, bucket_tally_t, coded_column_t, edge_limits_t, pair_work_t,
+)
+
+from erm_fast._utils.kernel_types import BestRoot
+
+
+cdef char *cleared(memory_t *memory, size_t size) except NULL nogil:
+    return <char *>memset(reserve(memory, size), 0, size)
+
+
+cdef pair_work_t *new_pair_work(memory_t *memory) except NULL nogil:
+    cdef pair_work_t *work = <pair_work_t *>reserve(memory, sizeof(pair_work_t))
+    memset(work.grids, 0, sizeof(work.grids))
+    return work
+
+
+@cython.final
+cdef class TreeTable:
+    """Columns coded in up to `buckets` buckets, and limits on the trees rooted in each.
+
+    `prices` holds, for each class, the (fraction, exponent) whose ldexp is the share of the cap
+    that a row of weight 1 costs. Call `code_rows` on all rows, and then `limit_pairs` on all pairs.
+    Threads may share either step.
+    """
+    cdef tree.tree_rows_t rows
+    cdef coded_column_t *columns
+    cdef edge_limits_t *limits
+    cdef Py_ssize_t width, coded
+    cdef list held
+    cdef uint8_t[::1] claimed
+    cdef memory_t gains, classes, codes, column_memory, limit_memory
+    #: False if a label or a weight is invalid, or no row is left. Nothing else then works.
+    cdef readonly bint valid
+
+    def __cinit__(self, list columns not None, y, weights, pair, prices, int buckets):
+        cdef labels_t labels
+        cdef double fractions[2]
+        cdef int exponents[2]
+        cdef uint32_t picks[MAX_CODES * tree.SAMPLES_A_BUCKET]
+        cdef int count = 0
+        cdef Py_ssize_t j, d = len(columns)
+        _labels = open_labels(y, weights, pair, &labels)
+        cdef Py_ssize_t n = labels.y.length
+        require(0 < n < INT32_MAX and d > 0, "too few or too many rows or columns")
+        require(0 < buckets < MAX_CODES, "too few or too many buckets")
+        (fractions[0], exponents[0]), (fractions[1], exponents[1]) = prices
+        require(0 < fractions[0] < 1 and 0 < fractions[1] < 1, "a price is out of range")
+        self.columns = <coded_column_t *>cleared(&self.column_memory, d * sizeof(coded_column_t))
+        self.limits = new_limits(&self.limit_memory, d)
+        self.held = [open_column(columns[j], &self.columns[j].x) for j in range(d)]
+        reserve(&self.codes, d * n)
+        for j in range(d):
+            require(self.columns[j].x.length == n, "x and y differ in length")
+            self.columns[j].codes = <uint8_t *>self.codes.data + j * n
+        self.width, self.rows.n, self.rows.weighted = d, n, labels.weighted
+        self.rows.gains = <int64_t *>reserve(&self.gains, n * sizeof(int64_t))
+        self.rows.classes = <uint8_t *>reserve(&self.classes, n)
+        self.claimed = zeros(self.n_blocks, np.uint8)
+        with nogil:
+            if tree.price_rows(&self.rows, &labels, fractions, exponents):
+                count = tree.sample_rows(&self.rows, buckets * tree.SAMPLES_A_BUCKET, picks)
+            for j in range(d if count else 0):
+                tree.shape_buckets(self.columns + j, picks, count, buckets)
+        self.valid = count > 0
+
+    def __dealloc__(self):
+        PyMem_Free(self.gains.data)
+        PyMem_Free(self.classes.data)
+        PyMem_Free(self.codes.data)
+        PyMem_Free(self.column_memory.data)
+        PyMem_Free(self.limit_memory.data)
+
+    @property
+    def n_blocks(self):
+        return (self.rows.n + BLOCK - 1) // BLOCK
+
+    @property
+    def cap(self):
+        """In units. No row costs more."""
+        return (<object>1) << self.rows.unit_exponent
+
+    @property
+    def dearest(self):
+        """The greatest cost of a row, in units."""
+        return self.rows.dearest
+
+    def used_rows(self):
+        """The mask of the rows that are not left out."""
+        require(self.valid, "the sample is invalid")
+        result = empty(self.rows.n, np.uint8)
+        cdef uint8_t[::1] used = result
+        cdef uint8_t *out = &used[0]
+        cdef const uint8_t *classes = self.rows.classes
+        cdef Py_ssize_t i
+        for i in range(used.shape[0]):
+            out[i] = classes[i] <= POSITIVE
+        return result.view(bool)
+
+    def code_rows(self, Py_ssize_t start, Py_ssize_t stop):
+        """Code these blocks of rows, in every column."""
+        require(self.valid and 0 <= start <= stop <= self.n_blocks, "no such blocks")
+        cdef Py_ssize_t block, j, first
+        cdef int b
+        # The buckets' sizes later say how much room their rows need.
+        for block in range(start, stop):
+            require(not self.claimed[block], "a block is coded twice")
+            self.claimed[block] = True
+        cdef memory_t memory = memory_t(NULL, 0)
+        cdef bucket_tally_t *tallies = <bucket_tally_t *>cleared(
+            &memory, self.width * sizeof(bucket_tally_t)
+        )
+        with nogil:
+            # Block by block, since the columns may share cache lines.
+            for block in range(start, stop):
+                first = block * BLOCK
+                for j in range(self.width):
+                    tree.code_block(
+                        self.columns + j, self.rows.classes, first, block_at(first, self.rows.n),
+                        tallies + j,
+                    )
+        for j in range(self.width):
+            for b in range(self.columns[j].buckets):
+                self.columns[j].sizes[b] += tallies[j].rows[b]
+                self.columns[j].mixed[b] |= tallies[j].strangers[b] > 0
+        self.coded += stop - start
+        PyMem_Free(memory.data)
+
+    cdef int require_coded(self) except -1:
+        return require(self.valid and self.coded == self.n_blocks, "some rows are not coded")
+
+    def limit_pairs(self, Py_ssize_t start, Py_ssize_t stop):
+        """Take in these pairs of columns, counted as (0, 0), (1, 0), (1, 1), (2, 0) and so on."""
+        self.require_coded()
+        require(0 <= start <= stop <= self.width * (self.width + 1) // 2, "no such pairs")
+        cdef memory_t work_memory = memory_t(NULL, 0), limit_memory = memory_t(NULL, 0)
+        cdef const coded_column_t *columns = self.columns
+        cdef edge_limits_t *found
+        cdef pair_work_t *work
+        cdef Py_ssize_t j = 0, k = start
+        try:
+            with nogil:
+                work, found = new_pair_work(&work_memory), new_limits(&limit_memory, self.width)
+                for _ in range(start, stop):
+                    while k > j:
+                        j, k = j + 1, k - j - 1
+                    tree.fill_grids(work, &self.rows, columns + j, columns + k)
+                    tree.lower_limits(&work.grids[0], columns + k, columns + j, found + k)
+                    tree.lower_limits(&work.grids[1], columns + j, columns + k, found + j)
+                    k += 1
+            keep_least(self.limits, found, j + 1)
+        finally:
+            PyMem_Free(work_memory.data)
+            PyMem_Free(limit_memory.data)
+
+    def reached(self):
+        """A loss that some tree is sure to reach."""
+        self.require_coded()
+        cdef int64_t least = INT32_MAX
+        cdef Py_ssize_t j
+        cdef int e
+        for j in range(self.width):
+            for e in range(self.columns[j].buckets):
+                least = min(
+                    least,
+                    <int64_t>self.limits[j].reached[<int>LEFT][e]
+                    + self.limits[j].reached[<int>RIGHT][e],
+                )
+        return (least + tree.COARSE_SLACK) << tree.COARSE_SHIFT
+
+    def lower_limit(self, Py_ssize_t column):
+        """A loss that no tree with its root on this column can beat."""
+        self.require_coded()
+        require(0 <= column < self.width, "no such column")
+        cdef int64_t least = INT32_MAX
+        cdef int a
+        for a in range(self.columns[column].buckets):
+            least = min(least, tree.bucket_limit(self.columns + column, self.limits + column, a))
+        return least << tree.COARSE_SHIFT
+
+
+cdef edge_limits_t *new_limits(memory_t *memory, Py_ssize_t width) except NULL nogil:
+    """Each starts above any coarse loss."""
+    cdef size_t size = width * sizeof(edge_limits_t)
+    return <edge_limits_t *>memset(reserve(memory, size), 0x3F, size)
+
+
+cdef void keep_least(edge_limits_t *limits, const edge_limits_t *others, Py_ssize_t width) noexcept:
+    cdef int32_t *kept = <int32_t *>limits
+    cdef const int32_t *given = <const int32_t *>others
+    cdef size_t i
+    for i in range(width * sizeof(edge_limits_t) // sizeof(int32_t)):
+        kept[i] = min(kept[i], given[i])
+
+
+@cython.final
+cdef class RootSweep:
+    """One thread's search of the trees rooted on `column` that lose `ceiling` or less.
+
+    Call `try_children` on all columns, and then `best_roots`.
+    """
+    cdef TreeTable table
+    cdef tree.sweep_t sweep
+    cdef pair_work_t *work
+    cdef Py_ssize_t column
+    cdef int64_t ceiling
+    cdef uint8_t[:, ::1] tried
+    cdef memory_t pair_memory, by_root, by_child, slot_of, cuts, best_gains, sorted, slots, nodes
+
+    def __cinit__(self, TreeTable table not None, Py_ssize_t column, int64_t ceiling):
+        table.require_coded()
+        require(0 <= column < table.width, "no such column")
+        require(0 <= ceiling <= <int64_t>1 << tree.COST_BITS, "the ceiling is out of range")
+        self.table, self.column, self.ceiling = table, column, ceiling
+        self.tried = zeros((2, table.width), np.uint8)
+        cdef tree.sweep_t *s = &self.sweep
+        s.rows, s.root = &table.rows, table.columns + column
+        tree.open_buckets(s, table.limits + column, ceiling >> tree.COARSE_SHIFT)
+        cdef tree.sort_size_t size = tree.sort_size(s.root, s.open)
+        cdef size_t n = s.rows.n, most_cuts = size.rows + MAX_CODES
+        s.by_root.rows = <uint32_t *>reserve(&self.by_root, (n + 1) * sizeof(uint32_t))
+        s.cuts = <uint32_t *>reserve(&self.cuts, most_cuts * sizeof(uint32_t))
+        s.best_gains[0] = <int64_t *>reserve(&self.best_gains, 2 * most_cuts * sizeof(int64_t))
+        s.best_gains[1] = s.best_gains[0] + most_cuts
+        with nogil:
+            self.work = new_pair_work(&self.pair_memory)
+            s.slot_of = <uint32_t *>cleared(&self.slot_of, n * sizeof(uint32_t))
+            self.make_room_to_sort(size)
+            tree.list_cuts(s)
+
+    def __dealloc__(self):
+        PyMem_Free(self.pair_memory.data)
+        PyMem_Free(self.by_root.data)
+        PyMem_Free(self.by_child.data)
+        PyMem_Free(self.slot_of.data)
+        PyMem_Free(self.cuts.data)
+        PyMem_Free(self.best_gains.data)
+        PyMem_Free(self.sorted.data)
+        PyMem_Free(self.slots.data)
+        PyMem_Free(self.nodes.data)
+
+    cdef int make_room_to_sort(self, tree.sort_size_t size) except -1 nogil:
+        self.sweep.sorted = <tree.keyed_row_t *>reserve(
+            &self.sorted, 2 * size.largest * sizeof(tree.keyed_row_t)
+        )
+        return 0
+
+    cdef int try_child(self, Py_ssize_t k) except -1 nogil:
+        cdef tree.sweep_t *s = &self.sweep
+        cdef const coded_column_t *child = self.table.columns + k
+        cdef tree.survivors_t survivors
+        cdef int side
+        tree.fill_grids(self.work, s.rows, child, s.root)
+        if not tree.find_survivors(&self.work.grids[0], s.root, child, &s.allowance, &survivors):
+            return 0
+        cdef tree.sort_size_t size = tree.sort_size(child, survivors.buckets)
+        self.make_room_to_sort(size)
+        s.by_child.rows = <uint32_t *>reserve(&self.by_child, (size.rows + 1) * sizeof(uint32_t))
+        cdef size_t width = tree.prefix_tree_width(tree.assign_slots(s, child, survivors.buckets))
+        s.tree.width = width
+        s.tree.slots = <int64_t *>reserve(&self.slots, width * tree.NODE_SLOTS * sizeof(int64_t))
+        s.tree.nodes = <tree.prefixes_t *>reserve(&self.nodes, 2 * width * sizeof(tree.prefixes_t))
+        for side in range(2):
+            self.tried[side, k] = tree.sweep_side(s, side, survivors.edges[side])
+        return 0
+
+    def try_children(self, Py_ssize_t start, Py_ssize_t stop):
+        """Let either child split on any of these columns."""
+        require(0 <= start <= stop <= self.table.width, "no such columns")
+        cdef Py_ssize_t k
+        with nogil:
+            for k in range(start, stop):
+                self.try_child(k)
+
+    def best_roots(self, double tolerance):
+        """A `BestRoot` for each shape of tree that is within the ceiling."""
+        require(0 <= tolerance <= 1, "the tolerance is out of range")
+        cdef tree.best_root_t best[tree.N_SHAPES]
+        cdef int shape
+        with nogil:
+            tree.choose_cuts(&self.sweep, self.ceiling, tolerance, best)
+        left, right = [np.flatnonzero(side) for side in np.asarray(self.tried)]
+        return [
+            BestRoot(
+                best[shape].loss, self.column, best[shape].place, best[shape].row,
+                None if shape == tree.RIGHT_SPLITS else left,
+                None if shape == tree.LEFT_SPLITS else right,
+            )
+            for shape in range(tree.N_SHAPES)
+            if best[shape].place
+        ]
