@@ -23,7 +23,7 @@ cdef extern from "tree_rows.h" nogil:
     ctypedef struct bucket_tally_t:
         uint32_t rows[MAX_CODES]
         uint32_t strangers[MAX_CODES]
-    ctypedef struct keyed_row_t:
+    ctypedef struct keyed_t:
         pass
     bint price_rows(tree_rows_t *, const labels_t *, const double *, const int *)
     int sample_rows(const tree_rows_t *, int, uint32_t *)
@@ -44,8 +44,7 @@ cdef extern from "tree_bounds.h" nogil:
     ctypedef struct allowance_t:
         pass
     ctypedef struct survivors_t:
-        int32_t edges[2][MAX_CODES]
-        uint8_t buckets[MAX_CODES]
+        int32_t farthest
     void fill_grids(
         pair_work_t *, const tree_rows_t *, const coded_column_t *, const coded_column_t *
     )
@@ -53,7 +52,7 @@ cdef extern from "tree_bounds.h" nogil:
         const grid_t *, const coded_column_t *, const coded_column_t *, edge_limits_t *
     )
     int64_t bucket_limit(const coded_column_t *, const edge_limits_t *, int)
-    bint find_survivors(
+    void find_survivors(
         const grid_t *, const coded_column_t *, const coded_column_t *, const allowance_t *,
         survivors_t *,
     )
@@ -74,27 +73,27 @@ cdef extern from "prefix_tree.h" nogil:
 cdef extern from "tree_sweep.h" nogil:
     enum:
         LEFT_SPLITS, RIGHT_SPLITS, N_SHAPES
-    ctypedef struct bucketed_t:
-        uint32_t *rows
     ctypedef struct sweep_t:
         const tree_rows_t *rows
         const coded_column_t *root
         allowance_t allowance
-        uint8_t open[MAX_CODES]
-        bucketed_t by_root, by_child
+        uint32_t *order
         uint32_t *cuts
         int64_t *best_gains[2]
-        uint32_t *slot_of
-        keyed_row_t *sorted
+        uint32_t *picks
+        uint32_t *slots
+        keyed_t *sorted
         prefix_tree_t tree
     ctypedef struct sort_size_t:
         size_t rows, largest
     ctypedef struct best_root_t:
         int64_t loss
         uint32_t place, row
-    sort_size_t sort_size(const coded_column_t *, const uint8_t *)
-    void open_buckets(sweep_t *, const edge_limits_t *, int64_t)
+    sort_size_t open_buckets(sweep_t *, const edge_limits_t *, int64_t)
     void list_cuts(sweep_t *)
-    uint32_t assign_slots(sweep_t *, const coded_column_t *, const uint8_t *)
-    bint sweep_side(sweep_t *, int, const int32_t *)
+    size_t lay_out_picks(sweep_t *, const coded_column_t *, const survivors_t *)
+    size_t pick_places(sweep_t *, const coded_column_t *, int side, const survivors_t *)
+    uint32_t assign_slots(sweep_t *, const coded_column_t *, int side, const survivors_t *)
+    bint survives(const sweep_t *, int side, int bucket, const survivors_t *)
+    void sweep_side(sweep_t *, int side, const survivors_t *)
     void choose_cuts(const sweep_t *, int64_t, double, best_root_t *)

@@ -213,73 +213,87 @@ cdef class RootSweep:
     cdef pair_work_t *work
     cdef Py_ssize_t column
     cdef int64_t ceiling
-    cdef uint8_t[:, ::1] tried
-    cdef memory_t pair_memory, by_root, by_child, slot_of, cuts, best_gains, sorted, slots, nodes
+    #: Whether each child column survived, on each side of each bucket of the root.
+    cdef uint8_t[:, :, ::1] survived
+    cdef memory_t pair_memory, order, cuts, best_gains, picks, slots, sorted, tree_slots, nodes
 
     def __cinit__(self, TreeTable table not None, Py_ssize_t column, int64_t ceiling):
         table.require_coded()
         require(0 <= column < table.width, "no such column")
         require(0 <= ceiling <= <int64_t>1 << tree.COST_BITS, "the ceiling is out of range")
         self.table, self.column, self.ceiling = table, column, ceiling
-        self.tried = zeros((2, table.width), np.uint8)
+        self.survived = zeros((table.width, 2, MAX_CODES), np.uint8)
         cdef tree.sweep_t *s = &self.sweep
         s.rows, s.root = &table.rows, table.columns + column
-        tree.open_buckets(s, table.limits + column, ceiling >> tree.COARSE_SHIFT)
-        cdef tree.sort_size_t size = tree.sort_size(s.root, s.open)
+        cdef tree.sort_size_t size = tree.open_buckets(
+            s, table.limits + column, ceiling >> tree.COARSE_SHIFT
+        )
         cdef size_t n = s.rows.n, most_cuts = size.rows + MAX_CODES
-        s.by_root.rows = <uint32_t *>reserve(&self.by_root, (n + 1) * sizeof(uint32_t))
+        s.order = <uint32_t *>reserve(&self.order, n * sizeof(uint32_t))
+        s.slots = <uint32_t *>reserve(&self.slots, n * sizeof(uint32_t))
         s.cuts = <uint32_t *>reserve(&self.cuts, most_cuts * sizeof(uint32_t))
         s.best_gains[0] = <int64_t *>reserve(&self.best_gains, 2 * most_cuts * sizeof(int64_t))
         s.best_gains[1] = s.best_gains[0] + most_cuts
+        self.make_room_to_sort(size.largest)
+        self.work = new_pair_work(&self.pair_memory)
         with nogil:
-            self.work = new_pair_work(&self.pair_memory)
-            s.slot_of = <uint32_t *>cleared(&self.slot_of, n * sizeof(uint32_t))
-            self.make_room_to_sort(size)
             tree.list_cuts(s)
 
     def __dealloc__(self):
         PyMem_Free(self.pair_memory.data)
-        PyMem_Free(self.by_root.data)
-        PyMem_Free(self.by_child.data)
-        PyMem_Free(self.slot_of.data)
+        PyMem_Free(self.order.data)
         PyMem_Free(self.cuts.data)
         PyMem_Free(self.best_gains.data)
-        PyMem_Free(self.sorted.data)
+        PyMem_Free(self.picks.data)
         PyMem_Free(self.slots.data)
+        PyMem_Free(self.sorted.data)
+        PyMem_Free(self.tree_slots.data)
         PyMem_Free(self.nodes.data)
 
-    cdef int make_room_to_sort(self, tree.sort_size_t size) except -1 nogil:
-        self.sweep.sorted = <tree.keyed_row_t *>reserve(
-            &self.sorted, 2 * size.largest * sizeof(tree.keyed_row_t)
-        )
+    cdef int make_room_to_sort(self, size_t rows) except -1 nogil:
+        self.sweep.sorted = <tree.keyed_t *>reserve(&self.sorted, 2 * rows * sizeof(tree.keyed_t))
         return 0
 
-    cdef int try_child(self, Py_ssize_t k) except -1 nogil:
+    cdef int try_side(self, Py_ssize_t k, int side, const tree.survivors_t *found) except -1 nogil:
         cdef tree.sweep_t *s = &self.sweep
         cdef const coded_column_t *child = self.table.columns + k
-        cdef tree.survivors_t survivors
-        cdef int side
-        tree.fill_grids(self.work, s.rows, child, s.root)
-        if not tree.find_survivors(&self.work.grids[0], s.root, child, &s.allowance, &survivors):
-            return 0
-        cdef tree.sort_size_t size = tree.sort_size(child, survivors.buckets)
-        self.make_room_to_sort(size)
-        s.by_child.rows = <uint32_t *>reserve(&self.by_child, (size.rows + 1) * sizeof(uint32_t))
-        cdef size_t width = tree.prefix_tree_width(tree.assign_slots(s, child, survivors.buckets))
+        cdef size_t picks = tree.lay_out_picks(s, child, found)
+        s.picks = <uint32_t *>reserve(&self.picks, picks * sizeof(uint32_t))
+        self.make_room_to_sort(tree.pick_places(s, child, side, found))
+        cdef size_t width = tree.prefix_tree_width(tree.assign_slots(s, child, side, found))
         s.tree.width = width
-        s.tree.slots = <int64_t *>reserve(&self.slots, width * tree.NODE_SLOTS * sizeof(int64_t))
+        s.tree.slots = <int64_t *>reserve(
+            &self.tree_slots, width * tree.NODE_SLOTS * sizeof(int64_t)
+        )
         s.tree.nodes = <tree.prefixes_t *>reserve(&self.nodes, 2 * width * sizeof(tree.prefixes_t))
-        for side in range(2):
-            self.tried[side, k] = tree.sweep_side(s, side, survivors.edges[side])
+        tree.sweep_side(s, side, found)
+        cdef int a
+        for a in range(s.root.buckets):
+            self.survived[k, side, a] = tree.survives(s, side, a, found)
         return 0
 
     def try_children(self, Py_ssize_t start, Py_ssize_t stop):
         """Let either child split on any of these columns."""
         require(0 <= start <= stop <= self.table.width, "no such columns")
+        cdef tree.sweep_t *s = &self.sweep
+        cdef const coded_column_t *child
+        cdef tree.survivors_t found[2]
         cdef Py_ssize_t k
+        cdef int side
         with nogil:
             for k in range(start, stop):
-                self.try_child(k)
+                child = self.table.columns + k
+                tree.fill_grids(self.work, s.rows, child, s.root)
+                tree.find_survivors(&self.work.grids[0], s.root, child, &s.allowance, found)
+                for side in range(2):
+                    if found[side].farthest:
+                        self.try_side(k, side, found + side)
+
+    cdef list candidates(self, int side, uint32_t row):
+        """The child columns that survived where the root cuts just below this row."""
+        cdef int a = self.sweep.root.codes[row] >> 1
+        cdef Py_ssize_t k
+        return [k for k in range(self.table.width) if self.survived[k, side, a]]
 
     def best_roots(self, double tolerance):
         """A `BestRoot` for each shape of tree that is within the ceiling."""
@@ -288,12 +302,11 @@ cdef class RootSweep:
         cdef int shape
         with nogil:
             tree.choose_cuts(&self.sweep, self.ceiling, tolerance, best)
-        left, right = [np.flatnonzero(side) for side in np.asarray(self.tried)]
         return [
             BestRoot(
                 best[shape].loss, self.column, best[shape].place, best[shape].row,
-                None if shape == tree.RIGHT_SPLITS else left,
-                None if shape == tree.LEFT_SPLITS else right,
+                None if shape == tree.RIGHT_SPLITS else self.candidates(LEFT, best[shape].row),
+                None if shape == tree.LEFT_SPLITS else self.candidates(RIGHT, best[shape].row),
             )
             for shape in range(tree.N_SHAPES)
             if best[shape].place

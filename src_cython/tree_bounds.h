@@ -36,46 +36,77 @@ typedef struct {
     int32_t reached[2][MAX_CODES]; /* some stump does this well */
 } edge_limits_t;
 
-INLINE int fill_grids_loop(pair_work_t *work, const tree_rows_t *rows, const coded_column_t *first,
-                           const coded_column_t *second) {
-    const int width = 2 * (second->buckets + 1), size = (first->buckets + 1) * width;
+/* Adds up the rows in each cell, as counts in `cells` or as costs in `sums`. */
+INLINE void count_cells(pair_work_t *work, const tree_rows_t *rows, const uint8_t *first,
+                        const uint8_t *second, uint16_t width) {
     uint32_t *cells = work->cells;
-    if (rows->weighted)
-        memset(work->sums, 0, size * sizeof *work->sums);
-    else
-        memset(cells, 0, size * sizeof *cells);
     for (ptrdiff_t start = 0; start < (ptrdiff_t)rows->n; start += BLOCK) {
-        const int count = block_at(start, rows->n);
-        const uint8_t *across = first->codes + start, *along = second->codes + start;
-        uint16_t places[BLOCK];
-        for (int i = 0; i < count; i++) places[i] = (uint16_t)((across[i] >> 1) * width + along[i]);
-        int i = 0;
-        if (rows->weighted)
-            for (; i < count; i++) work->sums[places[i]] += llabs(rows->gains[start + i]);
-        for (; i + 4 <= count; i += 4)
-            cells[places[i]]++, cells[places[i + 1]]++, cells[places[i + 2]]++, cells[places[i + 3]]++;
-        for (; i < count; i++) cells[places[i]]++;
+        const ptrdiff_t count = block_at(start, rows->n);
+        const int64_t *gains = rows->gains + start;
+        uint16_t at[BLOCK];
+        ptrdiff_t i;
+        for (i = 0; i < count; i++)
+            at[i] = (uint16_t)((first[start + i] >> 1) * width + second[start + i]);
+        if (rows->weighted) {
+            for (i = 0; i < count; i++) work->sums[at[i]] += llabs(gains[i]);
+            continue;
+        }
+        for (i = 0; i + 8 <= count; i += 8)
+            for (ptrdiff_t j = 0; j < 8; j++) cells[at[i + j]]++;
+        for (; i < count; i++) cells[at[i]]++;
     }
+}
+
+/* Leaves the coarse cost of each class in the first `size` cells. */
+INLINE void coarsen_cells(pair_work_t *work, const tree_rows_t *rows, ptrdiff_t size) {
+    const uint64_t neg = rows->class_costs[NEGATIVE], pos = rows->class_costs[POSITIVE];
+    uint32_t *cells = work->cells;
     if (rows->weighted) {
-        for (int i = 0; i < size; i++) cells[i] = (uint32_t)(work->sums[i] >> COARSE_SHIFT);
+        for (ptrdiff_t i = 0; i < size; i++) cells[i] = (uint32_t)(work->sums[i] >> COARSE_SHIFT);
+    } else if (rows->n <= COARSE_SLACK) {
+        /* Rounding each row is quicker than rounding each cell, and here loses no more. */
+        const uint32_t each_neg = (uint32_t)(neg >> COARSE_SHIFT);
+        const uint32_t each_pos = (uint32_t)(pos >> COARSE_SHIFT);
+        for (ptrdiff_t i = 0; i < size; i += 2) cells[i] *= each_neg, cells[i + 1] *= each_pos;
     } else {
-        const uint64_t neg = rows->class_costs[NEGATIVE], pos = rows->class_costs[POSITIVE];
-        for (int i = 0; i < size; i += 2) {
+        for (ptrdiff_t i = 0; i < size; i += 2) {
             cells[i] = (uint32_t)(cells[i] * neg >> COARSE_SHIFT);
             cells[i + 1] = (uint32_t)(cells[i + 1] * pos >> COARSE_SHIFT);
         }
     }
-    /* Both classes are added as one word. Row 0 and column 0 of a grid are always 0. */
-    const int height = first->buckets, length = second->buckets;
-    for (int a = 0; a < height; a++) {
-        uint64_t run = 0, cell, sum;
-        for (int b = 0; b < length; b++) {
-            memcpy(&cell, cells + a * width + 2 * b, sizeof cell);
-            memcpy(&sum, &work->grids[0].at[a][b + 1], sizeof sum);
-            sum += run += cell;
-            memcpy(&work->grids[0].at[a + 1][b + 1], &sum, sizeof sum);
-            memcpy(&work->grids[1].at[b + 1][a + 1], &sum, sizeof sum);
+}
+
+/* Adds both classes as one word, and writes the new sum in both grids. */
+INLINE uint64_t add_cell(uint64_t sum, const uint32_t *cell, costs_t *along, costs_t *across) {
+    uint64_t both;
+    memcpy(&both, cell, sizeof both);
+    sum += both;
+    memcpy(along, &sum, sizeof sum), memcpy(across, &sum, sizeof sum);
+    return sum;
+}
+
+/* Row 0 and column 0 of a grid must be 0 already. */
+INLINE int fill_grids_loop(pair_work_t *work, const tree_rows_t *rows, const coded_column_t *first,
+                           const coded_column_t *second) {
+    const ptrdiff_t height = first->buckets, length = second->buckets, width = 2 * (length + 1);
+    if (rows->weighted)
+        memset(work->sums, 0, (height + 1) * width * sizeof *work->sums);
+    else
+        memset(work->cells, 0, (height + 1) * width * sizeof *work->cells);
+    count_cells(work, rows, first->codes, second->codes, (uint16_t)width);
+    coarsen_cells(work, rows, height * width);
+    for (ptrdiff_t a = 0; a < height; a++) {
+        uint32_t *row = work->cells + a * width;
+        costs_t *along = work->grids[0].at[a + 1] + 1, (*across)[GRID_PITCH] = work->grids[1].at + 1;
+        if (a) {
+            INDEPENDENT for (ptrdiff_t i = 0; i < width; i++) row[i] += row[i - width];
         }
+        uint64_t sum = 0;
+        ptrdiff_t b = 0;
+        for (; b + 8 <= length; b += 8)
+            for (ptrdiff_t j = 0; j < 8; j++)
+                sum = add_cell(sum, row + 2 * (b + j), along + b + j, across[b + j] + a + 1);
+        for (; b < length; b++) sum = add_cell(sum, row + 2 * b, along + b, across[b] + a + 1);
     }
     return 0;
 }
@@ -147,32 +178,39 @@ typedef struct {
     int32_t at[2][MAX_CODES];
 } allowance_t;
 
-/* Where a stump on one child column may be within its allowance. */
+/* Where a stump on one child column may be within its allowance, on one side of the root. */
 typedef struct {
-    int32_t edges[2][MAX_CODES];
-    uint8_t buckets[MAX_CODES]; /* of the child's column */
+    int32_t edges[MAX_CODES]; /* of the root */
+    /* For each bucket of the child: only rows in this many of the root's buckets, counted from
+     * that side's end, are on the side when a cut in it survives. */
+    int32_t reach[MAX_CODES];
+    int32_t farthest;
 } survivors_t;
 
-/* Returns whether any bucket survives. */
+INLINE int32_t greater(int32_t a, int32_t b) { return a > b ? a : b; }
+
+/* Fills in `survivors` for both sides. */
 INLINE int find_survivors_loop(const grid_t *grid, const coded_column_t *root,
                                const coded_column_t *child, const allowance_t *allowance,
                                survivors_t *survivors) {
-    int32_t any = 0;
-    memset(survivors, 0, sizeof *survivors);
+    memset(survivors, 0, 2 * sizeof *survivors);
     for (int b = 0; b < child->buckets; b++) {
-        int32_t found = 0;
+        int32_t reach[2] = {0, 0};
         /* A spare edge can have a loss below 0, which as unsigned is beyond every allowance. */
         EACH_EDGE(b, b + child->mixed[b], {
-            const int32_t left = (uint32_t)losses.left < (uint32_t)(allowance->at[LEFT][e] + 1);
-            const int32_t right = (uint32_t)losses.right < (uint32_t)(allowance->at[RIGHT][e] + 1);
-            survivors->edges[LEFT][e] |= left;
-            survivors->edges[RIGHT][e] |= right;
-            found |= left | right;
+            const int32_t left = -((uint32_t)losses.left < (uint32_t)(allowance->at[LEFT][e] + 1));
+            const int32_t right = -((uint32_t)losses.right < (uint32_t)(allowance->at[RIGHT][e] + 1));
+            survivors[LEFT].edges[e] |= left;
+            survivors[RIGHT].edges[e] |= right;
+            reach[LEFT] = greater(reach[LEFT], left & (e + 1));
+            reach[RIGHT] = greater(reach[RIGHT], right & (last - e + 1));
         })
-        survivors->buckets[b] = (uint8_t)found;
-        any |= found;
+        for (int side = LEFT; side <= RIGHT; side++) {
+            survivors[side].reach[b] = lesser(reach[side], root->buckets);
+            survivors[side].farthest = greater(survivors[side].farthest, survivors[side].reach[b]);
+        }
     }
-    return any;
+    return 0;
 }
 DEFINE_DISPATCH(find_survivors,
                 (const grid_t *grid, const coded_column_t *root, const coded_column_t *child,

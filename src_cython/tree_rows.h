@@ -92,36 +92,41 @@ typedef struct {
     uint8_t *codes;
 } coded_column_t;
 
-#define COPY_PICKED(size) \
-    for (int i = 0; i < count; i++) memcpy(raw + i * size, x->data + (ptrdiff_t)rows[i] * x->stride, size)
+#define COPY_PICKED(size)                                                           \
+    for (int i = 0; i < count; i++) {                                               \
+        const ptrdiff_t row = order ? order[picks[i]] : picks[i];                   \
+        memcpy(raw + i * size, x->data + row * x->stride, size);                    \
+    }
 
-/* The keys of up to BLOCK rows from anywhere in a column. */
-static void read_keys_at(const column_t *x, const uint32_t *rows, int count, keyed_row_t *out) {
+static void read_picked(const column_t *x, const uint32_t *order, const uint32_t *picks, int count,
+                        keyed_t *out) {
     int64_t picked[BLOCK], scratch[BLOCK], keys[BLOCK];
     char *raw = (char *)picked;
     switch (x->size) {
-        case 1: COPY_PICKED(1); break;
-        case 2: COPY_PICKED(2); break;
-        case 4: COPY_PICKED(4); break;
-        default: COPY_PICKED(8);
+        case 1: COPY_PICKED(1) break;
+        case 2: COPY_PICKED(2) break;
+        case 4: COPY_PICKED(4) break;
+        default: COPY_PICKED(8)
     }
     column_t copy = *x;
     copy.data = raw, copy.stride = x->size;
     decode_keys(x, fetch(&copy, 0, count, NULL, (char *)scratch), count, keys);
-    for (int i = 0; i < count; i++) out[i].key = keys[i], out[i].row = rows[i];
+    for (int i = 0; i < count; i++) out[i].key = keys[i], out[i].item = picks[i];
 }
 
-/* `sorted` has room for twice as many rows. */
-static void sort_rows(const column_t *x, const uint32_t *rows, uint32_t count, keyed_row_t *sorted) {
+/* Sorts `picks`, which are rows, or else places in an `order` of the rows, by their values in x.
+ * `sorted` has room for twice as many. */
+static void sort_picks(const column_t *x, const uint32_t *order, const uint32_t *picks,
+                       uint32_t count, keyed_t *sorted) {
     for (ptrdiff_t start = 0; start < (ptrdiff_t)count; start += BLOCK)
-        read_keys_at(x, rows + start, block_at(start, count), sorted + start);
+        read_picked(x, order, picks + start, block_at(start, count), sorted + start);
     sort_by_key(sorted, sorted + count, count);
 }
 
 /* Lays up to `most` buckets of similar cost over a column. A common value gets its own. */
 static void shape_buckets(coded_column_t *column, const uint32_t *picks, int count, int most) {
-    keyed_row_t sample[2 * MAX_CODES * SAMPLES_A_BUCKET];
-    sort_rows(&column->x, picks, count, sample);
+    keyed_t sample[2 * MAX_CODES * SAMPLES_A_BUCKET];
+    sort_picks(&column->x, NULL, picks, count, sample);
     int b = 0;
     for (int start = 0; start < count; b++) {
         const int64_t first = sample[start].key;

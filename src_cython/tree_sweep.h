@@ -11,157 +11,170 @@
 /* Which children split. */
 enum { LEFT_SPLITS, RIGHT_SPLITS, BOTH_SPLIT, N_SHAPES };
 
-/* Rows in the order of a column's buckets. Bucket b runs from starts[b] to starts[b + 1]. */
-typedef struct {
-    uint32_t *rows;
-    uint32_t starts[MAX_CODES + 1];
-} bucketed_t;
-
 typedef struct {
     const tree_rows_t *rows;
     const coded_column_t *root;
     allowance_t allowance;
     uint8_t open[MAX_CODES]; /* whether each bucket of the root may hold the best cut */
-    bucketed_t by_root, by_child;
-    /* A cut is a place in `by_root`. Those of bucket a start at first_cuts[a]. */
+    /* The rows by the root's buckets, and by value in the open ones. A place is an index of this. */
+    uint32_t *order, starts[MAX_CODES + 1];
+    /* A cut is the place above it. Those of bucket a start at first_cuts[a]. */
     uint32_t *cuts, first_cuts[MAX_CODES + 1];
     int64_t *best_gains[2]; /* on each side of each cut */
-    uint32_t *slot_of;      /* of each row, in the prefix tree */
-    keyed_row_t *sorted;    /* room for twice the largest bucket that is sorted */
+    /* For one child at a time: the places to sort in each of its buckets, and the slot of each
+     * place in the prefix tree. */
+    uint32_t *picks, pick_starts[MAX_CODES], pick_counts[MAX_CODES], *slots;
+    keyed_t *sorted; /* room for twice the most rows that are sorted at once */
     prefix_tree_t tree;
 } sweep_t;
 
-/* How many rows there are to sort in some buckets, and the most in any one. */
+/* How many rows there may be to sort in some buckets, and the most in any one. */
 typedef struct {
     size_t rows, largest;
 } sort_size_t;
 
-static sort_size_t sort_size(const coded_column_t *column, const uint8_t *wanted) {
-    sort_size_t size = {0, 0};
-    for (int b = 0; b < column->buckets; b++) {
-        const size_t rows = wanted[b] && column->mixed[b] ? column->sizes[b] : 0;
-        size.rows += rows;
-        size.largest = rows > size.largest ? rows : size.largest;
-    }
-    return size;
-}
-
-/* Lists the rows of the `wanted` buckets that need sorting, or of every bucket if that is NULL.
- * The other rows all go to one spare entry at the end. */
-static void fill_buckets(const coded_column_t *column, uint32_t n, const uint8_t *wanted,
-                         bucketed_t *out) {
-    uint32_t cursors[MAX_CODES], steps[MAX_CODES] = {0}, *rows = out->rows;
-    out->starts[0] = 0;
-    for (int b = 0; b < column->buckets; b++) {
-        steps[b] = !wanted || (wanted[b] && column->mixed[b]);
-        out->starts[b + 1] = out->starts[b] + steps[b] * column->sizes[b];
-    }
-    for (int b = 0; b <= column->buckets; b++) cursors[b] = out->starts[steps[b] ? b : column->buckets];
-    const uint8_t *codes = column->codes;
-    for (uint32_t i = 0; i < n; i++) {
-        const int b = codes[i] >> 1;
-        rows[cursors[b]] = i;
-        cursors[b] += steps[b];
-    }
-}
-
-/* Leaves the rows of bucket b in `sorted`, by key, and returns how many there are. */
-static uint32_t sort_bucket(const coded_column_t *column, const bucketed_t *bucketed, int b,
-                            keyed_row_t *sorted) {
-    const uint32_t count = bucketed->starts[b + 1] - bucketed->starts[b];
-    sort_rows(&column->x, bucketed->rows + bucketed->starts[b], count, sorted);
-    return count;
+INLINE void count_in(sort_size_t *size, size_t rows) {
+    size->rows += rows;
+    size->largest = rows > size->largest ? rows : size->largest;
 }
 
 /* Opens the buckets of the root where a tree may lose `ceiling` or less, in coarse units. */
-static void open_buckets(sweep_t *s, const edge_limits_t *limits, int64_t ceiling) {
+static sort_size_t open_buckets(sweep_t *s, const edge_limits_t *limits, int64_t ceiling) {
+    sort_size_t size = {0, 0};
     memset(&s->allowance, -1, sizeof s->allowance);
     for (int a = 0; a < s->root->buckets; a++) {
-        s->open[a] = bucket_limit(s->root, limits, a) <= ceiling;
+        s->open[a] = s->root->sizes[a] && bucket_limit(s->root, limits, a) <= ceiling;
         if (!s->open[a]) continue;
         const int above = edge_above(s->root, a);
         const int32_t right = (int32_t)(ceiling - limits->lower[LEFT][a]);
         s->allowance.at[LEFT][a] = (int32_t)(ceiling - limits->lower[RIGHT][above]);
-        if (right > s->allowance.at[RIGHT][above]) s->allowance.at[RIGHT][above] = right;
+        s->allowance.at[RIGHT][above] = greater(s->allowance.at[RIGHT][above], right);
+        count_in(&size, s->root->mixed[a] ? s->root->sizes[a] : 0);
     }
+    return size;
 }
 
-/* Sorts the open buckets of the root, and puts a cut before each value but the least of all. */
+/* Puts the rows in order, with a cut before each value of an open bucket but the least of all. */
 static void list_cuts(sweep_t *s) {
-    uint32_t count = 0;
-    fill_buckets(s->root, s->rows->n, NULL, &s->by_root);
-    for (int a = 0; a < s->root->buckets; a++) {
-        const uint32_t start = s->by_root.starts[a];
+    const coded_column_t *root = s->root;
+    uint32_t cursors[MAX_CODES + 1], count = 0, *order = s->order;
+    s->starts[0] = 0;
+    for (int a = 0; a < root->buckets; a++) s->starts[a + 1] = s->starts[a] + root->sizes[a];
+    memcpy(cursors, s->starts, sizeof cursors);
+    for (uint32_t i = 0, n = s->rows->n; i < n; i++) order[cursors[root->codes[i] >> 1]++] = i;
+    for (int a = 0; a < root->buckets; a++) {
+        const uint32_t start = s->starts[a];
         s->first_cuts[a] = count;
-        if (!s->open[a] || start == s->by_root.starts[a + 1]) continue;
-        if (start) s->cuts[count++] = start;
-        if (!s->root->mixed[a]) continue;
-        const uint32_t size = sort_bucket(s->root, &s->by_root, a, s->sorted);
-        for (uint32_t i = 0; i < size; i++) {
-            s->by_root.rows[start + i] = s->sorted[i].row;
+        if (s->open[a] && start) s->cuts[count++] = start;
+        if (!s->open[a] || !root->mixed[a]) continue;
+        sort_picks(&root->x, NULL, order + start, root->sizes[a], s->sorted);
+        for (uint32_t i = 0; i < root->sizes[a]; i++) {
+            order[start + i] = s->sorted[i].item;
             if (i && s->sorted[i].key != s->sorted[i - 1].key) s->cuts[count++] = start + i;
         }
     }
-    s->first_cuts[s->root->buckets] = count;
-    for (int side = LEFT; side <= RIGHT; side++) memset(s->best_gains[side], 0, count * sizeof(int64_t));
+    s->first_cuts[root->buckets] = count;
+    for (int side = LEFT; side <= RIGHT; side++)
+        memset(s->best_gains[side], 0, count * sizeof(int64_t));
 }
 
-/* Gives each row its slot in the child's order, and returns how many slots there are. Rows share
- * a slot where no cut between them is needed: in a run of pruned buckets, or of one class. */
-static uint32_t assign_slots(sweep_t *s, const coded_column_t *child, const uint8_t *survivors) {
-    enum { BOTH_CLASSES = 3 };
-    const uint8_t *codes = child->codes;
-    uint32_t slot = 0, slots[MAX_CODES] = {0};
-    fill_buckets(child, s->rows->n, survivors, &s->by_child);
+/* The root's bucket that is this many steps from a side's end. */
+INLINE int bucket_at(const sweep_t *s, int side, int step) {
+    return side == LEFT ? step : s->root->buckets - 1 - step;
+}
+
+/* Shares `picks` among the child's buckets, and returns how long it must be. */
+static size_t lay_out_picks(sweep_t *s, const coded_column_t *child, const survivors_t *survivors) {
+    uint32_t length = 0;
     for (int b = 0; b < child->buckets; b++) {
-        slots[b] = slot += survivors[b];
-        const int sorts = survivors[b] && child->mixed[b];
-        const uint32_t size = sorts ? sort_bucket(child, &s->by_child, b, s->sorted) : 0;
-        for (uint32_t i = 0, end, before = 0; i < size; i = end) {
-            uint32_t classes = 0;
-            for (end = i; end < size && s->sorted[end].key == s->sorted[i].key; end++)
-                classes |= 1u << (codes[s->sorted[end].row] & 1);
-            slot += (before | classes) == BOTH_CLASSES && before;
-            before = classes;
-            for (; i < end; i++) s->slot_of[s->sorted[i].row] = slot;
+        s->pick_starts[b] = length;
+        /* One spare entry takes the places that are not picked. */
+        length += 1 + (survivors->reach[b] && child->mixed[b] ? child->sizes[b] : 0);
+    }
+    return length;
+}
+
+/* Picks the places whose exact order in the child's column matters, and sets the slot of every
+ * place on the side to its bucket for now. Returns the most that were picked in one bucket.
+ *
+ * A row that joins the side only when its bucket is pruned can lie anywhere in that bucket: the
+ * bucket's limit holds for any order of its rows. */
+static size_t pick_places(sweep_t *s, const coded_column_t *child, int side,
+                          const survivors_t *survivors) {
+    const uint8_t *codes = child->codes;
+    const uint32_t *order = s->order;
+    uint32_t cursors[MAX_CODES], *picks = s->picks, *slots = s->slots;
+    int32_t reach[MAX_CODES];
+    for (int b = 0; b < child->buckets; b++)
+        cursors[b] = s->pick_starts[b], reach[b] = child->mixed[b] ? survivors->reach[b] : 0;
+    for (int step = 0; step < survivors->farthest; step++) {
+        const int a = bucket_at(s, side, step);
+        for (uint32_t place = s->starts[a], stop = s->starts[a + 1]; place < stop; place++) {
+            const uint32_t b = codes[order[place]] >> 1, cursor = cursors[b];
+            slots[place] = b;
+            picks[cursor] = place;
+            cursors[b] = cursor + (step < reach[b]);
         }
-        slot += sorts;
-        if (sorts) slots[b] = UINT32_MAX; /* its rows have their own */
     }
-    for (uint32_t i = 0; i < s->rows->n; i++) {
-        const uint32_t shared = slots[codes[i] >> 1];
-        s->slot_of[i] = shared == UINT32_MAX ? s->slot_of[i] : shared;
+    sort_size_t size = {0, 0};
+    for (int b = 0; b < child->buckets; b++)
+        count_in(&size, s->pick_counts[b] = cursors[b] - s->pick_starts[b]);
+    return size.largest;
+}
+
+/* Numbers the slots in the child's order, and returns how many there are. Rows share a slot where
+ * no cut between them is needed: in a run of pruned buckets, or of one class. */
+static uint32_t assign_slots(sweep_t *s, const coded_column_t *child, int side,
+                             const survivors_t *survivors) {
+    enum { BOTH_CLASSES = 3 };
+    const keyed_t *sorted = s->sorted;
+    uint32_t slot = 0, bucket_slots[MAX_CODES], *slots = s->slots;
+    for (int b = 0; b < child->buckets; b++) {
+        const uint32_t count = s->pick_counts[b];
+        bucket_slots[b] = slot += survivors->reach[b] > 0;
+        sort_picks(&child->x, s->order, s->picks + s->pick_starts[b], count, s->sorted);
+        for (uint32_t i = 0, end, before = 0; i < count; i = end) {
+            uint32_t classes = 0;
+            for (end = i; end < count && sorted[end].key == sorted[i].key; end++)
+                classes |= 1u << (child->codes[s->order[sorted[end].item]] & 1);
+            slot += ((before | classes) == BOTH_CLASSES) & (before != 0);
+            before = classes;
+            for (; i < end; i++) slots[sorted[i].item] = MAX_CODES + slot;
+        }
     }
+    const int buckets = s->root->buckets, low = side == LEFT ? 0 : buckets - survivors->farthest;
+    for (uint32_t i = s->starts[low], stop = s->starts[low + survivors->farthest]; i < stop; i++)
+        slots[i] = slots[i] < MAX_CODES ? bucket_slots[slots[i]] : slots[i] - MAX_CODES;
     return slot + 1;
 }
 
-/* Adds the rows from place `start` up to `stop` in the root's order. */
+/* Adds the rows from place `start` up to `stop`: one by one, or else all before one rebuild. */
 INLINE void add_rows(const sweep_t *s, const prefix_tree_t *tree, uint32_t start, uint32_t stop) {
-    const uint32_t *rows = s->by_root.rows, *slot_of = s->slot_of;
+    const uint32_t *order = s->order, *slots = s->slots;
     const int64_t *gains = s->rows->gains;
     if ((uint64_t)(stop - start) * bit_length(tree->width) <= 2 * tree->width) {
-        for (uint32_t i = start; i < stop; i++) add_to_slot(tree, slot_of[rows[i]], gains[rows[i]]);
+        for (uint32_t i = start; i < stop; i++) add_to_slot(tree, slots[i], gains[order[i]]);
         return;
     }
-    for (uint32_t i = start; i < stop; i++) tree->slots[slot_of[rows[i]]] += gains[rows[i]];
+    for (uint32_t i = start; i < stop; i++) tree->slots[slots[i]] += gains[order[i]];
     rebuild_prefixes(tree);
 }
 
-/* Raises the best gains on one side, at the cuts whose edge survives. Returns whether any did. */
-static int sweep_side(sweep_t *s, int side, const int32_t *edges) {
+INLINE int survives(const sweep_t *s, int side, int a, const survivors_t *survivors) {
+    return s->open[a] && survivors->edges[side == LEFT ? a : edge_above(s->root, a)];
+}
+
+/* Raises the best gains on one side, at the cuts that survive. The side only ever grows. */
+static void sweep_side(sweep_t *s, int side, const survivors_t *survivors) {
     const prefix_tree_t tree = s->tree;
-    const int buckets = s->root->buckets;
-    uint32_t reached = side == LEFT ? 0 : s->by_root.starts[buckets];
+    uint32_t reached = side == LEFT ? 0 : s->starts[s->root->buckets];
     int64_t *best = s->best_gains[side];
-    int started = 0;
-    for (int step = 0; step < buckets; step++) {
-        const int a = side == LEFT ? step : buckets - 1 - step;
+    memset(tree.slots, 0, tree.width * NODE_SLOTS * sizeof *tree.slots);
+    memset(tree.nodes, 0, 2 * tree.width * sizeof *tree.nodes);
+    for (int step = 0; step < survivors->farthest; step++) {
+        const int a = bucket_at(s, side, step);
         const uint32_t first = s->first_cuts[a], count = s->first_cuts[a + 1] - first;
-        if (!count || !edges[side == LEFT ? a : edge_above(s->root, a)]) continue;
-        if (!started++) {
-            memset(tree.slots, 0, tree.width * NODE_SLOTS * sizeof *tree.slots);
-            memset(tree.nodes, 0, 2 * tree.width * sizeof *tree.nodes);
-        }
+        if (!survives(s, side, a, survivors)) continue;
         for (uint32_t i = 0; i < count; i++) {
             const uint32_t c = side == LEFT ? first + i : first + count - 1 - i, cut = s->cuts[c];
             add_rows(s, &tree, side == LEFT ? reached : cut, side == LEFT ? cut : reached);
@@ -170,7 +183,6 @@ static int sweep_side(sweep_t *s, int side, const int32_t *edges) {
             best[c] = gain > best[c] ? gain : best[c];
         }
     }
-    return started > 0;
 }
 
 typedef struct {
@@ -180,7 +192,7 @@ typedef struct {
 
 /* For each shape. Its `place` is 0 if no such tree loses `ceiling` or less. */
 static void choose_cuts(const sweep_t *s, int64_t ceiling, double tolerance, best_root_t *best) {
-    const uint32_t *rows = s->by_root.rows, count = s->first_cuts[s->root->buckets];
+    const uint32_t *rows = s->order, count = s->first_cuts[s->root->buckets];
     const int64_t *gains = s->rows->gains;
     int64_t total = 0, limits[N_SHAPES];
     for (uint32_t i = 0; i < s->rows->n; i++) total += gains[i];

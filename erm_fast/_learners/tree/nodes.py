@@ -14,7 +14,7 @@ from erm_fast._inputs.sources import source_changed
 from erm_fast._learners.threshold.rule import Rule
 from erm_fast._learners.tree.costs import Costs, beats
 from erm_fast._learners.tree.root import FoundRoot
-from erm_fast._utils.kernel_types import Confusion, Goal, KernelLoss
+from erm_fast._utils.kernel_types import Confusion, FoundRule, Goal, KernelLoss
 from erm_fast._utils.types import TIE, Array
 
 
@@ -79,26 +79,30 @@ def _plain(one_value: Array) -> np.generic:
 
 
 def _child(
-    rows: Chunk, side: Array, columns: Array | None, scales: Sequence[Scale | None], costs: Costs
+    rows: Chunk,
+    side: Array,
+    columns: list[int] | None,
+    scales: Sequence[Scale | None],
+    costs: Costs,
 ) -> Node | Leaf:
     """The best stump on the first of the best `columns`, for the rows numbered in `side`."""
     y, weights = rows.y[side], None if rows.weights is None else rows.weights[side]
     goal = Goal(KernelLoss(_kernels.Formula.LINEAR, *costs), True, True, TIE)
-    searched = [] if columns is None else columns.tolist()
-    # For a leaf, a search of one repeated value adds up the classes.
-    tables = (rows.columns[j][side] for j in searched) if searched else [np.zeros(len(y), bool)]
-    found = []
-    for x in tables:
+
+    def search(x: Array) -> FoundRule:
         best = _kernels.search_column(x, y, weights, rows.pair, goal)
         if best is None or best.direction in (None, "undefined"):
             raise source_changed()
-        found.append(best)
-    if not searched:
-        return leaf_of(found[0].counts)
+        return best
+
+    if not columns:
+        # A search of one repeated value adds up the classes, as exactly as a stump's would.
+        return leaf_of(search(np.zeros(len(y), bool)).counts)
+    found = [search(rows.columns[j][side]) for j in columns]
     losses = [costs.rule_loss(best.counts) for best in found]
     least = min(losses)
     first = next(i for i, loss in enumerate(losses) if not beats(least, loss))
-    best, column = found[first], searched[first]
+    best, column = found[first], columns[first]
     dtype = rows.columns[column].dtype.newbyteorder("=")
     rule = Rule(best.direction, best.threshold, best.neighbor, dtype, scales[column])
     return stump_or_leaf(column, rule, best.counts, costs)

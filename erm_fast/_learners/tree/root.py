@@ -23,11 +23,8 @@ _SWEEP_COST = 32
 
 
 def bucket_count(n: int) -> int:
-    """A finer grid prunes more, but should not take longer to scan than the rows to count.
-
-    One more bucket takes the rows that are left out.
-    """
-    return 15 if n < 64 else 31 if n < 256 else 63 if n < 30_000 else 127
+    """A finer grid prunes more, and takes longer to scan. Its edges fill whole vectors of 8."""
+    return 8 * min(max(round(0.72 * n**0.25), 2), 16) - 1
 
 
 class FoundRoot(NamedTuple):

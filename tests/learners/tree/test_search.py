@@ -26,7 +26,7 @@ def buckets(count):
     """With few buckets, a few rows go through the limits, the pruning and the sorting."""
     if count is None:
         return contextlib.nullcontext()
-    return mock.patch.object(root, "bucket_count", lambda n: count)
+    return mock.patch.object(root, "bucket_count", return_value=count)
 
 
 def splits_of(fit):
