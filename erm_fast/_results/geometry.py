@@ -25,32 +25,31 @@ class Condition(NamedTuple):
     value: Any
 
 
+class Ends(NamedTuple):
+    low: Condition | None
+    high: Condition | None
+
+
 class Region(NamedTuple):
     """The points that meet every condition, and whether the rule flags them."""
 
     conditions: tuple[Condition, ...]
     flagged: bool
 
-    def ends(self, k: int) -> "Ends":
-        """A later condition on the same side of a feature is the tighter one."""
+    def ends(self, k: int) -> Ends:
+        """Along the k-th feature. A later condition on the same side is the tighter one."""
         last = {c.sign[0]: c for c in self.conditions if c.k == k}
         return Ends(last.get(">"), last.get("<"))
 
-
-class Ends(NamedTuple):
-    low: Condition | None
-    high: Condition | None
-
-
-def describe_region(region: Region, names: Sequence[str], scales: Sequence[Scale | None]) -> str:
-    """Its conditions in words, given each feature's name and scale. Empty if it has none."""
-    phrases = []
-    for k in dict.fromkeys(condition.k for condition in region.conditions):
-        ends = [end for end in region.ends(k) if end is not None]
-        values = [show_on(from_ranks(end.value, scales[k]), scales[k]) for end in ends]
-        start = f"{values[0]} {ends[0].sign.replace('>', '<')} " if len(ends) == 2 else ""
-        phrases.append(f"{start}{names[k]} {ends[-1].sign} {values[-1]}{order_note(scales[k])}")
-    return " and ".join(phrases)
+    def phrases(self, names: Sequence[str], scales: Sequence[Scale | None]) -> list[str]:
+        """Its range along each feature that it limits, given all their names and scales."""
+        phrases = []
+        for k in dict.fromkeys(condition.k for condition in self.conditions):
+            ends, scale = [end for end in self.ends(k) if end is not None], scales[k]
+            values = [show_on(from_ranks(end.value, scale), scale) for end in ends]
+            start = f"{values[0]} {ends[0].sign.replace('>', '<')} " if len(ends) == 2 else ""
+            phrases.append(f"{start}{names[k]} {ends[-1].sign} {values[-1]}{order_note(scale)}")
+        return phrases
 
 
 class Geometry(NamedTuple):

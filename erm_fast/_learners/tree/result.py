@@ -27,7 +27,7 @@ from erm_fast._learners.tree.costs import Costs
 from erm_fast._learners.tree.nodes import Leaf, Node, leaf_of
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.fit import Fit, Limits, Measure, check_labels, sample_fields
-from erm_fast._results.geometry import Condition, Geometry, Region, describe_region
+from erm_fast._results.geometry import Condition, Geometry, Region
 from erm_fast._results.record import require
 from erm_fast._risk.objectives import Cost, Objective, objective_of
 from erm_fast._search.minimise import Minimum
@@ -322,7 +322,7 @@ class TreeFit(Fit):
 
     def _wheres(self) -> list[str]:
         variables, scales = list(map(self._variable, self._columns())), self._column_scales()
-        return [describe_region(region, variables, scales) for region in self._regions()]
+        return [" and ".join(region.phrases(variables, scales)) for region in self._regions()]
 
     def _geometry(self) -> Geometry:
         columns = self._columns()
