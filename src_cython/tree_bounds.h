@@ -1,7 +1,8 @@
 /* Limits on the loss of a tree's children, from the cost of each class in each pair of buckets.
  *
  * Edge e of a column lies below its bucket e. A root that cuts there has the buckets below on its
- * left. Costs are coarse here, to fit 32 bits. They are rounded down, so a lower limit stays one. */
+ * left. Costs are coarse here, to fit 32 bits. They are rounded down, which keeps a lower limit
+ * valid. */
 #ifndef ERM_TREE_BOUNDS_H
 #define ERM_TREE_BOUNDS_H
 
@@ -97,7 +98,8 @@ INLINE int fill_grids_loop(pair_work_t *work, const tree_rows_t *rows, const cod
     coarsen_cells(work, rows, height * width);
     for (ptrdiff_t a = 0; a < height; a++) {
         uint32_t *row = work->cells + a * width;
-        costs_t *along = work->grids[0].at[a + 1] + 1, (*across)[GRID_PITCH] = work->grids[1].at + 1;
+        costs_t *along = work->grids[0].at[a + 1] + 1;
+        costs_t(*across)[GRID_PITCH] = work->grids[1].at + 1;
         if (a) {
             INDEPENDENT for (ptrdiff_t i = 0; i < width; i++) row[i] += row[i - width];
         }
@@ -189,6 +191,11 @@ typedef struct {
 
 INLINE int32_t greater(int32_t a, int32_t b) { return a > b ? a : b; }
 
+/* All bits set, or none. A spare edge can have a loss below 0, which as unsigned is too great. */
+INLINE int32_t within(int32_t loss, int32_t allowed) {
+    return -((uint32_t)loss < (uint32_t)(allowed + 1));
+}
+
 /* Fills in `survivors` for both sides. */
 INLINE int find_survivors_loop(const grid_t *grid, const coded_column_t *root,
                                const coded_column_t *child, const allowance_t *allowance,
@@ -196,10 +203,9 @@ INLINE int find_survivors_loop(const grid_t *grid, const coded_column_t *root,
     memset(survivors, 0, 2 * sizeof *survivors);
     for (int b = 0; b < child->buckets; b++) {
         int32_t reach[2] = {0, 0};
-        /* A spare edge can have a loss below 0, which as unsigned is beyond every allowance. */
         EACH_EDGE(b, b + child->mixed[b], {
-            const int32_t left = -((uint32_t)losses.left < (uint32_t)(allowance->at[LEFT][e] + 1));
-            const int32_t right = -((uint32_t)losses.right < (uint32_t)(allowance->at[RIGHT][e] + 1));
+            const int32_t left = within(losses.left, allowance->at[LEFT][e]);
+            const int32_t right = within(losses.right, allowance->at[RIGHT][e]);
             survivors[LEFT].edges[e] |= left;
             survivors[RIGHT].edges[e] |= right;
             reach[LEFT] = greater(reach[LEFT], left & (e + 1));

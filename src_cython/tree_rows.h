@@ -37,7 +37,8 @@ static int price_rows(tree_rows_t *rows, const labels_t *labels, const double *f
         if (read_labels(labels, start, count, NULL, classes, weights) & 1 << INVALID) return 0;
         for (int i = 0; i < count; i++) {
             const int c = classes[i] & 1;
-            double share = rows->weighted ? ldexp(weights[i], exponents[c]) * fractions[c] : plain[c];
+            double share = plain[c];
+            if (rows->weighted) share = ldexp(weights[i], exponents[c]) * fractions[c];
             share = classes[i] > POSITIVE ? 0 : share < 1 ? share : 1;
             memcpy(rows->gains + start + i, &share, sizeof share);
             rough_total += (uint64_t)(int64_t)(share * 2147483648.0) + 1;
@@ -145,7 +146,8 @@ static void shape_buckets(coded_column_t *column, const uint32_t *picks, int cou
 
 /* What one thread has seen of a column's buckets. */
 typedef struct {
-    uint32_t rows[MAX_CODES], strangers[MAX_CODES]; /* all rows, and those without the sampled key */
+    uint32_t rows[MAX_CODES];
+    uint32_t strangers[MAX_CODES]; /* the rows without the sampled key */
 } bucket_tally_t;
 
 static void code_block(const coded_column_t *column, const uint8_t *classes, ptrdiff_t start,

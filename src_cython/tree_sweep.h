@@ -16,7 +16,7 @@ typedef struct {
     const coded_column_t *root;
     allowance_t allowance;
     uint8_t open[MAX_CODES]; /* whether each bucket of the root may hold the best cut */
-    /* The rows by the root's buckets, and by value in the open ones. A place is an index of this. */
+    /* The rows by the root's buckets, and by value in the open ones. A place indexes this. */
     uint32_t *order, starts[MAX_CODES + 1];
     /* A cut is the place above it. Those of bucket a start at first_cuts[a]. */
     uint32_t *cuts, first_cuts[MAX_CODES + 1];
@@ -196,7 +196,8 @@ static void choose_cuts(const sweep_t *s, int64_t ceiling, double tolerance, bes
     const int64_t *gains = s->rows->gains;
     int64_t total = 0, limits[N_SHAPES];
     for (uint32_t i = 0; i < s->rows->n; i++) total += gains[i];
-    for (int shape = 0; shape < N_SHAPES; shape++) best[shape].loss = ceiling, best[shape].place = 0;
+    for (int shape = 0; shape < N_SHAPES; shape++)
+        best[shape].loss = ceiling, best[shape].place = 0;
     /* The first pass finds the least losses, and the second the cuts. */
     for (int pass = 0; pass < 2; pass++) {
         int64_t below = 0;

@@ -57,8 +57,8 @@ def draw_classes(ax: Axes, across: Array, up: Array, classes: Classes, where: An
     for label, members, colour in zip(
         pair[::-1], (positive, ~positive), (BOUND, SAMPLE), strict=False
     ):
-        here, size = members & where, np.count_nonzero(members)
-        label = _counted(label, np.count_nonzero(shown & members), size)
+        here, size = members & where, int(members.sum())
+        label = _counted(label, int(members[shown].sum()), size)
         # The rarer class goes on top.
         style = {"color": colour, "label": label, "zorder": 1.5 - size / len(across) / 4}
         _scatter(ax, across[here], up[here], shown[here], **style, **_dot_style(len(across)))

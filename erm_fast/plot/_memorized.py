@@ -60,9 +60,10 @@ def draw_rings(ax: Axes, points: Exceptions, axes: Sequence[Axis]) -> None:
     shown, pen = some_of(len(points.labels)), next_pen(ax)
     places = [axis.place(c[shown]) for axis, c in zip(axes, points.columns, strict=True)]
     size, width = (7, 1.0) if len(shown) <= 500 else (3, 0.3)
+    pen.update(linestyle="none", marker="o", markerfacecolor="none", zorder=1)
     ax.plot(
         *places,
-        **pen | {"linestyle": "none", "marker": "o", "markerfacecolor": "none", "zorder": 1},
+        **pen,
         markersize=size,
         markeredgewidth=width,
         label=points.legend(len(shown)),

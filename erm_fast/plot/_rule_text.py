@@ -53,7 +53,7 @@ def _regions(fit: Fit, shape: Geometry, pair: Array) -> Sequence[Region]:
         return [Region((Condition(0, sign, to_rank(value, shape.scale(0))),), True)]
     if isinstance(fit, SegmentFit):
         cuts, flagged = shape.breakpoints, classify(fit.labels, pair)[0]
-        return [Region(_between(cuts, i), True) for i in np.flatnonzero(flagged)]
+        return [Region(_between(cuts, i), True) for i in np.flatnonzero(flagged).tolist()]
     if shape.box:
         corners = enumerate(zip(*shape.box, strict=True))
         sides = [(Condition(k, ">=", low), Condition(k, "<=", high)) for k, (low, high) in corners]

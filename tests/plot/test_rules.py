@@ -201,5 +201,122 @@ def test_refusals():
         plot.fit_over_data(fit, BASE, words, pos_label="ill")
     with pytest.raises(TypeError, match="holds dates"):
         plot.fit_over_data(fit, COLUMNS["dates"][0], BASE > 5)
-    with pytest.raises(TypeError, match="got MemorizerFit"):
-        plot.fit_over_data(ef.fit_memorizer(BASE, BASE > 5), BASE, BASE > 5)
+    with pytest.raises(TypeError, match="got SelectionFit"):
+        plot.fit_over_data(ef.select_best(BASE > 5, [BASE > 1]), BASE, BASE > 5)
+    table = np.column_stack([BASE, BASE % 2, BASE % 3])
+    with pytest.raises(ValueError, match="3 columns cannot be drawn"):
+        plot.fit_over_data(ef.fit_memorizer(table, BASE > 5), table, BASE > 5)
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+@pytest.mark.parametrize(
+    ("learner", "pattern", "words"),
+    [
+        (ef.fit_threshold, "001111", "predict 1 when dose >= 8"),
+        (LEARNERS["down"], "110000", "predict 1 when dose <= 2"),
+        (ef.fit_threshold, "000000", "never predict 1"),
+        (ef.fit_threshold, "111111", "always predict 1"),
+        (LEARNERS["segments"], "101100", "predict 1 when dose < 2\nor 8 <= dose < 14"),
+        (ef.fit_box, "001100", "predict 1 when 8 <= dose <= 9"),
+        (ef.fit_memorizer, "001100", "predict 0, except at 2 stored points"),
+        (
+            lambda x, y: ef.fit_tree(x.to_frame(), y),
+            "110011",
+            "predict 1 when dose < 8\nor dose >= 14",
+        ),
+    ],
+)
+def test_the_axes_are_named_and_the_rule_is_printed(learner, pattern, words):
+    pd = pytest.importorskip("pandas")
+    x, y = pd.Series(BASE, name="dose"), pd.Series(map(int, pattern), name="ill")
+    ax = plot.fit_over_data(learner(x, y), x, y)
+    assert (ax.get_xlabel(), ax.get_ylabel(), legend(ax)) == ("dose", "ill", ["rows", words])
+
+
+def test_other_rules_in_words():
+    x, y = np.arange(10), np.arange(10) % 2
+    ax = plot.fit_over_data(ef.fit_segments(x, y, max_cuts=9), x, y)
+    assert legend(ax)[1].endswith("or 3 <= x < 4\nor in 3 more ranges")
+    ax = plot.fit_over_data(ef.fit_linear(x, 3 - 2 * x, loss="squared"), x, 3 - 2 * x)
+    assert legend(ax)[1] == "y = 3 - 2 × x (least squared loss)"
+
+
+def test_several_rules_share_their_rows_and_differ_in_style():
+    ax, y = None, BASE % 2
+    for learner in ("up", "down", "segments"):
+        ax = plot.fit_over_data(LEARNERS[learner](BASE, y), BASE, y, ax=ax)
+    assert (len(ax.collections), len(legend(ax))) == (1, 4)
+    assert len({line.get_color() for line in ax.lines}) == 3
+    assert len({line.get_linestyle() for line in ax.lines}) == 3
+
+
+def test_many_rows_are_thinned_and_all_stay_in_view():
+    x = np.append(np.arange(49_999.0), 1e6)
+    ax = plot.fit_over_data(
+        ef.fit_tree(table := np.c_[x, x % 7], y := (x > 9) ^ (x % 7 > 2)), table, y
+    )
+    counts = [len(rows.get_offsets()) for rows in ax.collections]
+    assert (sum(counts), ax.get_xlim()[1] > 1e6) == (5000, True)
+    assert legend(ax)[0] == f"True ({counts[0]:,} of {y.sum():,} drawn)"
+
+
+@pytest.mark.parametrize(("default", "level"), [("well", 0), ("?", -1)])
+def test_a_memorizer_has_a_spike_at_each_stored_point(default, level):
+    words = np.where(BASE > 8, "ill", "well")
+    fit = ef.fit_memorizer(BASE, words, default=default)
+    ax = plot.fit_over_data(fit, BASE[1:4] + 0.5, words[1:4], pos_label="ill")
+    line, tips = ax.lines
+    expected = [[x, x > 8] for x in BASE[words != default]]
+    assert (line.get_ydata()[0], tips.get_xydata().tolist()) == (level, expected)
+    assert ticks(ax.yaxis) == ["?", "well", "ill"][level + 1 :]
+    assert ticks(plot.fit_over_data(fit, BASE, words).yaxis)[0] == default
+
+
+def test_a_memorizer_in_the_plane():
+    table = np.column_stack([BASE, BASE % 3])
+    (rings,) = plot.fit_over_data(ef.fit_memorizer(table, BASE > 8), table, BASE > 8).lines
+    assert sorted(rings.get_xydata().tolist()) == table[BASE > 8].tolist()
+
+
+@pytest.mark.parametrize("columns", [(0, 1, 2), (2, 0, 0), (1, 1, 2), (0, 2, 0)])
+@pytest.mark.parametrize("kind", ["floats", "levels", "dates", "infinite"])
+def test_a_tree_shades_the_rows_that_it_flags(kind, columns):
+    pd = pytest.importorskip("pandas")
+    # Steps of 2 leave room for a midpoint, so that no row lies on an edge.
+    steps = 2 * np.random.default_rng(0).integers(8, size=(150, 3))
+    root, left, right = steps.T[list(columns)]
+    y = np.where(root > 7, right < 11, left > 3)
+    convert = {
+        "floats": lambda x: x / 3,
+        "levels": lambda x: pd.Categorical.from_codes(x, [*"ponmlkjihgfedcba"], ordered=True),
+        "dates": lambda x: DAY + x.astype("m8[D]"),
+        "infinite": lambda x: np.where(x == 14, np.inf, x),
+    }[kind]
+    frame = pd.DataFrame(dict(zip("abc", map(convert, steps.T), strict=True)))
+    fit = ef.fit_tree(frame, y, midpoint=True)
+    ax = plot.fit_over_data(fit, frame, y)
+    panels = ax.figure.axes
+    assert (fit.errors, len(panels)) == (0, len({*columns}) - 1)
+    # Two columns keep the table's order.
+    assert ax.get_xlabel() == "abc"[min(columns)]
+    for panel in panels:
+        boxes = [patch for patch in panel.patches if hasattr(patch, "get_bbox")]
+        shaded = [box.get_bbox() for box in boxes if box.get_facecolor()[3]]
+        for flagged, rows in zip((True, False), panel.collections, strict=True):
+            inside = {any(box.contains(*dot) for box in shaded) for dot in rows.get_offsets()}
+            assert inside == {flagged}
+    plot.fit_over_data(fit, frame, y, ax=ax)
+    drawn = [len(rows.get_offsets()) for panel in ax.figure.axes for rows in panel.collections]
+    assert sum(drawn) == 150
+
+
+@pytest.mark.parametrize("depth", [0, 1])
+def test_a_shallow_tree_is_drawn_on_a_line(depth):
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame({"a": 0, "b": pd.Categorical([*"zzyyxx"], [*"zyx"], ordered=True)})
+    fit = ef.fit_tree(frame, BASE > 2, depth=depth)
+    ax = plot.fit_over_data(fit, frame, BASE > 2)
+    assert (ax.get_xlabel(), drawn(ax, [0, 1, 2]).tolist()) == ("b", [1 - depth, 1, 1])

@@ -26,13 +26,15 @@ from erm_fast._learners.threshold.rule import Rule
 from erm_fast._learners.tree.costs import Costs
 from erm_fast._learners.tree.nodes import Leaf, Node, leaf_of
 from erm_fast._results.certificate import NotCertifiable
-from erm_fast._results.fit import Fit, Limits, Measure, check_labels, sample_fields
+from erm_fast._results.classifier import Classifier
+from erm_fast._results.fit import Limits, Measure, check_labels, sample_fields
 from erm_fast._results.geometry import Condition, Geometry, Region
 from erm_fast._results.record import require
 from erm_fast._risk.objectives import Cost, Objective, objective_of
 from erm_fast._search.minimise import Minimum
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import Array, Data, Side
+from erm_fast.bounds._ladder import ladder_lower, ladder_upper
 
 _ROOT, _LEFT, _RIGHT = _PLACES = range(3)
 #: The signs that describe the left and the right of a split.
@@ -67,7 +69,7 @@ class TreeSplit:
     threshold: Any
 
 
-class TreeFit(Fit):
+class TreeFit(Classifier):
     """A tree of at most two levels, as `fit_tree` returns it.
 
     Its certificate assumes independent rows. It pays for the `max_depth` that was allowed and for
@@ -324,6 +326,13 @@ class TreeFit(Fit):
         variables, scales = list(map(self._variable, self._columns())), self._column_scales()
         return [" and ".join(region.phrases(variables, scales)) for region in self._regions()]
 
+    def _rule(self) -> str:
+        flagged = [where for where, flag in zip(self._wheres(), self._flagged, strict=True) if flag]
+        return ", or ".join(flagged) or ("always" if flagged else "never")
+
+    def _class_labels(self) -> Array:
+        return self._labels
+
     def _geometry(self) -> Geometry:
         columns = self._columns()
 
@@ -338,7 +347,7 @@ class TreeFit(Fit):
             features=columns,
             predict=predict,
             positive_label=self._labels[-1],
-            breakpoints=np.unique(np.concatenate(self._cuts)) if len(columns) == 1 else (),
+            breakpoints=[*np.unique(np.concatenate(self._cuts))] if len(columns) == 1 else (),
             regions=list(self._regions()),
             almost_everywhere=self._labels[int(self._flagged[0])] if is_flat else None,
             scales=self._column_scales(),
@@ -372,10 +381,8 @@ class TreeFit(Fit):
                 'Use objective="error", or test this tree on fresh rows.'
             )
         if self.max_depth == 1:
-            log_inv_delta = math.log(self.n_features) - math.log(delta)
-            limits = self._objective()._limits(self._counts(), n, log_inv_delta)
-            assert limits is not None
-            return Limits(limits.lower, limits.upper, method)
+            sample = self.errors, n, math.log(self.n_features) - math.log(delta)
+            return Limits(ladder_lower(*sample), ladder_upper(*sample), method)
         if self.max_depth == 0:
             return Limits(0, bounds.binomial_upper(self.errors, n, delta, size=2), method)
         return Limits(0, bounds.tree_upper(self.errors, n, delta, features=self.n_features), method)
@@ -398,10 +405,8 @@ class TreeFit(Fit):
         require(all(len(a) == splits + 1 for a in (*masses, self._flagged)), "it lacks a leaf")
         require(self._flagged.dtype == bool, "its predictions are wrong")
         require(all(a.dtype == dtype and a.min() >= 0 for a in masses), "a count is wrong")
-        cells = self._counts()
-        require(math.isclose(sum(cells), self._mass()), "its counts are wrong")
-        require(not self._whole_weights or all(c == int(c) for c in cells), "a count is not whole")
-        risk = self._objective()._risk(cells)
+        self._check_counts(self._counts())
+        risk = self._objective()._risk(self._counts())
         require(math.isclose(risk, self.empirical_risk), "its counts and risk disagree")
 
     def _check_split(self, place: int) -> None:

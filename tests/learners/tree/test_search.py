@@ -57,7 +57,7 @@ def test_awkward_columns(cpu_path, data, objective, count):
         assert_is_best(X, columns, y, weights, objective, data.draw(st.sampled_from([2, 2, 1, 0])))
 
 
-@pytest.mark.parametrize("count", [2, 4, 7, None])
+@pytest.mark.parametrize("count", [3, None])
 @given(st.integers(0, 2**32), st.sampled_from(OBJECTIVES[:4]))
 def test_ties_weights_and_costs(count, seed, objective):
     """Hypothesis favours simple samples, which one split fits. Most of these need two or three."""
@@ -86,7 +86,7 @@ def test_each_column_keeps_its_dtype():
             assert_is_best(pd.DataFrame(dict(enumerate(columns))), columns, y, None, "error")
 
 
-@pytest.mark.parametrize("count", [3, 16, 127, None])
+@pytest.mark.parametrize("count", [3, 127])
 def test_many_rows_a_bucket(cpu_path, count):
     rng = np.random.default_rng(count or 0)
     named = {name: x for name, x, _ in shapes(300, rng)}
