@@ -1,17 +1,20 @@
 """The exact tree against ConTree, which is exact too, and scikit-learn's greedy one."""
 
+import warnings
 from functools import partial
 from operator import attrgetter
 
 import numpy as np
 import pytest
-from pycontree import ConTree
 from sklearn.datasets import load_breast_cancer, make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 import erm_fast as ef
 
 from .report import peak_memory, size, table
+
+with warnings.catch_warnings(action="ignore"):  # its source has invalid escape sequences
+    from pycontree import ConTree
 
 SECTION = "Two-level trees"
 GREEDY = "scikit-learn's greedy tree"

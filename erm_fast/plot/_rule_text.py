@@ -21,7 +21,8 @@ def rule_text(fit: Fit, shape: Geometry, names: Sequence[str], pair: Array) -> s
     """Thresholds are given in full, and coefficients to six digits. `pair` holds y's labels."""
     label = pair[-1] if shape.positive_label is None else shape.positive_label
     if shape.affine:
-        return _wrap(f"predict {label} when", *_terms(shape.affine, names), ">= 0")
+        *terms, last = _terms(shape.affine, names)
+        return _wrap(f"predict {label} when", *terms, f"{last} >= 0")
     scales = [shape.scale(k) for k in range(len(names))]
     regions = [region for region in _regions(fit, shape, pair) if region.flagged]
     if not regions or not regions[0].conditions:

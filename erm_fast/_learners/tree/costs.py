@@ -10,6 +10,9 @@ from erm_fast._utils.types import TIE
 
 TreeObjective: TypeAlias = Literal["error", "balanced", "youden"] | Cost
 
+_MAX_RATIO = 1e200
+_WITH_TIES = 1 + Fraction(TIE)
+
 
 def read_tree_objective(objective: TreeObjective) -> Objective:
     if isinstance(objective, str) and objective in ("error", "balanced", "youden"):
@@ -54,12 +57,18 @@ class Costs(NamedTuple):
         whole = self.loss(negatives, positives)
         return float(self.loss(0, positives) / whole) if whole else 0.0
 
+    def require_comparable(self) -> None:
+        """The search for a child holds both on one scale, where the lesser must not vanish."""
+        if max(self) > _MAX_RATIO * min(self):
+            raise ValueError(
+                f"One kind of error costs over {_MAX_RATIO:g} times as much as the other, which a "
+                'tree of depth 2 cannot add up. Bring the costs closer. Under "balanced", scale '
+                "one class's weights, which changes no tree."
+            )
+
     def prices(self, cap_exponent: int) -> list[tuple[float, int]]:
         """Each cost over 2**cap_exponent, as `math.frexp` would give it."""
         return [(fraction, power - cap_exponent) for fraction, power in map(math.frexp, self)]
-
-
-_WITH_TIES = 1 + Fraction(TIE)
 
 
 def beats(loss: Fraction, other: Fraction) -> bool:

@@ -149,6 +149,7 @@ def _search(
     costs = Costs.of(objective, *leaf_of(stump.rule.counts))
     if depth < 2 or not (loss := costs.rule_loss(stump.rule.counts)):
         return _Found(tree, stump)
+    costs.require_comparable()
     batches = list(sample.batches())
     scales = [batch.scale for batch in batches for _ in range(len(batch.x))]
     _, y, weights, pair, _ = batches[0]

@@ -143,6 +143,8 @@ def test_too_many_columns_are_refused_before_any_is_read():
         ({"objective": "f1"}, "adds up over its leaves"),
         ({"objective": ef.FBeta(2)}, "adds up over its leaves"),
         ({"objective": "balanced", "y": Y | True}, "needs both classes"),
+        ({"objective": ef.Cost(fp=1e-150, fn=1e150)}, r"over 1e\+200 times"),
+        ({"objective": "balanced", "sample_weight": np.where(Y, 1e300, 1)}, "scale one class"),
         ({"midpoint": 1}, "midpoint must be True or False"),
         ({"progress": "yes", "depth": 0}, "progress must be True or False"),
         ({"n_threads": 0}, "n_threads"),

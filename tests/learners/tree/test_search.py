@@ -64,7 +64,9 @@ def test_ties_weights_and_costs(count, seed, objective):
     rng = np.random.default_rng(seed)
     n, d = rng.integers(6, 20), rng.integers(1, 4)
     X, y = rng.integers(0, rng.integers(2, 12, d), (n, d)), rng.permutation(n) < n // 2
-    pools = [None, [1, 2, 5], [0, 0.1, 0.3, 0.7], [1e17, 1, 2.0**-60], [1e300, 1, 1e-300]]
+    # The search for one cut takes a class's error rate below the least float as 0.
+    huge = 1e99 if objective == "balanced" else 1e300
+    pools = [None, [1, 2, 5], [0, 0.1, 0.3, 0.7], [1e17, 1, 2.0**-60], [huge, 1, 1 / huge]]
     weights = (pool := pools[rng.integers(5)]) and rng.choice(pool, n)
     assume(is_defined(objective, y, weights))
     with buckets(count):
@@ -100,6 +102,15 @@ def test_many_rows_a_bucket(cpu_path, count):
         with buckets(count):
             fit = ef.fit_tree(X, y, sample_weight=weights)
         assert fit.errors == oracle.least_loss(X, y, np.ones(300) if weights is None else weights)
+
+
+@pytest.mark.parametrize("signal", [0, 1])
+def test_uneven_costs_on_too_many_rows_to_round_each(signal):
+    rng = np.random.default_rng(0)
+    X = rng.integers(200, size=(40_000, 3))
+    y = rng.random(len(X)) < 0.3 + 0.4 * signal * ((X[:, 0] > 50) ^ (X[:, 2] > 120))
+    fit = ef.fit_tree(X, y, objective=ef.Cost(fp=0.3, fn=0.7))
+    assert 3 * fit.fp + 7 * fit.fn == oracle.least_loss(X, y, np.where(y, 7, 3))
 
 
 @pytest.mark.parametrize("objective", ["error", "balanced", ef.Cost(fp=0.1, fn=0.3)])
