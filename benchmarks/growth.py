@@ -103,6 +103,9 @@ def ten_times_usual():
         ),
         "`fit_memorizer`, 1e7 keys": lambda: ef.fit_memorizer(x, y),
         "`fit_stump`, 1,000 × 10,000": lambda: ef.fit_stump(wide, y[:1000]),
+        "`fit_tree`, 1e6 × 20": lambda: ef.fit_tree(
+            matrix, matrix[:, 0] * matrix[:, 1] > target / 9
+        ),
         "`fit_box`, 1e6 × 20": lambda: ef.fit_box(matrix, target > 0),
         "squared loss, 1e6 × 20": lambda: ef.fit_linear(matrix, target, loss="squared"),
         "logistic loss, 1e6 × 20": lambda: ef.fit_linear(matrix, target > 0, loss="logistic"),

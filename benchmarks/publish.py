@@ -14,7 +14,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from . import binning, cluster, growth, peers
+from . import binning, cluster, growth, peers, test_tree
 from .report import duration, ratio_table, speed_up, table
 
 MANY = "Thresholds by the thousand"
@@ -27,6 +27,7 @@ HEADLINES = {
     (MANY, "fit_thresholds, 100 × 20,000, C order"): "20,000 columns of 100 rows",
     (MANY, "fit_thresholds, 1,000 × 10,000, C order"): "10,000 columns of 1,000 rows",
     (MANY, "1e6 rows in 10,000 groups, named by integers"): "10,000 groups of 100 rows",
+    ("Two-level trees", "1e5 × 10"): "Best two-level tree, 100,000 × 10",
     ("Reporting", "2,000 resamples of 1,000 rows"): "Bootstrap of 1,000 rows",
 }
 
@@ -83,6 +84,7 @@ def ratios():
 PARTS = {
     "ratios": ratios,
     "memory": lambda: growth.speed_up(ROOT / "docs/images/speed_up.png"),
+    "tree_memory": test_tree.memory,
     "certificates": growth.certificates,
     "large": growth.ten_times_usual,
     "binning": binning.accuracy,

@@ -63,11 +63,11 @@ def test_tree(race, work):
 def memory(n=10**6, d=20):
     """The table of peak memory in docs/trees.md."""
     rows = []
-    for name, sample, target in [
-        ("5 informative columns", informative, "under 50%"),
-        ("one strong column", one_strong_column, ""),
+    for name, sample in [
+        ("5 informative columns", informative),
+        ("one strong column", one_strong_column),
     ]:
         X, y = sample(n, d)
         peak = peak_memory(partial(ef.fit_tree, X, y, n_threads=2))
-        rows.append([f"{n:,} × {d}, {name}", size(peak), f"{peak / X.nbytes:.0%}", target])
-    return table(["Work, on two threads", "Peak memory", "Share of X", "Target"], rows)
+        rows.append([f"{n:,} × {d}, {name}", size(peak), f"{peak / X.nbytes:.0%}"])
+    return table(["Work, on two threads", "Peak memory", "Share of X"], rows)

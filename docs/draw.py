@@ -49,8 +49,17 @@ def draw_bins() -> None:
     figure.savefig(IMAGES / "bins.png", dpi=85)
 
 
+def draw_tree() -> None:
+    X, target = load_breast_cancer(return_X_y=True, as_frame=True)
+    y = target.map({0: "malignant", 1: "benign"})
+    figure, ax = plt.subplots(figsize=(7.5, 4.8), layout="constrained")
+    plot.fit_over_data(erm_fast.fit_tree(X, y, pos_label="malignant"), X, y, ax=ax)
+    figure.savefig(IMAGES / "tree.png", dpi=90)
+
+
 if __name__ == "__main__":
     draw_cut_off()
     draw_srm()
     draw_learning()
     draw_bins()
+    draw_tree()

@@ -37,6 +37,8 @@ from erm_fast._learners.threshold.risk import ControlledRisk, control_risk
 from erm_fast._learners.threshold.stump import StumpFit, fit_stump
 from erm_fast._learners.threshold.table import fit_thresholds
 from erm_fast._learners.threshold.table_result import ThresholdTable
+from erm_fast._learners.tree.fit import fit_tree
+from erm_fast._learners.tree.result import TreeFit, TreeSplit
 from erm_fast._reporting.auc import AucComparison, compare_auc
 from erm_fast._reporting.bootstrap import Bootstrap
 from erm_fast._reporting.curve import ThresholdCurve, threshold_curve
@@ -82,6 +84,8 @@ __all__ = [
     "ThresholdCurve",
     "ThresholdFit",
     "ThresholdTable",
+    "TreeFit",
+    "TreeSplit",
     "bounds",
     "compare_auc",
     "control_risk",
@@ -99,6 +103,7 @@ __all__ = [
     "fit_stump",
     "fit_threshold",
     "fit_thresholds",
+    "fit_tree",
     "from_dict",
     "grey_zone",
     "losses",

@@ -19,6 +19,9 @@ def learners() -> list[ef.Fit]:
     bare: ef.FiniteClassFit = ef.finite_class(guarantee.target, 400, size=2)
     memorizer: ef.MemorizerFit = ef.fit_memorizer(x, y)
     segments: ef.SegmentFit = ef.fit_segments(x, y, max_cuts=stump.feature + 2)
+    tree: ef.TreeFit = ef.fit_tree(table, y)
+    root: ef.TreeSplit | None = tree.root
+    assert root is not None
     box: ef.BoxFit = ef.fit_box(table, y)
     linear: ef.LinearFit = ef.fit_linear(x, y, loss=losses.hinge)
     many: ef.ThresholdTable = ef.fit_thresholds(table, y)
@@ -28,6 +31,7 @@ def learners() -> list[ef.Fit]:
         binned,
         cut,
         stump,
+        tree,
         grid,
         controlled,
         selection,
@@ -105,6 +109,7 @@ def numbers() -> list[float]:
         bounds.threshold_epsilon(100, 0.05),
         bounds.threshold_lower(9, 100, 0.05),
         bounds.threshold_upper(9, 100, 0.05),
+        bounds.tree_upper(9, 100, 0.05, features=2),
         bounds.vc_upper(9, 100, 0.05, vc_dim=2),
     ]
 
@@ -135,5 +140,6 @@ def axis_labels() -> list[str]:
 def models() -> list[object]:
     stump = estimators.StumpClassifier().fit(table, y)
     bins = estimators.SegmentClassifier(max_cuts=2).fit(table, y).transform(table)
+    bins = bins + estimators.TreeClassifier().fit(table, y).predict_proba(table)
     woe = estimators.WoEEncoder().fit(table, y).transform(table)
     return [stump.predict(table), bins + woe, estimators.ExactThresholdClassifier(stump)]

@@ -170,3 +170,15 @@ class Insertions(NamedTuple):
 class StoredKeys(NamedTuple):
     keys: Array
     codes: Array
+
+
+class BestRoot(NamedTuple):
+    """The best cut on one column, for the trees in which the same children split."""
+
+    loss: int
+    column: int
+    rows_below: int
+    row: int  #: holds the least value above the cut
+    #: The columns on which each child may best split, or None if it is a leaf.
+    left: list[int] | None
+    right: list[int] | None

@@ -35,6 +35,7 @@ from erm_fast.bounds._thresholds import (
     threshold_lower,
     threshold_upper,
 )
+from erm_fast.bounds._trees import tree_upper
 from erm_fast.bounds._vc import box_upper, log_growth, segments_upper, vc_upper
 
 __all__ = [
@@ -64,6 +65,7 @@ __all__ = [
     "threshold_epsilon",
     "threshold_lower",
     "threshold_upper",
+    "tree_upper",
     "vc_upper",
 ]
 publish(__name__)

@@ -57,8 +57,8 @@ def add_legend(ax: Axes, loc: str = "best") -> Axes:
     return _legend(ax, loc=loc, framealpha=0.9, edgecolor="none")
 
 
-def add_legend_above(ax: Axes) -> Axes:
-    return _legend(ax, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+def add_legend_above(ax: Axes, ncols: int = 3) -> Axes:
+    return _legend(ax, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=ncols, frameon=False)
 
 
 def expect(name: str, value: object, kind: Any, wanted: str) -> None:

@@ -34,7 +34,8 @@ def test_in_a_plane(word):
     frame, y = pd.DataFrame({"a": range(4), word: range(4)}), np.where(POSITIVE, word, "_no")
     ax = plot.fit_over_data(ef.fit_box(frame, y, pos_label=word), frame, y)
     texts = [ax.yaxis.label, *ax.get_legend().get_texts()]
-    assert shown(ax, texts) == [word, word, "_no", "fitted box"]
+    rule = f"predict {word} when 2 <= a <= 3 and 2 <= {word} <= 3"
+    assert [" ".join(text.split()) for text in shown(ax, texts)] == [word, word, "_no", rule]
     assert len(ax.legend().get_texts()) == 3
     ax.figure.canvas.draw()
 

@@ -102,7 +102,7 @@ def test_jq_may_give_a_round_integer_an_exponent():
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"type": "TreeFit"}, "the type 'TreeFit'"),
+        ({"type": "ForestFit"}, "the type 'ForestFit'"),
         ({"depth": 3}, "the field 'depth'"),
         ({"objective": "gini"}, "'gini'"),
         ({"objective": {"gini": 2}}, "a value of a new form"),

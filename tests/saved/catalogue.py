@@ -40,6 +40,8 @@ def results():
         ),
         "custom": ef.fit_threshold(X, Y, objective=lambda tp, fp, fn, tn: fp - tp),
         "stump": ef.fit_stump(TABLE, WORDS.astype(object), pos_label="ill", objective="youden"),
+        "tree": ef.fit_tree(TABLE, WORDS, pos_label="ill", sample_weight=X, objective="youden"),
+        "tree_constant": ef.fit_tree(TABLE, Y, depth=0),
         "mcc": ef.fit_threshold(X, Y, objective="mcc"),
         "closest_topleft": ef.fit_threshold(X, Y, objective="closest_topleft"),
         "table": ef.fit_thresholds([[2**60 + 1, 0.5, 1], [2**60, 0.25, 1]], [1, 0]),
@@ -103,6 +105,7 @@ def on_scales():
         "levels_segments": ef.fit_segments(words, y, max_cuts=1),
         "levels_bins": ef.fit_bins(words, y, delta=None),
         "zoned_bins": ef.fit_bins(times, y, delta=None),
+        "levels_tree": ef.fit_tree(table, [0, 1, 0]),
         "levels_box": ef.fit_box(table, y),
         "levels_memorizer": ef.fit_memorizer(table, y),
     }
@@ -136,12 +139,14 @@ def estimators():
         ExactThresholdClassifier,
         SegmentClassifier,
         StumpClassifier,
+        TreeClassifier,
         WoEEncoder,
     )
 
     prefit = GaussianNB().fit(TABLE, WORDS)
     models = {
         "stump": StumpClassifier(objective=ef.Cost(fp=1, fn=2), pos_label="ill"),
+        "tree": TreeClassifier(pos_label="ill"),
         "segments": SegmentClassifier(max_cuts=3),
         "woe": WoEEncoder(shape="auto", pos_label="ill"),
         "threshold": ExactThresholdClassifier(GaussianNB(), objective="f1"),
