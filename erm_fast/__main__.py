@@ -47,7 +47,7 @@ def main() -> None:
         "Time": f"{ours:.1f} ms; NumPy's argsort + cumsum takes {theirs:.1f} ms, "
         f"{theirs / ours:.0f}x as long",
     }
-    print(two_columns(lines))
+    print(two_columns(lines, width=80))
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ MEASURES = {
     "npv": "Negative predictive value",
     "flag_rate": "Share flagged",
 }
+_WIDTH = 88
 _PERCENTAGES = "sensitivity", "specificity", "ppv", "npv", "flag_rate"
 
 
@@ -64,17 +65,17 @@ def count_lines(
     return {"Rows": used, **lines}
 
 
-def two_columns(lines: Mapping[str, str | None]) -> str:
+def two_columns(lines: Mapping[str, str | None], width: int = _WIDTH) -> str:
     """Leaves out the lines that have no text."""
     shown = {name: text for name, text in lines.items() if text}
     margin = max(map(len, shown)) + 2
-    return "\n".join(wrap(text, name.ljust(margin)) for name, text in shown.items())
+    return "\n".join(wrap(text, name.ljust(margin), width) for name, text in shown.items())
 
 
-def wrap(text: str, lead: str = "") -> str:
+def wrap(text: str, lead: str, width: int = _WIDTH) -> str:
     return textwrap.fill(
         text,
-        88,
+        width,
         initial_indent=lead,
         subsequent_indent=" " * len(lead),
         break_long_words=False,

@@ -39,7 +39,7 @@ class TreeClassifier(BinaryClassifier):
     Examples
     --------
     >>> model = TreeClassifier().fit([[1], [2], [3]], ["no", "yes", "no"])
-    >>> model.predict([[2.5], [5]]).tolist()
+    >>> model.predict([[2], [5]]).tolist()
     ['yes', 'no']
     """
 

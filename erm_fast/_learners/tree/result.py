@@ -208,10 +208,10 @@ class TreeFit(Classifier):
 
         Examples
         --------
-        >>> print(*fit_tree([[1], [2], [3], [3]], [0, 1, 0, 0]).rules(), sep="\\n")
+        >>> print(*fit_tree([[1], [2], [3], [4]], [0, 1, 1, 0]).rules(), sep="\\n")
         if X[:, 0] < 2: predict 0 (1 row, 0 wrong)
-        if 2 <= X[:, 0] < 3: predict 1 (1 row, 0 wrong)
-        if X[:, 0] >= 3: predict 0 (2 rows, 0 wrong)
+        if 2 <= X[:, 0] <= 3: predict 1 (2 rows, 0 wrong)
+        if X[:, 0] > 3: predict 0 (1 row, 0 wrong)
         """
         lines = []
         for where, flagged, *masses in zip(
