@@ -20,11 +20,13 @@ INLINE void fetch_ahead(ahead_t ahead, int row) {
     prefetch(ahead.y + row * ahead.y_step);
 }
 
-INLINE int widen_codes_loop(const uint8_t *__restrict codes, int count, uint32_t *__restrict slots) {
+INLINE int widen_codes_loop(const uint8_t *__restrict codes, int count,
+                            uint32_t *__restrict slots) {
     for (int i = 0; i < count; i++) slots[i] = codes[i];
     return 0;
 }
-DEFINE_DISPATCH(widen_codes, (const uint8_t *codes, int count, uint32_t *slots), (codes, count, slots))
+DEFINE_DISPATCH(widen_codes, (const uint8_t *codes, int count, uint32_t *slots),
+                (codes, count, slots))
 
 /* Reads eight slots before writing any: where a load may not pass an earlier store, as on many
  * cloud hosts, that halves the time. */
@@ -125,15 +127,15 @@ static void add_buckets(const bucket_map_t *map, const int64_t *keys, int count,
     add_buckets_from(map, keys, 0, count, slots);
 }
 
-#define RANK_SOME(lanes)                                                            \
-    {                                                                               \
-        const int64_t *found[lanes];                                                \
-        for (int j = 0; j < lanes; j++) found[j] = edges;                           \
-        for (size_t left = (size_t)n_edges + 1; left > 1; left -= left / 2)         \
-            for (int j = 0; j < lanes; j++) {                                       \
-                const int64_t *upper = found[j] + left / 2;                         \
-                found[j] = upper[-1] <= keys[start + j] ? upper : found[j];         \
-            }                                                                       \
+#define RANK_SOME(lanes)                                                                 \
+    {                                                                                    \
+        const int64_t *found[lanes];                                                     \
+        for (int j = 0; j < lanes; j++) found[j] = edges;                                \
+        for (size_t left = (size_t)n_edges + 1; left > 1; left -= left / 2)              \
+            for (int j = 0; j < lanes; j++) {                                            \
+                const int64_t *upper = found[j] + left / 2;                              \
+                found[j] = upper[-1] <= keys[start + j] ? upper : found[j];              \
+            }                                                                            \
         for (int j = 0; j < lanes; j++) ranks[start + j] = (uint32_t)(found[j] - edges); \
     }
 
@@ -183,8 +185,8 @@ static int pick_from(const windows_t *windows, const int64_t *keys, int from, in
 }
 
 #if HAVE_AVX2
-AVX2 static int pick_avx2(const windows_t *windows, const int64_t *keys, int count,
-                          uint16_t *picks, ahead_t ahead) {
+AVX2 static int pick_avx2(const windows_t *windows, const int64_t *keys, int count, uint16_t *picks,
+                          ahead_t ahead) {
     int picked = 0, from = 0;
     for (; from + 64 <= count; from += 64) {
         uint64_t inside = 0;

@@ -29,21 +29,21 @@ INLINE int is_missing(const column_t *column, int64_t key) {
     return (key < column->least) | (key > column->most);
 }
 
-#define EACH(type, statement)                                      \
-    for (int i = 0; i < count; i++) {                              \
-        type value;                                                \
-        memcpy(&value, raw + i * sizeof(type), sizeof(type));      \
-        statement;                                                 \
+#define EACH(type, statement)                                 \
+    for (int i = 0; i < count; i++) {                         \
+        type value;                                           \
+        memcpy(&value, raw + i * sizeof(type), sizeof(type)); \
+        statement;                                            \
     }
 
-#define COPY_ROWS(size)                                                               \
-    for (int i = 0; i < count; i++)                                                   \
-        memcpy(scratch + i * size, first + (picks ? picks[i] : i) * stride, size)
+#define COPY_ROWS(size)             \
+    for (int i = 0; i < count; i++) \
+    memcpy(scratch + i * size, first + (picks ? picks[i] : i) * stride, size)
 
 /* Returns `count` values from row `start`, contiguous and in native byte order.
  * With `picks`, returns the rows at those offsets from `start` instead. */
-static const char *fetch(const column_t *column, ptrdiff_t start, int count,
-                         const uint16_t *picks, char *scratch) {
+static const char *fetch(const column_t *column, ptrdiff_t start, int count, const uint16_t *picks,
+                         char *scratch) {
     const ptrdiff_t stride = column->stride;
     const int size = column->size;
     const char *first = column->data + start * stride;
@@ -65,16 +65,16 @@ static const char *fetch(const column_t *column, ptrdiff_t start, int count,
 }
 
 /* The sign bit of `beyond` is set by any magnitude above that of infinity. */
-#define FLOAT_KEYS(type, magnitude_bits)                              \
-    {                                                                 \
-        type beyond = 0, infinity = (type)column->most;               \
-        EACH(type, {                                                  \
-            type magnitude = value & magnitude_bits;                  \
-            type sign = value < 0 ? -1 : 0;                           \
-            beyond |= infinity - magnitude;                           \
-            keys[i] = (type)((magnitude ^ sign) - sign);              \
-        })                                                            \
-        return beyond < 0;                                            \
+#define FLOAT_KEYS(type, magnitude_bits)                 \
+    {                                                    \
+        type beyond = 0, infinity = (type)column->most;  \
+        EACH(type, {                                     \
+            type magnitude = value & magnitude_bits;     \
+            type sign = value < 0 ? -1 : 0;              \
+            beyond |= infinity - magnitude;              \
+            keys[i] = (type)((magnitude ^ sign) - sign); \
+        })                                               \
+        return beyond < 0;                               \
     }
 
 /* Returns whether any value is missing. */
@@ -98,9 +98,7 @@ INLINE int decode_keys_loop(const column_t *column, const char *__restrict raw, 
             if (size == 2) EACH(uint16_t, keys[i] = value)
             if (size == 1) EACH(uint8_t, keys[i] = value)
             return 0;
-        case 'b':
-            EACH(uint8_t, keys[i] = value != 0)
-            return 0;
+        case 'b': EACH(uint8_t, keys[i] = value != 0) return 0;
         default: {
             int64_t not_a_time = 0;
             EACH(int64_t, keys[i] = value; not_a_time |= -(int64_t)(value == INT64_MIN))
@@ -170,8 +168,7 @@ INLINE int decode_weights_loop(const column_t *column, const char *__restrict ra
             if (size == 2) EACH(uint16_t, weights[i] = value)
             if (size == 1) EACH(uint8_t, weights[i] = value)
             break;
-        default:
-            EACH(uint8_t, weights[i] = value != 0)
+        default: EACH(uint8_t, weights[i] = value != 0)
     }
     raw = (const char *)weights;
     EACH(int64_t, unusual |= -(int64_t)((value <= 0) | (value >= INT64_C(0x7FF0000000000000))))

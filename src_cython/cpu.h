@@ -54,11 +54,11 @@ static int cpu_has_avx2(void) { return 0; }
 #endif
 
 /* Compiles name##_loop twice, and defines `name` to call the build that suits the CPU. */
-#define DEFINE_DISPATCH(name, parameters, arguments)                           \
-    static int name##_portable parameters { return name##_loop arguments; }    \
-    AVX2 static int name##_avx2 parameters { return name##_loop arguments; }   \
-    static int name parameters {                                               \
-        return use_avx2 ? name##_avx2 arguments : name##_portable arguments;   \
+#define DEFINE_DISPATCH(name, parameters, arguments)                         \
+    static int name##_portable parameters { return name##_loop arguments; }  \
+    AVX2 static int name##_avx2 parameters { return name##_loop arguments; } \
+    static int name parameters {                                             \
+        return use_avx2 ? name##_avx2 arguments : name##_portable arguments; \
     }
 
 #endif

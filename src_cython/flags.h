@@ -4,15 +4,15 @@
 
 #include "columns.h"
 
-#define WRITE_LABELS(type)                                                               \
-    {                                                                                    \
-        type label[2];                                                                   \
-        memcpy(label, pair, sizeof label);                                               \
-        const type negative = label[0], flip = label[0] ^ label[1];                      \
-        for (int i = 0; i < count; i++) {                                                \
-            const type chosen = negative ^ (flip & -(type)(keys[i] > last_below));       \
-            memcpy(out + i * sizeof(type), &chosen, sizeof(type));                       \
-        }                                                                                \
+#define WRITE_LABELS(type)                                                         \
+    {                                                                              \
+        type label[2];                                                             \
+        memcpy(label, pair, sizeof label);                                         \
+        const type negative = label[0], flip = label[0] ^ label[1];                \
+        for (int i = 0; i < count; i++) {                                          \
+            const type chosen = negative ^ (flip & -(type)(keys[i] > last_below)); \
+            memcpy(out + i * sizeof(type), &chosen, sizeof(type));                 \
+        }                                                                          \
     }
 
 /* Writes pair[1], of `size` bytes, for each value whose key is above `last_below`, and pair[0]

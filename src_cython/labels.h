@@ -15,18 +15,18 @@ typedef struct {
     int64_t pair_keys[2];
 } labels_t;
 
-#define MATCH_LABELS(type)                                             \
-    {                                                                  \
-        type label[2], matched = 0;                                    \
-        memcpy(label, pair, sizeof label);                             \
-        const type negative = label[0], positive = label[1];           \
-        matched = ~matched;                                            \
-        EACH(type, {                                                   \
-            type is_positive = -(type)(value == positive);             \
-            matched &= is_positive | (type)-(type)(value == negative); \
-            codes[i] = (uint8_t)is_positive & 1;                       \
-        })                                                             \
-        return !matched;                                               \
+#define MATCH_LABELS(type)                                               \
+    {                                                                    \
+        type label[2], matched = 0;                                      \
+        memcpy(label, pair, sizeof label);                               \
+        const type negative = label[0], positive = label[1];             \
+        matched = ~matched;                                              \
+        EACH(type, {                                                     \
+            type is_positive = -(type)(value == positive);               \
+            matched &= is_positive | (type) - (type)(value == negative); \
+            codes[i] = (uint8_t)is_positive & 1;                         \
+        })                                                               \
+        return !matched;                                                 \
     }
 
 /* Sets 0 or 1 by the bits of the pair. Returns whether any label is neither. */

@@ -62,11 +62,12 @@ typedef struct {
 } cells_t;
 
 /* With the formula a constant, each loop is compiled to vectors. */
-#define SCORE_ALL(constant)                                                  \
-    case constant:                                                           \
-        loss.formula = constant;                                             \
-        INDEPENDENT for (int i = 0; i < count; i++)                          \
-            losses[i] = loss_at(loss, c.tp[i], c.fp[i], c.fn[i], c.tn[i]);   \
+#define SCORE_ALL(constant)                                                \
+    case constant:                                                         \
+        loss.formula = constant;                                           \
+        INDEPENDENT                                                        \
+        for (int i = 0; i < count; i++)                                    \
+            losses[i] = loss_at(loss, c.tp[i], c.fp[i], c.fn[i], c.tn[i]); \
         break;
 
 INLINE int score_all_loop(loss_t loss, cells_t c, int count, double *losses) {
@@ -79,7 +80,8 @@ INLINE int score_all_loop(loss_t loss, cells_t c, int count, double *losses) {
     }
     return 0;
 }
-DEFINE_DISPATCH(score_all, (loss_t loss, cells_t c, int count, double *losses), (loss, c, count, losses))
+DEFINE_DISPATCH(score_all, (loss_t loss, cells_t c, int count, double *losses),
+                (loss, c, count, losses))
 
 /* The least of `least` and some losses. Being at least 0, they sort as their bits do. */
 INLINE double least_of(const double *losses, int count, double least) {

@@ -56,11 +56,11 @@ typedef struct {
     masses_t below, above; /* of any rows on either side of the sample that were pruned before */
     found_t found;
     masses_t totals;
-    loss_t loss; /* the goal's, fitted to those totals */
-    int n_buckets;    /* of the current level */
-    size_t survivors; /* of the current level */
-    size_t waiting;   /* segments on the stack */
-    double bound;     /* the greatest loss that ties with the least so far */
+    loss_t loss;       /* the goal's, fitted to those totals */
+    int n_buckets;     /* of the current level */
+    size_t survivors;  /* of the current level */
+    size_t waiting;    /* segments on the stack */
+    double bound;      /* the greatest loss that ties with the least so far */
     rule_t leaders[2]; /* each side's most preferred rule within the bound */
     int lost_leader;   /* a leader fell out of the bound, and a rule that it displaced may not */
     int has_previous;
@@ -130,7 +130,9 @@ INLINE void count_rows(search_t *s, const rows_t *rows, const slot_map_t *map) {
     }
 }
 
-INLINE uint32_t both_classes(uint64_t packed) { return (uint32_t)packed + (uint32_t)(packed >> 32); }
+INLINE uint32_t both_classes(uint64_t packed) {
+    return (uint32_t)packed + (uint32_t)(packed >> 32);
+}
 
 /* The mass of each class on either side of every edge. */
 INLINE void total_edges(search_t *s, masses_t below, masses_t above) {
@@ -144,7 +146,8 @@ INLINE void total_edges(search_t *s, masses_t below, masses_t above) {
     w.rows_below[m] = packed;
     if (!s->sample.weights) {
         const double neg = (int32_t)packed + above.neg, pos = (int32_t)(packed >> 32) + above.pos;
-        INDEPENDENT for (int b = 0; b <= m; b++) {
+        INDEPENDENT
+        for (int b = 0; b <= m; b++) {
             const double neg_below = (int32_t)w.rows_below[b];
             const double pos_below = (int32_t)(w.rows_below[b] >> 32);
             w.neg_below[b] = below.neg + neg_below, w.neg_above[b] = neg - neg_below;
@@ -168,8 +171,10 @@ INLINE void total_edges(search_t *s, masses_t below, masses_t above) {
 
 /* The counts of the rules on one side, by edge. With `ideal`, by bucket, classified perfectly. */
 INLINE cells_t cells_of(const workspace_t *w, int side, int ideal) {
-    const cells_t at_least = {w->pos_above, w->neg_above + ideal, w->pos_below, w->neg_below + ideal};
-    const cells_t at_most = {w->pos_below + ideal, w->neg_below, w->pos_above + ideal, w->neg_above};
+    const cells_t at_least = {w->pos_above, w->neg_above + ideal, w->pos_below,
+                              w->neg_below + ideal};
+    const cells_t at_most = {w->pos_below + ideal, w->neg_below, w->pos_above + ideal,
+                             w->neg_above};
     return side == AT_LEAST ? at_least : at_most;
 }
 
@@ -196,7 +201,8 @@ INLINE void bound_buckets(search_t *s) {
     }
     uint32_t survivors = 0;
     for (int b = 0; b < m; b++)
-        survivors += (s->work.rows[2 * b] + s->work.rows[2 * b + 1]) & -(uint32_t)(first[b] <= s->bound);
+        survivors +=
+            (s->work.rows[2 * b] + s->work.rows[2 * b + 1]) & -(uint32_t)(first[b] <= s->bound);
     s->survivors = survivors;
 }
 
@@ -207,13 +213,16 @@ INLINE void take_rules(search_t *s) {
         if (!(w->rows[2 * b] | w->rows[2 * b + 1])) continue;
         const int64_t key = w->bucket_keys[b];
         for (int side = 0; side < 2; side++) {
-            if (!s->goal.sides[side] || !(w->losses[side][b] <= s->bound) || !s->has_previous) continue;
-            /* The rule that flags the fewest rows is the last for x >= t, and the first for x <= t. */
+            if (!s->goal.sides[side] || !(w->losses[side][b] <= s->bound) || !s->has_previous)
+                continue;
+            /* The rule that flags fewest rows is the last for x >= t, and the first for x <= t. */
             if (side == AT_MOST && s->leaders[side].outcome != UNSETTLED) continue;
             const cells_t c = cells_of(w, side, 0);
-            const rule_t rule = {side,    side == AT_LEAST ? key : s->previous,
-                                 side == AT_LEAST ? s->previous : key,
-                                 c.tp[b], c.fp[b], c.fn[b], c.tn[b], w->losses[side][b]};
+            const int64_t threshold = side == AT_LEAST ? key : s->previous;
+            const int64_t neighbor = side == AT_LEAST ? s->previous : key;
+            const double loss = w->losses[side][b];
+            const rule_t rule = {side,    threshold, neighbor, c.tp[b],
+                                 c.fp[b], c.fn[b],   c.tn[b],  loss};
             s->leaders[side] = rule;
         }
         s->previous = key, s->has_previous = 1;
@@ -308,7 +317,8 @@ INLINE void copy_by_row(search_t *s, const rows_t *rows, row_buffer_t to, int co
         for (int j = 0; j < picked; j++) places[j] = w.cursors[places[j]]++;
         for (int j = 0; j < picked; j++) to.codes[places[j]] = slots[picks[j]] & 1;
         if (rows->weights)
-            for (int j = 0; j < picked; j++) to.weights[places[j]] = rows->weights[start + picks[j]];
+            for (int j = 0; j < picked; j++)
+                to.weights[places[j]] = rows->weights[start + picks[j]];
         const char *raw = fetch(&rows->x, start, picked, picks, (char *)scratch);
         switch (rows->x.size) {
             case 1: MOVE_ROWS(1); break;
@@ -361,11 +371,12 @@ INLINE void search_segment(search_t *s, const segment_t *segment) {
         key_range_t range = {INT64_MAX, INT64_MIN};
         /* Backwards, so that the keys left over for shape_map are a full block. */
         for (ptrdiff_t start = (count - 1) / BLOCK * BLOCK; start >= 0; start -= BLOCK) {
-            decode_keys_loop(&rows.x, rows.x.data + start * rows.x.size, block_at(start, count), keys);
+            decode_keys_loop(&rows.x, rows.x.data + start * rows.x.size, block_at(start, count),
+                             keys);
             widen(&range, keys, block_at(start, count), any);
         }
-        const slot_map_t map = shape_map(&rows.x, range, keys, block_at(0, count), buckets_for(count),
-                                         0, segment->depth < VALUE_DEPTH);
+        const slot_map_t map = shape_map(&rows.x, range, keys, block_at(0, count),
+                                         buckets_for(count), 0, segment->depth < VALUE_DEPTH);
         count_rows(s, &rows, &map);
         single_values = !map.by_value && !map.shift;
         if (single_values)
@@ -385,8 +396,10 @@ INLINE void search_segment(search_t *s, const segment_t *segment) {
 INLINE rule_t constant_rule(const search_t *s, int outcome) {
     const double neg = s->totals.neg, pos = s->totals.pos;
     rule_t rule = {outcome, 0, 0, 0, 0, 0, 0, 0};
-    if (outcome == ALWAYS) rule.tp = pos, rule.fp = neg;
-    else rule.fn = pos, rule.tn = neg;
+    if (outcome == ALWAYS)
+        rule.tp = pos, rule.fp = neg;
+    else
+        rule.fn = pos, rule.tn = neg;
     if (outcome != UNDEFINED) rule.loss = loss_at(s->loss, rule.tp, rule.fp, rule.fn, rule.tn);
     return rule;
 }
@@ -395,7 +408,8 @@ INLINE rule_t constant_rule(const search_t *s, int outcome) {
  * tie with `ceiling`. `least` is the least loss, if an earlier search found it. Returns whether
  * finish_search must follow, once there is room for the `survivors`. */
 INLINE int start_search_loop(search_t *s, double least, double ceiling) {
-    const found_t nothing = {{UNSETTLED, 0, 0, 0, 0, 0, 0, 0}, INFINITY, s->sample.x.length, 0, 0, 0, 0, 0};
+    const found_t nothing = {
+        {UNSETTLED, 0, 0, 0, 0, 0, 0, 0}, INFINITY, s->sample.x.length, 0, 0, 0, 0, 0};
     s->found = nothing, s->leaders[0] = s->leaders[1] = nothing.rule;
     s->bound = INFINITY, s->waiting = 0, s->lost_leader = s->has_previous = 0;
     const slot_map_t map = shape_first_map(&s->sample.x, buckets_for(s->sample.x.length));
@@ -417,7 +431,7 @@ INLINE int start_search_loop(search_t *s, double least, double ceiling) {
     s->found.rule = constant_rule(s, NEVER), s->found.rule.outcome = BEATEN;
     return 0;
 }
-DEFINE_DISPATCH(start_search, (search_t *s, double least, double ceiling), (s, least, ceiling))
+DEFINE_DISPATCH(start_search, (search_t * s, double least, double ceiling), (s, least, ceiling))
 
 /* Returns 0 in the rare case that the search must be run again, knowing the least loss. */
 INLINE int finish_search_loop(search_t *s) {
@@ -436,6 +450,6 @@ INLINE int finish_search_loop(search_t *s) {
             s->found.rule = preferred[i];
     return !s->lost_leader;
 }
-DEFINE_DISPATCH(finish_search, (search_t *s), (s))
+DEFINE_DISPATCH(finish_search, (search_t * s), (s))
 
 #endif

@@ -59,7 +59,8 @@ INLINE slot_map_t shape_map(const column_t *x, key_range_t range, const int64_t 
         map.scale = width > 0 ? n_buckets / (width + margin * width / 4) : 0;
         /* Slots are found in the precision of the values, which must hold both numbers. */
         const double largest = x->size == 8 ? DBL_MAX : FLT_MAX;
-        map.by_value = map.scale > 4 / largest && map.scale < largest && fabs(map.origin) < largest &&
+        map.by_value = map.scale > 4 / largest && map.scale < largest &&
+                       fabs(map.origin) < largest &&
                        even_in_value(x->size, range, keys, count < 16 ? count : 16);
         if (map.by_value) return map;
     }
@@ -128,8 +129,10 @@ AVX2 INLINE int slots_by_value_avx2(const slot_map_t *map, const int size, const
             const char *eight = raw + (i + 8 * h) * size;
             if (size == 4) {
                 const __m256 values = _mm256_loadu_ps((const float *)eight);
-                const __m256 place = _mm256_mul_ps(_mm256_sub_ps(values, narrow_origin), narrow_scale);
-                missing = _mm256_or_pd(missing, (__m256d)_mm256_cmp_ps(values, values, _CMP_UNORD_Q));
+                const __m256 place =
+                    _mm256_mul_ps(_mm256_sub_ps(values, narrow_origin), narrow_scale);
+                missing =
+                    _mm256_or_pd(missing, (__m256d)_mm256_cmp_ps(values, values, _CMP_UNORD_Q));
                 buckets[h] = _mm256_cvttps_epi32(_mm256_min_ps(place, last));
                 continue;
             }
@@ -182,13 +185,14 @@ INLINE int find_slots(const slot_map_t *map, const column_t *x, const char *raw,
                       const uint8_t *codes, int count, uint16_t *slots) {
     if (!map->by_value) return slots_by_key(map, x, raw, codes, count, slots);
 #if HAVE_AVX2
-    if (use_avx2 && count >= 16) return floats_to_slots_avx2(map, x->size, raw, codes, count, slots);
+    if (use_avx2 && count >= 16)
+        return floats_to_slots_avx2(map, x->size, raw, codes, count, slots);
 #endif
     return slots_by_value(map, x->size, raw, codes, count, slots);
 }
 
-#define COUNT_SMALLER(lanes)                                                     \
-    for (int j = 0; j < count; j++)                                              \
+#define COUNT_SMALLER(lanes)        \
+    for (int j = 0; j < count; j++) \
         for (int i = 0; i < lanes; i++) ranks[i] += keys[j] < keys[i];
 
 /* For a few rows, a key's bucket is the number of smaller keys. `keys` has MAX_LEAF_ROWS places. */
@@ -265,7 +269,8 @@ AVX2 static int pick_slots_avx2(const uint16_t *slots, int count, int first, int
             offset = _mm256_sub_epi16(offset, origin);
             inside[h] = _mm256_cmpeq_epi16(_mm256_min_epu16(offset, width), offset);
         }
-        const __m256i bytes = _mm256_permute4x64_epi64(_mm256_packs_epi16(inside[0], inside[1]), 0xD8);
+        const __m256i bytes =
+            _mm256_permute4x64_epi64(_mm256_packs_epi16(inside[0], inside[1]), 0xD8);
         const uint32_t mask = (uint32_t)_mm256_movemask_epi8(bytes);
         memcpy(masks + i / 8, &mask, sizeof mask);
     }

@@ -118,16 +118,20 @@ INLINE int64_t code_rows(const arrow_array_t *shared, const int layout, int64_t 
         room += text_at(&chunk, layout, --roomy).length;
     while (row < chunk.length) {
         const int64_t stop = row + RUN_ROWS < chunk.length ? row + RUN_ROWS : chunk.length;
-        if (row + RUN_ROWS <= roomy && code_short_run(&chunk, layout, row, patterns, codes)) row = stop;
+        if (row + RUN_ROWS <= roomy && code_short_run(&chunk, layout, row, patterns, codes))
+            row = stop;
         for (; row < stop; row++) {
             codes[row] = -1;
             if (is_null(&chunk, row)) continue;
             const text_t text = text_at(&chunk, layout, row);
             /* Try the likelier label first, chosen without a branch. */
             const int guess = text.length == labels[1].length;
-            if (same_text(text, labels[guess])) codes[row] = (int8_t)guess;
-            else if (same_text(text, labels[!guess])) codes[row] = (int8_t)!guess;
-            else return row;
+            if (same_text(text, labels[guess]))
+                codes[row] = (int8_t)guess;
+            else if (same_text(text, labels[!guess]))
+                codes[row] = (int8_t)!guess;
+            else
+                return row;
         }
     }
     return row;

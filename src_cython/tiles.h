@@ -6,19 +6,19 @@
 
 #define TURNED_ROWS 16
 
-#define TURN(size)                                                                          \
-    for (ptrdiff_t start = 0; start < n; start += TURNED_ROWS) {                            \
-        const int count = (int)(n - start < TURNED_ROWS ? n - start : TURNED_ROWS);         \
-        const char *rows = first->data + start * stride;                                    \
-        for (int i = 0; i < TURNED_ROWS; i++)                                               \
-            for (ptrdiff_t byte = 0; byte < width * size + 63; byte += 64)                  \
-                prefetch((uintptr_t)rows + (i + 2 * TURNED_ROWS) * stride + byte);          \
-        for (ptrdiff_t j = 0; j < width; j++)                                               \
-            for (int i = 0; i < count; i++)                                                 \
+#define TURN(size)                                                                                \
+    for (ptrdiff_t start = 0; start < n; start += TURNED_ROWS) {                                  \
+        const int count = (int)(n - start < TURNED_ROWS ? n - start : TURNED_ROWS);               \
+        const char *rows = first->data + start * stride;                                          \
+        for (int i = 0; i < TURNED_ROWS; i++)                                                     \
+            for (ptrdiff_t byte = 0; byte < width * size + 63; byte += 64)                        \
+                prefetch((uintptr_t)rows + (i + 2 * TURNED_ROWS) * stride + byte);                \
+        for (ptrdiff_t j = 0; j < width; j++)                                                     \
+            for (int i = 0; i < count; i++)                                                       \
                 memcpy(out + j * pitch + (start + i) * size, rows + j * step + i * stride, size); \
     }
 
-/* Copies `width` columns, `step` bytes apart, so that each is contiguous and `pitch` from the last. */
+/* Copies `width` columns, `step` bytes apart, so each is contiguous and `pitch` from the last. */
 static void turn_tile(const column_t *first, ptrdiff_t step, ptrdiff_t width, char *__restrict out,
                       ptrdiff_t pitch) {
     const ptrdiff_t n = first->length, stride = first->stride;
@@ -30,7 +30,7 @@ static void turn_tile(const column_t *first, ptrdiff_t step, ptrdiff_t width, ch
     }
 }
 
-#define PLACE_ROWS(size)                          \
+#define PLACE_ROWS(size)                           \
     for (ptrdiff_t i = 0; i < column->length; i++) \
     memcpy(out + (size_t)places[i] * size, data + i * stride, size)
 
