@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -10,11 +11,17 @@ from setuptools.command.build_ext import build_ext
 
 # Bounds-checked kernels, for the release checks.
 CHECKED = os.environ.get("ERM_FAST_CHECKED") == "1"
+# Free-threaded Python has no stable ABI, so its build serves that one version.
+STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 
 class BuildKernels(build_ext):
     def build_extensions(self) -> None:
-        if self.compiler.compiler_type != "msvc":
+        if self.compiler.compiler_type == "msvc":
+            for extension in self.extensions:
+                # Its default dialect is C89 with extensions.
+                extension.extra_compile_args += ["/std:c11", "/fp:precise"]
+        else:
             # pyenv and conda leak their own library folder into the link line.
             self.compiler.linker_so = [
                 flag for flag in self.compiler.linker_so if "-rpath" not in flag
@@ -43,8 +50,8 @@ kernels = Extension(
     ["src_cython/_kernels.pyx"],
     include_dirs=["src_cython"],
     depends=sorted(path.as_posix() for path in Path("src_cython").glob("*.h")),
-    define_macros=[("Py_LIMITED_API", "0x030B0000")],
-    py_limited_api=True,
+    define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],
+    py_limited_api=STABLE_ABI,
 )
 
 setup(
@@ -60,8 +67,12 @@ setup(
             "cdivision": True,
             "auto_pickle": False,
             "autotestdict": False,
+            "freethreading_compatible": True,
         },
     ),
     cmdclass={"build_ext": BuildKernels},
-    options={"bdist_wheel": {"py_limited_api": "cp311"}, "build_ext": {"force": True}},
+    options={
+        "bdist_wheel": {"py_limited_api": "cp311"} if STABLE_ABI else {},
+        "build_ext": {"force": True},
+    },
 )

@@ -9,6 +9,7 @@ from columns cimport (
 )
 
 
+# An entry is never replaced, so no thread can free one that another has just looked up.
 cdef dict forms = {}
 
 
@@ -31,7 +32,7 @@ cdef column_t form_of(dtype) except *:
         form.least = -form.most
     elif form.kind in b"Mm":
         form.least = INT64_MIN + 1
-    forms[dtype] = (<char *>&form)[:sizeof(form)]
+    forms.setdefault(dtype, (<char *>&form)[:sizeof(form)])
     return form
 
 

@@ -14,6 +14,12 @@
 #define prefetch(address) ((void)(address))
 #endif
 
+/* A fused multiply-add would make results differ between processors. Other compilers are told so
+ * by a flag, which MSVC lacks. */
+#if defined(_MSC_VER) && !defined(__clang__)
+#pragma fp_contract(off)
+#endif
+
 /* The next loop's arrays do not overlap. */
 #if defined(__GNUC__) && !defined(__clang__)
 #define INDEPENDENT _Pragma("GCC ivdep")

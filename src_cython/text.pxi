@@ -81,10 +81,13 @@ cdef object code_objects(const char *data, Py_ssize_t n, Py_ssize_t stride, blan
     first = second = result  # which no item is
     for i in range(n):
         memcpy(&address, data + i * stride, sizeof(address))
+        # Without the GIL, threads would queue to count their references to these two.
+        if (address == <PyObject *>first) | (address == <PyObject *>second):
+            codes[i] = address == <PyObject *>second
+            continue
+        # Owned at once, as in NumPy's own indexing. NumPy has no lock to take against a writer.
         item = None if address == NULL else <object>address
-        if (item is first) | (item is second):
-            codes[i] = item is second
-        elif type(item) is str:
+        if type(item) is str:
             if first is result:
                 first = item
                 result.first_rows.append(i)

@@ -2,9 +2,11 @@
 
 import gc
 import os
+import pickle
 import shutil
 import subprocess
 import sys
+import sysconfig
 import textwrap
 import threading
 import tracemalloc
@@ -14,7 +16,10 @@ import numpy as np
 import pytest
 
 import erm_fast as ef
+from erm_fast import _kernels
 from erm_fast._utils import threads
+from tests.helpers import assert_same
+from tests.saved import catalogue
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's process controls")
 #: Sanitizers reserve terabytes of address space, and emulators cannot start a Python.
@@ -100,6 +105,73 @@ def test_many_callers_share_one_pool():
         assert list(callers.map(work, samples * 2)) == list(map(work, samples * 2))
     ours = [thread for thread in threading.enumerate() if thread.name.startswith("erm_fast")]
     assert len(ours) <= max(threads._cores() - 1, 1)
+
+
+@native
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="not free-threaded")
+def test_the_gil_stays_off():
+    code = "import sys; ef.fit_threshold(x, y).certificate(); print(sys._is_gil_enabled())"
+    assert python(SAMPLE, code) == "False"
+
+
+def at_once(work, callers=4):
+    """What each of several threads gets from `work`, when they start together."""
+    start = threading.Barrier(callers)
+
+    def call(_):
+        start.wait()
+        return work()
+
+    with ThreadPoolExecutor(callers) as pool:
+        return list(pool.map(call, range(callers)))
+
+
+@pytest.mark.unchecked_results
+def test_concurrent_calls_give_every_kind_of_result_unchanged():
+    found = at_once(catalogue.results)
+    for name, expected in catalogue.results().items():
+        for results in found:
+            assert_same(results[name], expected)
+
+
+@pytest.mark.unchecked_results
+def test_threads_can_share_a_result():
+    def use(result):
+        try:
+            predicted = result.predict(catalogue.X).tolist() if hasattr(result, "predict") else None
+        except (ValueError, TypeError) as refusal:
+            predicted = str(refusal)
+        return predicted, repr(result), result.to_dict()
+
+    shared = catalogue.results().values()
+    assert at_once(lambda: [*map(use, shared)]) == [[*map(use, catalogue.results().values())]] * 4
+
+
+def test_threads_can_meet_new_dtypes_and_share_words():
+    times = [np.arange(3).astype(f"m8[{count}ms]") for count in range(1000, 3000)]
+    words = np.array([("ill", "well", "".join("ill"), None)[i % 4] for i in range(4000)], object)
+
+    def work():
+        keys = [_kernels.to_keys(column).tolist() for column in times]
+        return keys, [_kernels.code_object_text(words, None).codes.tolist() for _ in range(50)]
+
+    assert at_once(work) == [([[0, 1, 2]] * len(times), [[0, 1, 0, -1] * 1000] * 50)] * 4
+
+
+@native
+def test_the_pool_does_not_keep_its_first_callers_settings():
+    code = """
+    import threading, numpy as np
+    from erm_fast._utils import threads
+    meeting = threading.Barrier(2)
+    def job():
+        meeting.wait()
+        return np.geterr()["divide"]
+    with np.errstate(divide="raise"):
+        threads.run([job, job], 2)
+    print(*threads.run([job, job], 2))
+    """
+    assert python(code) == "warn warn"
 
 
 @linux
@@ -224,9 +296,13 @@ def test_strict_floating_point_settings_do_not_trip_it():
         assert ef.select_best(y * 999, [y * 999, y[::-1] * 999]).contenders(1e-280).tolist() == [0]
 
 
+LEAK_ROUNDS = int(os.environ.get("ERM_FAST_LEAK_ROUNDS", "1500"))
+
+
 def test_repeated_calls_do_not_leak():
     x, y = np.arange(40.0), np.arange(40) % 3 == 0
     bad, memorizer = np.full(40, np.nan), ef.fit_memorizer(x, y)
+    words = np.where(y, "ill", "well").astype(object)
 
     def refused():
         try:
@@ -236,6 +312,7 @@ def test_repeated_calls_do_not_leak():
 
     calls = [
         lambda: ef.fit_threshold(x, y, sample_weight=x),
+        lambda: ef.fit_threshold(x, words, pos_label="ill"),
         lambda: ef.count_errors(y, y),
         lambda: ef.count_threshold_errors(x, y, x),
         lambda: ef.fit_segments(x, y, max_cuts=2),
@@ -249,14 +326,44 @@ def test_repeated_calls_do_not_leak():
             for call in calls:
                 call()
         gc.collect()
-        return tracemalloc.get_traced_memory()[0], sys.getrefcount(x), sys.getrefcount(y)
+        return tracemalloc.get_traced_memory()[0], *map(sys.getrefcount, (x, y, words, *words))
 
-    rounds = int(os.environ.get("ERM_FAST_LEAK_ROUNDS", "1500"))
     tracemalloc.start()
     try:
-        before, after = held_after(500), held_after(rounds)
+        before, after = held_after(500), held_after(LEAK_ROUNDS)
     finally:
         tracemalloc.stop()
     # One leaked object a round would be at least 32 bytes.
-    assert after[0] - before[0] < 16 * rounds
+    assert after[0] - before[0] < 16 * LEAK_ROUNDS
     assert after[1:] == before[1:]
+
+
+def leaking_lines(work, rounds):
+    """The lines whose live allocations grow with every round, in each of two spells of work."""
+    gained = []
+    work()
+    for _ in range(2):
+        tracemalloc.start()
+        try:
+            for _ in range(rounds):
+                work()
+            gc.collect()
+            lines = tracemalloc.take_snapshot().statistics("lineno")
+        finally:
+            tracemalloc.stop()
+        gained.append({str(line.traceback) for line in lines if line.count >= rounds})
+    return gained[0] & gained[1]
+
+
+@pytest.mark.unchecked_results
+def test_no_kind_of_result_leaks():
+    def work():
+        for result in catalogue.results().values():
+            pickle.loads(pickle.dumps(result))
+
+    assert leaking_lines(work, max(LEAK_ROUNDS // 1000, 3)) == set()
+
+
+def test_a_leak_of_one_object_a_round_is_found():
+    kept = []
+    assert leaking_lines(lambda: kept.append(object()), 3)

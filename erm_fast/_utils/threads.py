@@ -1,6 +1,7 @@
 """Runs jobs that release the GIL on one shared pool, with the caller working too."""
 
 import contextlib
+import contextvars
 import os
 import threading
 from collections import deque
@@ -81,7 +82,9 @@ def run(jobs: Sequence[Callable[[], T]], threads: int) -> list[T]:
     try:
         # No thread can start at interpreter exit, or at the process's limit.
         with contextlib.suppress(RuntimeError):
-            helpers += [_shared_pool().submit(drain) for _ in range(min(threads, len(jobs)) - 1)]
+            for _ in range(min(threads, len(jobs)) - 1):
+                # A free-threaded Python's new thread would keep this caller's np.errstate for good.
+                helpers.append(contextvars.Context().run(_shared_pool().submit, drain))
         drain()
         return [result.result() for result in results]
     finally:
