@@ -10,7 +10,9 @@ import sysconfig
 import textwrap
 import threading
 import tracemalloc
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -339,20 +341,26 @@ def test_repeated_calls_do_not_leak():
 
 
 def leaking_lines(work, rounds):
-    """The lines whose live allocations grow with every round, in each of two spells of work."""
-    gained = []
+    """The lines that keep one more block a round, in each of three spells. Caches level off."""
+
+    def live_blocks(rounds):
+        for _ in range(rounds):
+            work()
+        # Python's cache of attribute look-ups holds on to thousands of names.
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
+        gc.collect()
+        snapshot = tracemalloc.take_snapshot()
+        snapshot = snapshot.filter_traces([tracemalloc.Filter(False, tracemalloc.__file__)])
+        return Counter({line.traceback: line.count for line in snapshot.statistics("lineno")})
+
     work()
-    for _ in range(2):
-        tracemalloc.start()
-        try:
-            for _ in range(rounds):
-                work()
-            gc.collect()
-            lines = tracemalloc.take_snapshot().statistics("lineno")
-        finally:
-            tracemalloc.stop()
-        gained.append({str(line.traceback) for line in lines if line.count >= rounds})
-    return gained[0] & gained[1]
+    tracemalloc.start()
+    try:
+        counts = [live_blocks(rounds) for _ in range(4)]
+    finally:
+        tracemalloc.stop()
+    gains = [after - before for before, after in pairwise(counts)]
+    return {str(line) for line in gains[0] if all(gain[line] >= rounds for gain in gains)}
 
 
 @pytest.mark.unchecked_results
@@ -366,4 +374,4 @@ def test_no_kind_of_result_leaks():
 
 def test_a_leak_of_one_object_a_round_is_found():
     kept = []
-    assert leaking_lines(lambda: kept.append(object()), 3)
+    assert len(leaking_lines(lambda: kept.append(object()), 3)) == 1

@@ -6,14 +6,14 @@ from decimal import Decimal
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, note
 from hypothesis import strategies as st
 
 import erm_fast as ef
 from erm_fast._results import record as _record
 from tests import strategies
 from tests.helpers import assert_same, through_json
-from tests.saved import catalogue
+from tests.saved import SAMPLES, catalogue
 
 RESULTS = catalogue.results()
 
@@ -161,16 +161,32 @@ JUNK += [
 ]
 
 
-@settings(max_examples=settings.default.max_examples * 15)
-@given(st.sampled_from(sorted(RESULTS)), st.randoms(use_true_random=False))
-def test_fuzzed_records_are_refused_or_usable(name, random):
-    record = RESULTS[name].to_dict()
+SAVED = [path.read_text("utf-8") for path in sorted(SAMPLES.glob("*.json"))]
+KINDS = {
+    kind: [text for text in SAVED if json.loads(text)["type"] == kind]
+    for kind in sorted(_record.Record._kinds)
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@given(random=st.randoms(use_true_random=True))
+def test_fuzzed_records_are_refused_or_usable(kind, random):
+    for text in KINDS[kind]:
+        damage_and_use(json.loads(text), random)
+
+
+def test_every_kind_is_fuzzed():
+    assert all(KINDS.values())
+
+
+def damage_and_use(record, random):
     for _ in range(random.randint(1, 2)):
         (node, key), (other, other_key) = (random.choice(list(places(record))) for _ in range(2))
         node[key] = copy.deepcopy(random.choice([*JUNK, *[other[other_key]] * 8]))
         if random.random() < 0.15:
             del node[key]
     reseal(record)
+    note(record)
     try:
         result = ef.from_dict(record)
     except ValueError:
