@@ -1,5 +1,8 @@
 """Sphinx's settings for the site, which scripts/build-docs builds."""
 
+from sphinx.application import Sphinx
+from sphinx.pycode import ModuleAnalyzer
+
 import erm_fast
 
 project = "erm_fast"
@@ -12,6 +15,8 @@ html_theme = "furo"
 html_title = f"{project} {release}"
 html_show_copyright = False
 html_show_sourcelink = False
+# Quoted options are code, and must survive a copy and paste.
+smartquotes = False
 
 # Links to headings are spelt as on GitHub.
 myst_heading_anchors = 4
@@ -26,3 +31,18 @@ numpydoc_show_class_members = False
 suppress_warnings = ["ref.ref", "ref.term"]
 # The modules in erm_fast.__all__ are listed in api.rst.
 autosummary_context = {"submodules": ["bounds", "losses"]}
+# Some file systems cannot tell this name from `report`.
+autosummary_filename_map = {"erm_fast.Report": "erm_fast.Report-class"}
+
+
+def describe_loss(
+    app: Sphinx, what: str, name: str, item: object, options: object, lines: list[str]
+) -> None:
+    """A built-in loss is an instance, so its own text is the string below its assignment."""
+    if isinstance(item, erm_fast.losses.Loss):
+        texts = ModuleAnalyzer.for_module("erm_fast._risk.losses").find_attr_docs()
+        lines[:] = [line.replace("|", r"\|") for line in texts["", name.rpartition(".")[2]]]
+
+
+def setup(app: Sphinx) -> None:
+    app.connect("autodoc-process-docstring", describe_loss)

@@ -59,10 +59,10 @@ static int read_labels(const labels_t *labels, ptrdiff_t start, int count, const
         const int no_label = is_missing(&labels->y, keys[i]);
         const int positive = keys[i] == labels->pair_keys[1];
         const int third = !no_label & !positive & (keys[i] != labels->pair_keys[0]);
-        codes[i] = third | (weight < 0) | (weight == INFINITY) ? INVALID
-                   : no_label | (weight != weight)             ? INCOMPLETE
-                   : weight == 0                               ? WEIGHTLESS
-                                                               : positive;
+        codes[i] = (third | (weight < 0) | (weight == INFINITY)) ? INVALID
+                   : (no_label | (weight != weight))             ? INCOMPLETE
+                   : weight == 0                                 ? WEIGHTLESS
+                                                                 : positive;
         found |= 1 << codes[i];
     }
     return found & ~(1 << NEGATIVE | 1 << POSITIVE);
