@@ -1,11 +1,17 @@
 """Recognises the containers of other libraries, without importing one that is not in use."""
 
+import re
 import sys
 
 import numpy as np
 
+from erm_fast._utils.caller import warn
 from erm_fast._utils.types import Array, Data
 
+#: The oldest releases that work, which scripts/release-check tests.
+OLDEST = {"pandas": "2.0.3", "polars": "1.4.1", "pyarrow": "18.0.0"}
+#: Those not yet seen to be new enough.
+_in_doubt = set(OLDEST)
 #: NumPy's letters for the numbers that kernels read.
 NUMBER_CODES = "?bBhHiIlLqQefd"
 _POLARS_NUMBERS = {"Boolean", "Float32", "Float64"} | {
@@ -26,9 +32,24 @@ _FRAME_MARKS = (
 def is_a(data: Data, library: str, *names: str) -> bool:
     if (module := sys.modules.get(library)) is not None:
         for name in names:
-            if isinstance(data, getattr(module, name)):
+            # The class is missing while another thread is still importing its library.
+            if isinstance(data, getattr(module, name, ())):
+                if library in _in_doubt:
+                    _check_version(library, module.__version__)
                 return True
     return False
+
+
+def _check_version(library: str, version: str) -> None:
+    """Only warns, since an older release can still hand over plain numbers."""
+    found, oldest = ([*map(int, re.findall(r"\d+", v))] for v in (version, OLDEST[library]))
+    if found >= oldest:
+        _in_doubt.discard(library)
+    else:
+        warn(
+            f"erm_fast needs {library} {OLDEST[library]} or later, and may fail on data from "
+            f"{library} {version}. Upgrade it with 'pip install --upgrade {library}'."
+        )
 
 
 def plain_numbers(data: Data) -> Array | None:
