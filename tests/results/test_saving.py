@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import numpy as np
 import pytest
-from hypothesis import given, note
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import erm_fast as ef
@@ -169,24 +169,34 @@ KINDS = {
 
 
 @pytest.mark.parametrize("kind", KINDS)
+# A smaller seed is no simpler a case, so there is nothing to shrink.
+@settings(phases=[Phase.generate], report_multiple_bugs=False)
 @given(random=st.randoms(use_true_random=True))
 def test_fuzzed_records_are_refused_or_usable(kind, random):
     for text in KINDS[kind]:
-        damage_and_use(json.loads(text), random)
+        record = damaged(json.loads(text), random)
+        try:
+            refuse_or_use(record)
+        except Exception as error:
+            error.add_note(f"The record: {record}")
+            raise
 
 
 def test_every_kind_is_fuzzed():
     assert all(KINDS.values())
 
 
-def damage_and_use(record, random):
+def damaged(record, random):
     for _ in range(random.randint(1, 2)):
         (node, key), (other, other_key) = (random.choice(list(places(record))) for _ in range(2))
         node[key] = copy.deepcopy(random.choice([*JUNK, *[other[other_key]] * 8]))
         if random.random() < 0.15:
             del node[key]
     reseal(record)
-    note(record)
+    return record
+
+
+def refuse_or_use(record):
     try:
         result = ef.from_dict(record)
     except ValueError:
