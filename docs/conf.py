@@ -23,6 +23,8 @@ myst_heading_anchors = 4
 
 # In a docstring, `name` is code, and a link if that name is public.
 default_role = "py:obj"
+# The size of a class, which would otherwise be read as a substitution.
+rst_epilog = r".. |H| replace:: \|H\|"
 autosummary_ignore_module_all = False
 autodoc_typehints = "none"
 # The class template lists them.

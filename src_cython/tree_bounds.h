@@ -101,7 +101,8 @@ INLINE int fill_grids_loop(pair_work_t *work, const tree_rows_t *rows, const cod
         costs_t *along = work->grids[0].at[a + 1] + 1;
         costs_t(*across)[GRID_PITCH] = work->grids[1].at + 1;
         if (a) {
-            INDEPENDENT for (ptrdiff_t i = 0; i < width; i++) row[i] += row[i - width];
+            INDEPENDENT
+            for (ptrdiff_t i = 0; i < width; i++) row[i] += row[i - width];
         }
         uint64_t sum = 0;
         ptrdiff_t b = 0;
@@ -113,7 +114,7 @@ INLINE int fill_grids_loop(pair_work_t *work, const tree_rows_t *rows, const cod
     return 0;
 }
 DEFINE_DISPATCH(fill_grids,
-                (pair_work_t *work, const tree_rows_t *rows, const coded_column_t *first,
+                (pair_work_t * work, const tree_rows_t *rows, const coded_column_t *first,
                  const coded_column_t *second),
                 (work, rows, first, second))
 
@@ -134,17 +135,18 @@ INLINE side_losses_t side_losses(const costs_t *low, const costs_t *high, const 
 }
 
 /* Runs `statement` for each root edge e, with those `losses`. The spare edges fill a vector. */
-#define EACH_EDGE(low, high, statement)                                                  \
-    {                                                                                    \
-        const int last = root->buckets, edges = (last + 8) & ~7;                         \
-        const costs_t *below = grid->at[low], *above = grid->at[high];                   \
-        const costs_t *all = grid->at[child->buckets];                                   \
-        const int32_t up = all[last].neg - above[last].neg + below[last].pos;            \
-        const int32_t down = all[last].pos - above[last].pos + below[last].neg;          \
-        INDEPENDENT for (int e = 0; e < edges; e++) {                                    \
-            const side_losses_t losses = side_losses(below, above, all, e, up, down);    \
-            statement;                                                                   \
-        }                                                                                \
+#define EACH_EDGE(low, high, statement)                                               \
+    {                                                                                 \
+        const int last = root->buckets, edges = (last + 8) & ~7;                      \
+        const costs_t *below = grid->at[low], *above = grid->at[high];                \
+        const costs_t *all = grid->at[child->buckets];                                \
+        const int32_t up = all[last].neg - above[last].neg + below[last].pos;         \
+        const int32_t down = all[last].pos - above[last].pos + below[last].neg;       \
+        INDEPENDENT                                                                   \
+        for (int e = 0; e < edges; e++) {                                             \
+            const side_losses_t losses = side_losses(below, above, all, e, up, down); \
+            statement;                                                                \
+        }                                                                             \
     }
 
 INLINE int lower_limits_loop(const grid_t *grid, const coded_column_t *root,

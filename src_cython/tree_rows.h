@@ -93,10 +93,10 @@ typedef struct {
     uint8_t *codes;
 } coded_column_t;
 
-#define COPY_PICKED(size)                                                           \
-    for (int i = 0; i < count; i++) {                                               \
-        const ptrdiff_t row = order ? order[picks[i]] : picks[i];                   \
-        memcpy(raw + i * size, x->data + row * x->stride, size);                    \
+#define COPY_PICKED(size)                                         \
+    for (int i = 0; i < count; i++) {                             \
+        const ptrdiff_t row = order ? order[picks[i]] : picks[i]; \
+        memcpy(raw + i * size, x->data + row * x->stride, size);  \
     }
 
 static void read_picked(const column_t *x, const uint32_t *order, const uint32_t *picks, int count,

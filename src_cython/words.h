@@ -28,8 +28,8 @@ INLINE int bytes_differ(const char *p, const char *q, int64_t length) {
     /* Four words, which may overlap, cover the string. */
     const int64_t last = length - 8, second = last < 8 ? last : 8, third = last < 16 ? last : 16;
     return ((word_at(p) ^ word_at(q)) | (word_at(p + second) ^ word_at(q + second)) |
-            (word_at(p + third) ^ word_at(q + third)) |
-            (word_at(p + last) ^ word_at(q + last))) != 0;
+            (word_at(p + third) ^ word_at(q + third)) | (word_at(p + last) ^ word_at(q + last))) !=
+           0;
 }
 
 /* Whether the first `length` bytes differ, or the first 16 if fewer. All 16 must be readable. */
@@ -53,21 +53,21 @@ AVX2 INLINE int head_differs_avx2(const char *p, const char *q, int64_t length) 
 #endif
 
 /* The first sweep of two columns with offsets. Returns the greatest length in `a`. */
-#define DEFINE_HEADS(name, target, offset_t, head_differs)                                     \
-    target static int64_t name(words_t a, words_t b, int count, int8_t *__restrict wrong) {    \
-        const offset_t *p = (const offset_t *)a.chunk->buffers[1] + a.chunk->offset + a.row;   \
-        const offset_t *q = (const offset_t *)b.chunk->buffers[1] + b.chunk->offset + b.row;   \
-        const char *left = (const char *)a.chunk->buffers[2];                                  \
-        const char *right = (const char *)b.chunk->buffers[2];                                 \
-        offset_t longest = 0;                                                                  \
-        for (int i = 0; i < count; i++) {                                                      \
-            const offset_t length = p[i + 1] - p[i];                                           \
-            wrong[i] = length != q[i + 1] - q[i];                                              \
-            longest = length > longest ? length : longest;                                     \
-        }                                                                                      \
-        for (int i = 0; i < count; i++)                                                        \
-            wrong[i] |= head_differs(left + p[i], right + q[i], p[i + 1] - p[i]);              \
-        return longest;                                                                        \
+#define DEFINE_HEADS(name, target, offset_t, head_differs)                                   \
+    target static int64_t name(words_t a, words_t b, int count, int8_t *__restrict wrong) {  \
+        const offset_t *p = (const offset_t *)a.chunk->buffers[1] + a.chunk->offset + a.row; \
+        const offset_t *q = (const offset_t *)b.chunk->buffers[1] + b.chunk->offset + b.row; \
+        const char *left = (const char *)a.chunk->buffers[2];                                \
+        const char *right = (const char *)b.chunk->buffers[2];                               \
+        offset_t longest = 0;                                                                \
+        for (int i = 0; i < count; i++) {                                                    \
+            const offset_t length = p[i + 1] - p[i];                                         \
+            wrong[i] = length != q[i + 1] - q[i];                                            \
+            longest = length > longest ? length : longest;                                   \
+        }                                                                                    \
+        for (int i = 0; i < count; i++)                                                      \
+            wrong[i] |= head_differs(left + p[i], right + q[i], p[i + 1] - p[i]);            \
+        return longest;                                                                      \
     }
 
 DEFINE_HEADS(heads_32_portable, , int32_t, head_differs_portable)
@@ -180,7 +180,8 @@ static int differ_words(words_t a, words_t b, int64_t length, int8_t *wrong) {
     int nulls = 0, were_long = 0;
     for (int64_t done = 0; done < length; done += WORD_RUN, a.row += WORD_RUN, b.row += WORD_RUN) {
         const int count = length - done < WORD_RUN ? (int)(length - done) : WORD_RUN;
-        if (a.layout != VIEWS || b.layout != VIEWS) compare_run(a, b, count, wrong + done);
+        if (a.layout != VIEWS || b.layout != VIEWS)
+            compare_run(a, b, count, wrong + done);
         else if (were_long || !short_views(a, b, count, wrong + done))
             were_long = compare_views(a, b, count, wrong + done);
         for (int i = 0; a.chunk->null_count && i < count; i++) {
