@@ -89,6 +89,16 @@ def may_be_rounded(values: Array) -> bool:
     return bool((sizes >= 2.0 ** (np.finfo(values.dtype).nmant + 1)).any())
 
 
+def factorize(column: Data) -> tuple[Array, Data]:
+    """As `pandas.factorize`, which before 3.1 ends each of Python's strings at its first NUL."""
+    pandas = sys.modules["pandas"]
+    if not isinstance(column, np.ndarray | pandas.arrays.StringArray):
+        return pandas.factorize(column)
+    # Beside anything that is not a string, they are compared whole.
+    codes, words = pandas.factorize(np.append(np.asarray(column), np.array([None])))
+    return codes[:-1], words
+
+
 def plain_arrow(data: Data) -> Data:
     """An Arrow column without runs or views, which few of Arrow's functions take."""
     pa = sys.modules["pyarrow"]

@@ -3,6 +3,7 @@
 import sys
 import types
 
+import numpy as np
 import pytest
 
 import erm_fast as ef
@@ -45,3 +46,12 @@ def test_a_new_enough_release_gives_no_warning(library, version, monkeypatch):
 def test_a_library_that_another_thread_is_importing(name, monkeypatch):
     monkeypatch.setitem(sys.modules, name, types.ModuleType(name))
     assert ef.fit_threshold([1.0, 2.0], ["no", "yes"], pos_label="yes").threshold == 2
+
+
+def test_pandas_words_that_differ_after_a_nul_stay_apart():
+    pd = pytest.importorskip("pandas")
+    words = np.array(["a", "a\0", "a\0b"], object)
+    predicted = pd.Categorical.from_codes([0, 1, 2], pd.Index(words, dtype=object))
+    assert ef.count_errors(words, predicted) == 0
+    groups = pd.Series(words.repeat(2), dtype="string[python]")
+    assert len(ef.fit_thresholds([1, 2] * 3, [0, 1] * 3, groups=groups, min_class_size=1)) == 3
