@@ -9,7 +9,7 @@ import numpy as np
 from erm_fast import _kernels
 from erm_fast._inputs.containers import ORDERED, Column, only_column, read_column
 from erm_fast._inputs.features import by_value, read_query
-from erm_fast._inputs.libraries import is_a, plain_arrow, unwrap
+from erm_fast._inputs.libraries import factorize, is_a, plain_arrow, unwrap
 from erm_fast._utils.kernel_types import Numbering
 from erm_fast._utils.types import Array, Data
 
@@ -57,7 +57,7 @@ def _encode(data: Data) -> Column | None:
         values: Data = getattr(data, "array", data)
         if is_a(values, "pandas", "Categorical"):
             return Column(values.codes)
-        return Column(values.factorize()[0]) if is_a(data.dtype, "pandas", "StringDtype") else None
+        return Column(factorize(values)[0]) if is_a(data.dtype, "pandas", "StringDtype") else None
     if is_a(data, "polars", "Series") and is_a(
         data.dtype, "polars", "String", "Categorical", "Enum"
     ):

@@ -13,7 +13,7 @@ import numpy as np
 from erm_fast import _kernels
 from erm_fast._inputs.containers import Column, is_nested, read_column
 from erm_fast._inputs.exact import family_of
-from erm_fast._inputs.libraries import is_a, plain_arrow, unwrap
+from erm_fast._inputs.libraries import factorize, is_a, plain_arrow, unwrap
 from erm_fast._utils import threads
 from erm_fast._utils.types import Array, Data
 
@@ -142,9 +142,7 @@ class _Labels:
     @cached_property
     def numbering(self) -> _Numbering:
         """For columns of pandas categories."""
-        codes, words = sys.modules["pandas"].factorize(
-            self._given if self._is_categorical() else self._for_pandas()
-        )
+        codes, words = factorize(self._given if self._is_categorical() else self._for_pandas())
         small = codes.astype(np.min_scalar_type(-len(words) - 1))
         return _Numbering(small, {word: code for code, word in enumerate(words.tolist())})
 

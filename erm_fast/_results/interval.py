@@ -58,6 +58,7 @@ class Interval(Record):
     def _check(self) -> None:
         if type(self.lower) is type(self.upper) is float:
             require(type(self.estimate) in (int, float), "its estimate is no number")
+            float(self.estimate)  # refuses an integer that is too large to print
             require(self.lower <= self.upper, "its limits are out of order")
 
 

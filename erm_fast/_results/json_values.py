@@ -79,7 +79,8 @@ def _items(array: Array) -> list[Any]:
 
 
 def _check_text_size(dtype: np.dtype[Any], length: int) -> None:
-    if dtype.kind in "US" and dtype.itemsize * length > MAX_TEXT_BYTES:
+    # In NumPy 1, a huge width wraps round.
+    if dtype.kind in "US" and not 0 <= dtype.itemsize * length <= MAX_TEXT_BYTES:
         raise ValueError("fixed-width labels are limited to 1 GiB in a saved record")
 
 

@@ -163,7 +163,7 @@ log_loss = Loss("log_loss", _log_loss)
 
 
 def epsilon_insensitive(epsilon: float) -> Loss:
-    """Make the loss max(0, |y − h| − ε), as in support vector regression.
+    """Make the loss `max(0, |y − h| − ε)`, as in support vector regression.
 
     Parameters
     ----------

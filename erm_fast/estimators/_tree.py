@@ -131,7 +131,7 @@ class TreeClassifier(BinaryClassifier):
 
         Returns
         -------
-        (m, len(classes_)) array
+        (m, len(`classes_`)) array
 
         Examples
         --------

@@ -757,7 +757,7 @@ class OutlierLine(Distribution):
         Returns
         -------
         float
-            The mean of |y − prediction|, outliers included.
+            The mean of `|y − prediction|`, outliers included.
 
         Examples
         --------
