@@ -65,7 +65,10 @@ def ratios():
         path = Path(folder, "ratios.json")
         command = ["pytest", "benchmarks", "-q", "--benchmark-quiet", f"--ratios={path}"]
         subprocess.run([sys.executable, "-m", *command], cwd=ROOT, check=True)
-        rows = json.loads(path.read_text())
+        write_ratios(json.loads(path.read_text()))
+
+
+def write_ratios(rows):
     sections = dict.fromkeys(row["section"] for row in rows)
     sections = sorted(sections, key=lambda name: not name.startswith("Threshold,"))
     tables = (f"### {s}\n\n{ratio_table([r for r in rows if r['section'] == s])}" for s in sections)
