@@ -1,5 +1,6 @@
 """Shared by tests/ and the docstring examples."""
 
+import copy
 import json
 import os
 import sys
@@ -23,7 +24,7 @@ def close_figures():
 
 @pytest.fixture(autouse=True)
 def check_every_result(request, monkeypatch):
-    """Each result that a test builds must pass its own checks, and survive saving."""
+    """Each result that a test builds must pass its own checks, and survive saving and copying."""
     build, adopt, state = Record.__init__, Record._as_given.__func__, threading.local()
 
     def build_and_check(result, *args, **fields):
@@ -33,7 +34,7 @@ def check_every_result(request, monkeypatch):
             return
         try:
             text = json.dumps(result.to_dict(), allow_nan=False)
-            assert restore(json.loads(text)) == result
+            assert copy.deepcopy(restore(json.loads(text))) == result
         except ValueError as error:
             raise AssertionError(f"{type(result).__name__} does not survive saving") from error
 

@@ -115,10 +115,10 @@ class Record:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = self.__copy__()
-        for name, value in vars(self).items():
+        for name, hint in self._types.items():
             # The other fields can never be changed, so they are shared.
-            if isinstance(value, np.ndarray | Record):
-                twin.__dict__[name] = normalise(copy.deepcopy(value, memo), self._types[name])
+            if isinstance(value := vars(self)[name], np.ndarray | Record):
+                twin.__dict__[name] = normalise(copy.deepcopy(value, memo), hint)
         return twin
 
     def __eq__(self, other: object) -> bool:

@@ -44,6 +44,14 @@ def test_a_copy_is_the_same_and_read_only(result, copier):
     assert not any(value.flags.writeable for value in fields if isinstance(value, np.ndarray))
 
 
+@pytest.mark.parametrize("copier", COPIERS.values(), ids=COPIERS)
+@pytest.mark.parametrize("x", [X, WORDS], ids=["numbers", "words"])
+def test_a_result_that_has_been_used_can_be_copied(x, copier):
+    fit = ef.fit_bins(x, Y)
+    bins = fit.bins(x)
+    assert (copier(fit).bins(x) == bins).all()
+
+
 def test_a_deep_copy_has_arrays_of_its_own():
     assert not np.shares_memory(copy.deepcopy(LARGE["curve"]).tp, LARGE["curve"].tp)
 
