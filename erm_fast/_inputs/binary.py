@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from erm_fast import _kernels
-from erm_fast._inputs.containers import Name
+from erm_fast._inputs.columns import Name
 from erm_fast._inputs.features import one_feature
 from erm_fast._inputs.opening import open_sample
 from erm_fast._inputs.rows import (

@@ -6,19 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.containers import (
-    ORDERED,
-    Column,
-    ColumnReader,
-    Name,
-    as_names,
-    read_table,
-    require_matrix,
-    warn_of_repeats,
-)
+from erm_fast._inputs.columns import Column, ColumnReader, Name
+from erm_fast._inputs.containers import as_names, read_table, require_matrix, warn_of_repeats
 from erm_fast._inputs.features import read_feature
 from erm_fast._inputs.libraries import is_a, unwrap
-from erm_fast._utils.types import Data
+from erm_fast._utils.types import ORDERED, Data
 
 #: A frame may have to copy a block's columns together. One this large is read column by column.
 MAX_COPIED_VALUES = 1 << 18

@@ -12,15 +12,8 @@ import numpy as np
 from dask.base import compute
 from dask.delayed import delayed
 
-from erm_fast._inputs.containers import (
-    ORDERED,
-    Column,
-    ColumnReader,
-    Table,
-    as_masked,
-    is_dask,
-    read_column,
-)
+from erm_fast._inputs.columns import Column, ColumnReader, Table, as_masked
+from erm_fast._inputs.containers import is_dask, read_column
 from erm_fast._inputs.dask_order import is_joined, rows_may_differ, share_shuffles
 from erm_fast._inputs.exact import family_of, native, place
 from erm_fast._inputs.features import on_scale
@@ -36,7 +29,7 @@ from erm_fast._inputs.sources import (
     source_changed,
     unchanged,
 )
-from erm_fast._utils.types import Array, Data
+from erm_fast._utils.types import ORDERED, Array, Data
 
 T = TypeVar("T")
 U = TypeVar("U")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from erm_fast import _kernels
-from erm_fast._utils.types import Array
+from erm_fast._utils.types import MAX_KEY, MIN_KEY, Array
 
 _SECONDS: dict[str, Fraction | int] = {"W": 604800, "D": 86400, "h": 3600, "m": 60, "s": 1}
 _SECONDS |= {f"{prefix}s": Fraction(1, 1000**i) for i, prefix in enumerate("munpfa", 1)}
@@ -121,11 +121,17 @@ def on_side(values: Array, side: str, cut: np.generic) -> Array:
     return values <= ceiling if exact[0] else values < ceiling
 
 
+def bin_numbers(values: Array, cuts: Array) -> Array:
+    """How many of the rising `cuts` each value reaches, exactly."""
+    ceiling, _, beyond = place(cuts, values.dtype)
+    return ceiling[~beyond].searchsorted(values, side="right")
+
+
 def next_value(value: Any, upward: bool) -> Any:
     """The next value of its dtype, or None at the end."""
     dtype = value.dtype
     key = int(_kernels.to_keys(np.array([value]))[0]) + (1 if upward else -1)
-    if not -(2**63) <= key < 2**63:
+    if not MIN_KEY <= key <= MAX_KEY:
         return None
     following = _kernels.from_keys(np.array([key]), dtype)[0]
     # Past the end, a key wraps round or becomes NaN or NaT.

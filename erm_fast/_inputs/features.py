@@ -9,10 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from erm_fast._inputs.columns import Column, Table
 from erm_fast._inputs.containers import (
-    ORDERED,
-    Column,
-    Table,
     column_name,
     column_or_table,
     only_column,
@@ -23,7 +21,7 @@ from erm_fast._inputs.containers import (
 from erm_fast._inputs.exact import show
 from erm_fast._inputs.libraries import is_a, plain_arrow, unwrap
 from erm_fast._inputs.scales import NAIVE, Scale, find_ranks, levels_of, list_levels, rank_dtype
-from erm_fast._utils.types import Array, Data
+from erm_fast._utils.types import ORDERED, Array, Data
 
 
 def read_feature(data: Data, name: str, *, text: bool = False) -> Column:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from erm_fast import _kernels
-from erm_fast._inputs.containers import ORDERED, Column, only_column, read_column
+from erm_fast._inputs.columns import Column
+from erm_fast._inputs.containers import only_column, read_column
 from erm_fast._inputs.features import by_value, read_query
 from erm_fast._inputs.libraries import factorize, is_a, plain_arrow, unwrap
 from erm_fast._utils.kernel_types import Numbering
-from erm_fast._utils.types import Array, Data
+from erm_fast._utils.types import ORDERED, Array, Data
 
 
 class Groups(NamedTuple):

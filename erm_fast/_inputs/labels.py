@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from erm_fast import _kernels
-from erm_fast._inputs.containers import ORDERED, Column, read_column, require_complete
+from erm_fast._inputs.columns import Column, require_complete
+from erm_fast._inputs.containers import read_column
 from erm_fast._inputs.exact import differ, family_of, native, place, show
 from erm_fast._inputs.scales import levels_of
-from erm_fast._utils.types import Array
+from erm_fast._utils.types import ORDERED, Array
 
 #: How many labels an error message lists.
 LISTED = 6

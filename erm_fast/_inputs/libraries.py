@@ -14,6 +14,7 @@ OLDEST = {"pandas": "2.0.3", "polars": "1.4.1", "pyarrow": "18.0.0"}
 _in_doubt = set(OLDEST)
 #: NumPy's letters for the numbers that kernels read.
 NUMBER_CODES = "?bBhHiIlLqQefd"
+ARROW_TEXT = ("string", "large_string", "string_view")
 _POLARS_NUMBERS = {"Boolean", "Float32", "Float64"} | {
     f"{kind}{bits}" for kind in ("Int", "UInt") for bits in (8, 16, 32, 64)
 }
@@ -71,6 +72,21 @@ def unwrap(data: Data) -> Data:
     if is_a(data, "xarray", "DataArray", "Variable") and data.chunks is None:
         return data.data
     return data
+
+
+def pandas_array(data: Data) -> Data:
+    """The array that holds a pandas series or index; anything else as it is."""
+    if not is_a(data, "pandas", "Series", "Index"):
+        return data
+    return data.to_numpy() if isinstance(data.dtype, np.dtype) else data.array
+
+
+def bare_column(data: Data) -> Data:
+    """As `pandas_array`, and pandas' own wrappers of NumPy's objects and Arrow come off too."""
+    data = pandas_array(unwrap(data))
+    if is_a(data, "pandas.arrays", "StringArray"):
+        return np.asarray(data)
+    return data.__arrow_array__() if is_a(data, "pandas.arrays", "ArrowExtensionArray") else data
 
 
 def is_frame_like(data: Data) -> bool:

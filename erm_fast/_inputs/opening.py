@@ -2,7 +2,8 @@
 
 import sys
 
-from erm_fast._inputs.containers import ColumnReader, is_dask
+from erm_fast._inputs.columns import ColumnReader
+from erm_fast._inputs.containers import is_dask
 from erm_fast._inputs.rows import read_rows
 from erm_fast._inputs.sources import ArraySource, OpenSample, XReader
 from erm_fast._utils.types import Data

@@ -5,16 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from erm_fast._inputs.containers import (
-    Column,
-    ColumnReader,
-    Name,
-    column_or_table,
-    is_dask,
-    is_table,
-    read_column,
-    require_complete,
-)
+from erm_fast._inputs.columns import Column, ColumnReader, Name, require_complete
+from erm_fast._inputs.containers import column_or_table, is_dask, is_table, read_column
 from erm_fast._inputs.exact import require_comparable
 from erm_fast._inputs.features import on_scale, read_query
 from erm_fast._inputs.scales import Scale

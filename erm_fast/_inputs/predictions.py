@@ -5,12 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from erm_fast._inputs.columns import Column, Frame, Name, Table, as_masked
 from erm_fast._inputs.containers import (
-    Column,
-    Frame,
-    Name,
-    Table,
-    as_masked,
     as_names,
     check_indexes,
     frame_columns,

@@ -6,14 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.containers import (
-    Column,
-    ColumnReader,
-    Name,
-    check_indexes,
-    describe_missing,
-    read_column,
-)
+from erm_fast._inputs.columns import Column, ColumnReader, Name, describe_missing
+from erm_fast._inputs.containers import check_indexes, read_column
 from erm_fast._utils.kernel_types import RowCounts
 from erm_fast._utils.types import Array, Data
 

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from erm_fast._inputs.exact import family_of, place, show
-from erm_fast._utils.types import Array
+from erm_fast._utils.types import ORDERED, Array
 
 #: How many levels a message lists.
 _LISTED = 8
@@ -86,7 +86,7 @@ def from_ranks(ranks: Any, scale: Scale | None) -> Any:
 def lies_on(values: Array, scale: Scale | None) -> bool:
     """Whether a restored scale is sound, and these values could have come from it."""
     if scale is None or scale.levels is None:
-        return values.dtype.kind in ("biufMm" if scale is None else "M")
+        return values.dtype.kind in (ORDERED if scale is None else "M")
     levels = scale.levels
     distinct = levels.dtype != object and 0 < len(levels) == len(np.unique(levels))
     return distinct and bool((find_ranks(values, levels) < len(levels)).all())

@@ -5,10 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
-from erm_fast._inputs.containers import (
-    Name,
-    Table,
-)
+from erm_fast._inputs.columns import Name, Table
 from erm_fast._inputs.rows import Rows
 from erm_fast._utils import threads
 from erm_fast._utils.types import Data

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from erm_fast._inputs.blocks import Blocks, open_blocks
-from erm_fast._inputs.containers import Column, check_indexes, is_table
+from erm_fast._inputs.columns import Column
+from erm_fast._inputs.containers import check_indexes, is_table
 from erm_fast._inputs.exact import require_comparable
 from erm_fast._inputs.features import feature_table
 from erm_fast._inputs.rows import (

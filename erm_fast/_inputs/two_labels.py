@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from erm_fast import _kernels
-from erm_fast._inputs.containers import ORDERED, Column, read_column
+from erm_fast._inputs.columns import Column
+from erm_fast._inputs.containers import read_column
 from erm_fast._inputs.exact import native
 from erm_fast._inputs.labels import classify
-from erm_fast._inputs.libraries import is_a, unwrap
+from erm_fast._inputs.libraries import bare_column, is_a, unwrap
 from erm_fast._inputs.scales import Scale, levels_of
 from erm_fast._utils.kernel_types import LabelCodes
-from erm_fast._utils.types import Array, Data
+from erm_fast._utils.types import ORDERED, Array, Data
 
 _CODES = np.array([0, 1], np.int8)
 _THIRD_LABEL = 2
@@ -64,19 +65,14 @@ def read_two_labels(y: Data, name: str = "y") -> Column:
 
 def _code(y: Data) -> LabelCodes | None:
     """None for a third label, and for what is neither words nor categories."""
-    if is_a(y, "pandas", "Series", "Index"):
-        y = y.to_numpy() if isinstance(y.dtype, np.dtype) else y.array
+    y = bare_column(y)
     if is_a(y, "pandas", "Categorical"):
         return _recode(y.codes)
-    if is_a(y, "pandas.arrays", "StringArray"):
-        y = np.asarray(y)
-    elif is_a(y, "pandas.arrays", "ArrowExtensionArray"):
-        y = y.__arrow_array__()
     if type(y) is np.ndarray and y.dtype == object and y.ndim == 1:
         return _kernels.code_object_text(y, getattr(sys.modules.get("pandas"), "NA", None))
     if is_a(y, "polars", "Series"):
         if is_a(y.dtype, "polars", "Categorical", "Enum"):
-            return _recode(_with_gaps(read_column(y.to_physical(), "y")))
+            return _recode(_negative_if_missing(read_column(y.to_physical(), "y")))
         if is_a(y.dtype, "polars", "String", "Binary"):
             return _kernels.code_arrow_text(y.__arrow_c_stream__(), len(y))
     if is_a(y, "pyarrow", "Array", "ChunkedArray"):
@@ -86,11 +82,11 @@ def _code(y: Data) -> LabelCodes | None:
             return _kernels.code_arrow_text(chunks.__arrow_c_stream__(), len(chunks))
         if len(chunks) and not any(chunk.dictionary.null_count for chunk in chunks.chunks):
             whole = y if chunks is not y else chunks.combine_chunks()
-            return _recode(_with_gaps(read_column(whole.indices, "y")))
+            return _recode(_negative_if_missing(read_column(whole.indices, "y")))
     return None
 
 
-def _with_gaps(codes: Column) -> Array:
+def _negative_if_missing(codes: Column) -> Array:
     return (
         codes.values
         if codes.masked is None

@@ -11,13 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from erm_fast import _kernels
-from erm_fast._inputs.containers import Column, is_nested, read_column
+from erm_fast._inputs.columns import Column
+from erm_fast._inputs.containers import is_nested, read_column
 from erm_fast._inputs.exact import family_of
-from erm_fast._inputs.libraries import factorize, is_a, plain_arrow, unwrap
+from erm_fast._inputs.libraries import ARROW_TEXT, bare_column, factorize, is_a, plain_arrow
 from erm_fast._utils import threads
 from erm_fast._utils.types import Array, Data
-
-_ARROW_TEXT = ("string", "large_string", "string_view")
 
 
 class CodedWords(NamedTuple):
@@ -29,7 +28,7 @@ class CodedWords(NamedTuple):
 
 def code_words(parts: Sequence[Data], y: Data, n_threads: int | None) -> CodedWords | None:
     """None unless all are columns of words of one length, which is left to the general reader."""
-    columns, labels = [_bare(part) for part in parts], _bare(y)
+    columns, labels = [bare_column(part) for part in parts], bare_column(y)
     if not columns or not all(map(_may_be_words, columns)) or not is_nested([labels]):
         return None
     if not len(labels) or {len(column) for column in columns} != {len(labels)}:
@@ -38,16 +37,6 @@ def code_words(parts: Sequence[Data], y: Data, n_threads: int | None) -> CodedWo
         return _shared_codes(columns, labels) or _compare(columns, _Labels(labels), n_threads)
     except UnicodeError:  # Arrow cannot hold a lone surrogate
         return None
-
-
-def _bare(data: Data) -> Data:
-    """The array inside a pandas column; anything else as it is."""
-    data = unwrap(data)
-    if is_a(data, "pandas", "Series", "Index"):
-        data = data.to_numpy() if isinstance(data.dtype, np.dtype) else data.array
-    if is_a(data, "pandas.arrays", "StringArray"):
-        return np.asarray(data)
-    return data.__arrow_array__() if is_a(data, "pandas.arrays", "ArrowExtensionArray") else data
 
 
 def _is_objects(data: Data) -> bool:
@@ -59,7 +48,7 @@ def _may_be_words(data: Data) -> bool:
         return is_a(data.dtype, "polars", "String", "Categorical", "Enum")
     if is_a(data, "pyarrow", "Array", "ChunkedArray"):
         kind = data.type.value_type if hasattr(data.type, "index_type") else data.type
-        return str(kind) in _ARROW_TEXT
+        return str(kind) in ARROW_TEXT
     if is_a(data, "pandas", "Categorical"):
         return data.categories.inferred_type == "string"
     return _is_objects(data)
@@ -69,7 +58,7 @@ def _shared_codes(columns: list[Data], y: Data) -> CodedWords | None:
     """The containers' own codes, if all have one list of categories."""
     if is_a(y, "pandas", "Categorical"):
         if all(type(c) is type(y) and c.categories.equals(y.categories) for c in columns):
-            return CodedWords([_with_gaps(c.codes) for c in columns], _with_gaps(y.codes))
+            return CodedWords([_masked_codes(c.codes) for c in columns], _masked_codes(y.codes))
     elif is_a(y, "polars", "Series"):
         pl, kind = sys.modules["polars"], y.dtype
         # Before polars had Categories, two columns of one Categorical type could code apart.
@@ -84,7 +73,7 @@ def _shared_codes(columns: list[Data], y: Data) -> CodedWords | None:
     return None
 
 
-def _with_gaps(codes: Array) -> Column:
+def _masked_codes(codes: Array) -> Column:
     return Column(codes, codes < 0 if codes.min(initial=0) < 0 else None)
 
 
@@ -153,7 +142,7 @@ class _Labels:
 
     def gaps(self) -> Array | None:
         if self._is_categorical():
-            return _with_gaps(self._given.codes).masked
+            return _masked_codes(self._given.codes).masked
         if (column := self._arrow) is None:
             return self._column.masked
         nulls = column.null_count() if callable(column.null_count) else column.null_count
@@ -194,6 +183,6 @@ def _differ_categories(column: Data, y: _Numbering, wrong: Array) -> bool:
     # The code -1, for a gap, takes the last entry.
     numbers = [*(y.numbers.get(word, -1) for word in column.categories.tolist()), -1]
     np.not_equal(np.array(numbers, y.codes.dtype)[column.codes], y.codes, out=wrong.view(bool))
-    if (gaps := _with_gaps(column.codes).masked) is not None:
+    if (gaps := _masked_codes(column.codes).masked) is not None:
         wrong[gaps] = -1
     return gaps is not None

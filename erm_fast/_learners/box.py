@@ -7,7 +7,7 @@ import numpy as np
 
 from erm_fast import bounds
 from erm_fast._inputs import points
-from erm_fast._inputs.containers import Name
+from erm_fast._inputs.columns import Name
 from erm_fast._inputs.exact import on_side
 from erm_fast._inputs.features import feature_or_table, on_scale, read_query
 from erm_fast._inputs.labels import label_rows, split_classes

@@ -9,8 +9,8 @@ import numpy as np
 from erm_fast import _kernels, bounds
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.exact import place, show
-from erm_fast._inputs.labels import label_rows
+from erm_fast._inputs.exact import bin_numbers, show
+from erm_fast._inputs.labels import classify, label_rows
 from erm_fast._inputs.scales import (
     SavedScale,
     from_ranks,
@@ -24,7 +24,7 @@ from erm_fast._inputs.scales import (
 from erm_fast._kernels import from_keys
 from erm_fast._results.classifier import Classifier
 from erm_fast._results.fit import Limits, error_fields
-from erm_fast._results.geometry import Geometry
+from erm_fast._results.geometry import Condition, Geometry, Region
 from erm_fast._results.record import require
 from erm_fast._search.first_pass import distinct_values
 from erm_fast._search.key_ranges import KeyRanges
@@ -114,7 +114,7 @@ class SegmentFit(Classifier):
 
     def _bins(self, x: Data) -> Array:
         edges = self._edges()
-        return _bins(points.read_points(x, edges, load_scale(self._scale)), edges)
+        return bin_numbers(points.read_points(x, edges, load_scale(self._scale)), edges)
 
     def _predict(self, x: Data) -> Array:
         return self.labels[self._bins(x)]
@@ -126,9 +126,24 @@ class SegmentFit(Classifier):
         edges = self._edges()
 
         def predict(columns: Sequence[Array]) -> Array:
-            return self.labels[_bins(points.searched_values(columns[0], edges), edges)]
+            return self.labels[bin_numbers(points.searched_values(columns[0], edges), edges)]
 
-        return Geometry(1, [0], predict, breakpoints=list(edges), scales=[load_scale(self._scale)])
+        def segment(number: int) -> Region:
+            ends = (">=", number - 1), ("<", number)
+            limits = (Condition(0, sign, edges[i]) for sign, i in ends if 0 <= i < len(edges))
+            return Region(tuple(limits), True)
+
+        def positive_ranges(pair: Array) -> list[Region]:
+            return [segment(i) for i in np.flatnonzero(classify(self.labels, pair)[0]).tolist()]
+
+        return Geometry(
+            1,
+            [0],
+            predict,
+            breakpoints=list(edges),
+            scales=[load_scale(self._scale)],
+            positive_ranges=positive_ranges,
+        )
 
     def __repr__(self) -> str:
         steps, scale = zip(self.labels[1:5], self.cuts, strict=False), load_scale(self._scale)
@@ -160,11 +175,6 @@ class SegmentFit(Classifier):
             len(self.labels) - 1 == len(cuts) <= self.max_cuts <= MAX_CUTS, "its cuts are wrong"
         )
         require((cuts[1:] > cuts[:-1]).all(), "its cuts are unsorted")
-
-
-def _bins(values: Array, cuts: Array) -> Array:
-    ceiling, _, beyond = place(cuts, values.dtype)
-    return ceiling[~beyond].searchsorted(values, side="right")
 
 
 def fit_segments(

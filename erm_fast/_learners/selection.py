@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.containers import Name, read_column, require_complete
+from erm_fast._inputs.columns import Name, require_complete
+from erm_fast._inputs.containers import read_column
 from erm_fast._inputs.predictions import Hypotheses, open_losses, open_predictions
 from erm_fast._learners.finite_class import BOUNDED_METHODS, error_variance, finite_limits
 from erm_fast._results.certificate import NotCertifiable
@@ -24,7 +25,13 @@ from erm_fast._risk.scoring import (
     score_all,
 )
 from erm_fast._risk.supplied import are_zero_or_one, supplied
-from erm_fast._utils.arguments import check_flag, check_shared, read_loss_range, read_probability
+from erm_fast._utils.arguments import (
+    check_flag,
+    check_shared,
+    read_loss_range,
+    read_optional_delta,
+    read_probability,
+)
 from erm_fast._utils.types import TIE, Array, Data, NanPolicy
 from erm_fast.bounds._binomial import bentkus_limit, clopper_pearson, complement, log_cdf
 
@@ -146,13 +153,11 @@ class SelectionFit(Fit):
         columns: dict[str, Any] = {"name": names, "risk": self.risks}
         if self.wins is not None:
             columns |= {"wins": self.wins, "losses": self.losses}
-        if delta is not None:
+        if delta := read_optional_delta(delta, weights_are_counts):
             standing = np.full(len(names), "worse", object)
             standing[self.contenders(delta, weights_are_counts=weights_are_counts)] = "contender"
             standing[self.index] = "best"
             columns["standing"] = standing
-        elif weights_are_counts:
-            raise ValueError("weights_are_counts has no effect with delta=None.")
         return pd.DataFrame(columns)
 
     def __repr__(self) -> str:

@@ -15,7 +15,7 @@ from erm_fast._risk.objectives import ObjectiveLabel, objective_of
 from erm_fast._utils import threads
 from erm_fast._utils.arguments import read_probability
 from erm_fast._utils.kernel_types import Confusion, Goal, ResampledCuts
-from erm_fast._utils.types import Array
+from erm_fast._utils.types import ORDERED, Array
 
 #: A row is drawn with 32 random bits, which up to this many rows favour none by over 2.4%.
 MAX_ROWS = 10**8
@@ -106,7 +106,7 @@ class Bootstrap(Record):
     def _check(self) -> None:
         values, scale = self._values, load_scale(self._scale)
         require(len(self._beyond) == len(values) > 1, "it has no resamples")
-        require(self._beyond.dtype.kind == "i" and values.dtype.kind in "biufMm", "a cut is wrong")
+        require(self._beyond.dtype.kind == "i" and values.dtype.kind in ORDERED, "a cut is wrong")
         require(lies_on(from_ranks(values, scale), scale), "its levels or its zone are wrong")
         require(len(self._out_of_bag) == 4 and min(self._out_of_bag) >= 0, "its counts are wrong")
         require(self.objective != "custom", "its objective is unknown")

@@ -7,7 +7,8 @@ import numpy as np
 
 from erm_fast import bounds
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.containers import Name, column_name
+from erm_fast._inputs.columns import Name
+from erm_fast._inputs.containers import column_name
 from erm_fast._inputs.exact import native
 from erm_fast._inputs.scales import (
     SavedScale,

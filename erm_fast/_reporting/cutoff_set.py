@@ -11,7 +11,7 @@ from erm_fast._inputs.scales import SavedScale, Scale, from_ranks, lies_on, load
 from erm_fast._kernels import rejected_runs
 from erm_fast._results.certificate import rounded
 from erm_fast._results.record import Record, require
-from erm_fast._utils.types import Array
+from erm_fast._utils.types import ORDERED, Array
 from erm_fast.bounds._permutation import Costs
 from erm_fast.bounds._walks import Walk, rejection_boundary
 
@@ -92,7 +92,7 @@ class CutoffSet(Record):
     def _check(self) -> None:
         ends = self._ends
         require(0 < self.delta < 1, "its delta is out of range")
-        require(len(ends) and not len(ends) % 2 and ends.dtype.kind in "biufMm", "it has no ranges")
+        require(len(ends) and not len(ends) % 2 and ends.dtype.kind in ORDERED, "it has no ranges")
         require((ends[:-1] <= ends[1:]).all(), "its ranges are out of order")
         scale = load_scale(self._scale)
         require(lies_on(from_ranks(ends, scale), scale), "its levels or its zone are wrong")

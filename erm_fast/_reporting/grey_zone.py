@@ -12,7 +12,11 @@ from erm_fast._reporting.published import marker_name
 from erm_fast._results.certificate import NotCertifiable, confidence, sampling
 from erm_fast._results.record import Record, require
 from erm_fast._results.text import two_columns
-from erm_fast._utils.arguments import read_number, read_probability
+from erm_fast._utils.arguments import (
+    read_number,
+    read_optional_delta,
+    read_probability,
+)
 from erm_fast._utils.types import Array, Data, NanPolicy, Side
 
 
@@ -184,7 +188,7 @@ def grey_zone(
     >>> grey_zone(x, y, min_sensitivity=1, min_specificity=1, delta=None).zones([2, 4, 6])
     array([-1,  0,  1], dtype=int8)
     """
-    delta = None if delta is None else read_probability("delta", delta)
+    delta = read_optional_delta(delta)
     recall = _read_target("min_sensitivity", min_sensitivity, delta)
     fpr = _rest(_read_target("min_specificity", min_specificity, delta))
     shared: dict[str, Any] = {

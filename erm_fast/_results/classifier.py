@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from erm_fast._inputs import labels, points
-from erm_fast._inputs.containers import Table
+from erm_fast._inputs.columns import Table
 from erm_fast._inputs.exact import differ
 from erm_fast._inputs.features import on_scale, read_query
 from erm_fast._inputs.opening import open_sample

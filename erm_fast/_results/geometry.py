@@ -52,6 +52,17 @@ class Region(NamedTuple):
         return phrases
 
 
+class Exceptions(NamedTuple):
+    """The points, in order, whose label is not the one that all others get."""
+
+    columns: list[Array]
+    labels: Array
+    default: Array  #: of one label
+
+    def extremes(self, k: int) -> list[Any]:
+        return [self.columns[k].min(), self.columns[k].max()] if len(self.labels) else []
+
+
 class Geometry(NamedTuple):
     """A rule describes itself in as many of these terms as apply to it.
 
@@ -81,6 +92,10 @@ class Geometry(NamedTuple):
     names: Sequence[str | int] = ()
     #: A tree's leaves, from left to right. Each one's first condition is the root's.
     regions: Sequence[Region] = ()
+    #: Given y's two labels, the negative first: the ranges in which a rule on a line is positive.
+    positive_ranges: Callable[[Array], Sequence[Region]] | None = None
+    #: Lists the points that are not labelled `almost_everywhere`, if any can be.
+    exceptions: Callable[[], Exceptions] | None = None
 
     def scale(self, k: int) -> Scale | None:
         """The scale of the k-th of `features`."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from erm_fast import _kernels
+from erm_fast._inputs.binary import Chunk
 from erm_fast._utils.kernel_types import RowCounts
 from erm_fast._utils.types import Array
 
@@ -21,6 +22,13 @@ class BucketTotals(NamedTuple):
     def of(totals: _kernels.Totals, row_counts: RowCounts) -> "BucketTotals":
         with np.errstate(invalid="ignore"):  # an overflow is refused once the total is known
             return BucketTotals(totals.counts, totals.weights(), row_counts)
+
+    @staticmethod
+    def between(edges: Array, chunk: Chunk) -> "BucketTotals":
+        """Of a chunk's first column. Each edge is the least key of a bucket."""
+        totals, reader = _kernels.Totals(len(edges) + 1, chunk.weights is not None), chunk.reader(0)
+        _kernels.count_between(reader, edges, totals)
+        return BucketTotals.of(totals, reader.row_counts())
 
     @staticmethod
     def merge(parts: Sequence["BucketTotals"]) -> "BucketTotals":

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from erm_fast import _kernels
-from erm_fast._inputs.binary import BinarySample, Chunk
-from erm_fast._inputs.containers import is_dask, require_complete
+from erm_fast._inputs.binary import BinarySample
+from erm_fast._inputs.columns import require_complete
+from erm_fast._inputs.containers import is_dask
 from erm_fast._inputs.exact import place, require_comparable
 from erm_fast._inputs.features import on_scale, read_query
 from erm_fast._inputs.rows import SampleSize
@@ -19,7 +20,7 @@ from erm_fast._risk.scoring import Missing, score
 from erm_fast._utils.arguments import check_choice
 from erm_fast._utils.caller import warn
 from erm_fast._utils.kernel_types import Confusion
-from erm_fast._utils.types import Array, Data, NanPolicy, Side
+from erm_fast._utils.types import MAX_KEY, Array, Data, NanPolicy, Side
 
 MAX_THRESHOLDS = 10**8
 
@@ -164,10 +165,11 @@ def count_grid(sample: BinarySample, grid: Array, sides: list[Side]) -> GridCoun
     ceiling, exact, beyond = place(grid, sample.dtypes[0])
     keys = _kernels.to_keys(ceiling)
     # Each rule cuts before some key. For x <= t, that is the first key above t.
-    last = keys == 2**63 - 1
+    last = keys == MAX_KEY
     cuts = {">=": (keys, beyond), "<=": (keys + (exact & ~last), beyond | (exact & last))}
     edges, ranks = np.unique(np.concatenate([cuts[side][0] for side in sides]), return_inverse=True)
-    totals: BucketTotals = sample.source.reduce(partial(_count, edges), BucketTotals.merge, cost=4)
+    count = partial(BucketTotals.between, edges)
+    totals: BucketTotals = sample.source.reduce(count, BucketTotals.merge, cost=4)
     mass = (totals.counts if totals.weights is None else totals.weights).astype(np.float64)
     with np.errstate(all="ignore"):
         sample_size = sample.accept(totals.row_counts, float(mass.sum()))
@@ -180,9 +182,3 @@ def count_grid(sample: BinarySample, grid: Array, sides: list[Side]) -> GridCoun
         halves = (above, below) if side == ">=" else (below, above)
         confusions.append(np.vstack([half[:, buckets_below] for half in halves]))
     return GridCounts(Confusion(*np.hstack(confusions)), sample_size)
-
-
-def _count(edges: Array, chunk: Chunk) -> BucketTotals:
-    totals, reader = _kernels.Totals(len(edges) + 1, chunk.weights is not None), chunk.reader(0)
-    _kernels.count_between(reader, edges, totals)
-    return BucketTotals.of(totals, reader.row_counts())

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.containers import Name
+from erm_fast._inputs.columns import Name
 from erm_fast._inputs.rows import Rows, check_rows
 from erm_fast._inputs.sources import Source
 from erm_fast._utils.caller import warn

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from erm_fast._inputs.containers import check_indexes, read_array, require_complete
+from erm_fast._inputs.columns import require_complete
+from erm_fast._inputs.containers import check_indexes, read_array
 from erm_fast._inputs.exact import differ, require_comparable
 from erm_fast._inputs.labels import list_labels
 from erm_fast._utils.arguments import read_number

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from erm_fast import _kernels
-from erm_fast._inputs.containers import Column
+from erm_fast._inputs.columns import Column
 from erm_fast._inputs.exact import differ
 from erm_fast._inputs.rows import Rows, check_rows
 from erm_fast._inputs.sources import Source, source_changed

@@ -6,9 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from erm_fast import _kernels
-from erm_fast._inputs.containers import Column, Name
-from erm_fast._inputs.exact import family_of, native, place, require_comparable
+from erm_fast._inputs.columns import Column, Name
+from erm_fast._inputs.exact import family_of, require_comparable
 from erm_fast._inputs.predictions import Hypotheses, open_predictions
 from erm_fast._inputs.rows import (
     CheckedRows,
@@ -22,21 +21,17 @@ from erm_fast._inputs.sources import ArraySource, Source
 from erm_fast._risk import losses as built_in
 from erm_fast._risk.label_check import NOTHING_SEEN, Seen, sample_labels, warn_unless_labels
 from erm_fast._risk.losses import Loss, zero_one
+from erm_fast._risk.mismatches import PlacedLabels, count_jobs, is_counted, place_labels
+from erm_fast._risk.tiles import SMALL_TILE, Job, tiles
 from erm_fast._utils import threads
-from erm_fast._utils.arguments import check_choice, check_shared
+from erm_fast._utils.arguments import check_choice, check_shared, check_within
 from erm_fast._utils.kernel_types import RowCounts
 from erm_fast._utils.types import Array, Data
 
 LossFunction = Callable[[Array, Array], Any]
 Range = tuple[float, float] | None
 Missing = Literal["wrong"] | None
-#: A job gives the first hypothesis of its tile, and a row of sums for each statistic.
-Job = Callable[[], tuple[int, Array | None]]
 
-#: Bytes of predictions in one call of the kernel, and along its contiguous axis.
-_KERNEL_TILE, _KERNEL_LINE = 1 << 24, 1 << 17
-#: Predictions in a tile that is copied, or that goes through NumPy.
-SMALL_TILE = 1 << 16
 
 _NAMED = {loss.name: loss for loss in vars(built_in).values() if isinstance(loss, Loss)}
 
@@ -146,14 +141,9 @@ def _merge(parts: Sequence[_ChunkScores]) -> _ChunkScores:
         return _ChunkScores(sum(sums[1:], sums[0]), RowCounts.merge(counts), Seen.merge(seen))
 
 
-def _is_counted(values: Array) -> bool:
-    """Whether the kernel takes this dtype, and so notices its NaNs."""
-    return values.dtype.kind in "biu" or (values.dtype.kind == "f" and values.itemsize > 2)
-
-
 def _score_chunk(scorer: Scorer, is_coded: bool, rows: Rows) -> _ChunkScores:
     counts_errors, sums = scorer.loss == zero_one, None
-    if counts_errors and all(c.masked is None and _is_counted(c.values) for c in rows.columns):
+    if counts_errors and all(c.masked is None and is_counted(c.values) for c in rows.columns):
         # The kernel notices NaN as it goes, which spares a pass.
         counts, used = check_rows(rows._replace(columns=()))
         if used is None:
@@ -193,7 +183,7 @@ def _add_up(
     sums = np.zeros((statistics.size, starts[-1]))
     if not len(y) or not (used is None or used.any()):
         return sums
-    placed: dict[Any, _Labels] = {}
+    placed: dict[Any, PlacedLabels] = {}
 
     def jobs() -> Iterator[Job]:
         for block, start in zip(blocks, starts, strict=False):
@@ -202,11 +192,11 @@ def _add_up(
             is_blank = family_of(values) != family_of(y) and _is_blank(scorer, block)
             if loss == zero_one and not is_blank:
                 require_comparable(y, "y", values, scorer.name)
-            if by_kernel and _is_counted(values) and not is_blank:
+            if by_kernel and is_counted(values) and not is_blank:
                 if values.dtype not in placed:
-                    placed[values.dtype] = _place_labels(y, values.dtype, weights, used)
+                    placed[values.dtype] = place_labels(y, values.dtype, weights, used)
                 sums[0, start : start + len(values)] += placed[values.dtype].always_wrong
-                yield from _count_jobs(block, start, placed[values.dtype], stop_at_nan)
+                yield from count_jobs(block, start, placed[values.dtype], stop_at_nan)
                 continue
             for ks, ns in tiles(values, SMALL_TILE, SMALL_TILE):
                 kept = ns if used is None or used[ns].all() else ns.start + np.flatnonzero(used[ns])
@@ -234,77 +224,6 @@ def _as_matrix(scorer: Scorer, column: Column) -> Column:
 def _is_blank(scorer: Scorer, block: Column) -> bool:
     gaps = None if scorer.missing_loss is None else block.missing()
     return gaps is not None and bool(gaps.all())
-
-
-class _Labels(NamedTuple):
-    """y as the kernel takes it, for predictions of one dtype."""
-
-    values: Array
-    weights: Array | None
-    mask: Array | None  #: of the rows that count, if they have no weights
-    always_wrong: float  #: the mass of the labels that no prediction can match
-
-
-def _place_labels(
-    y: Array, dtype: np.dtype[Any], weights: Array | None, used: Array | None
-) -> _Labels:
-    labels, always_wrong = y, 0.0
-    if y.dtype != native(dtype):
-        labels, exact, _ = place(y, dtype)
-        if not exact.all():
-            lost = ~exact if used is None else used & ~exact
-            with np.errstate(over="ignore"):
-                always_wrong = float(lost.sum() if weights is None else weights[lost].sum())
-            used = exact if used is None else used & exact
-    labels = labels if labels.flags.aligned and labels.flags.c_contiguous else labels.copy()
-    if used is None:
-        return _Labels(labels, weights, None, always_wrong)
-    if weights is None:
-        return _Labels(labels, None, used.astype(f"u{dtype.itemsize}"), always_wrong)
-    return _Labels(labels, np.where(used, weights, 0), None, always_wrong)
-
-
-def _runs_across(block: Array) -> bool:
-    """Whether the hypotheses, and not the examples, are adjacent in memory."""
-    return len(block) > 1 and abs(block.strides[0]) < abs(block.strides[1])
-
-
-def tiles(block: Array, size: int, line: int) -> Iterator[tuple[slice, slice]]:
-    """(hypotheses, examples) of about `size` entries, `line` at most along the adjacent axis."""
-    k, n = block.shape
-    inner = min(k if _runs_across(block) else n, line)
-    outer = max(size // inner, 1)
-    k_step, n_step = (inner, outer) if _runs_across(block) else (outer, inner)
-    for i in range(0, k, k_step):
-        for j in range(0, n, n_step):
-            yield slice(i, i + k_step), slice(j, j + n_step)
-
-
-def _count_jobs(column: Column, start: int, labels: _Labels, stop_at_nan: bool) -> Iterator[Job]:
-    block, gaps = column.values, column.masked
-    size, across = block.itemsize, _runs_across(block)
-    direct = block.dtype.isnative and block.flags.aligned and block.strides[not across] == size
-    # A line of a few hypotheses is too short for a vector, so those are turned round.
-    direct = direct and not (across and len(block) < 8) and gaps is None
-    tile = min(_KERNEL_TILE, max(block.nbytes // 16, 1 << 22)) // size if direct else SMALL_TILE * 4
-
-    # Short lines keep the labels in the cache for the next hypothesis.
-    line = _KERNEL_LINE // 8 if across else _KERNEL_LINE if len(block) > 1 else tile * size
-
-    def count(ks: slice, ns: slice) -> tuple[int, Array | None]:
-        values = block[ks, ns]
-        if not direct:
-            values = np.array(values, native(block.dtype), order="C" if len(block) < 8 else "K")
-        if gaps is not None:
-            # Any value that is not the label will do.
-            np.copyto(values, labels.values[ns] == 0, where=gaps[ks, ns])
-        weights, mask = (None if a is None else a[ns] for a in (labels.weights, labels.mask))
-        with np.errstate(all="ignore"):
-            errors, has_nan = _kernels.count_mismatches(values, labels.values[ns], weights, mask)
-        has_nan = has_nan or (mask is not None and values.dtype.kind == "f")  # it cannot say
-        return start + ks.start, None if has_nan and stop_at_nan else errors
-
-    return (partial(count, *part) for part in tiles(block, tile, line // size))
 
 
 def _loss_tile(
@@ -335,12 +254,8 @@ def losses_of(scorer: Scorer, y: Array, h: Column) -> Array:
     least, most = losses.min(), losses.max()
     if np.isnan(least):
         raise ValueError("loss returned NaN. It must give a number for every row.")
-    low, high = scorer.loss_range or (least, most)
-    if least < low or most > high:
-        raise ValueError(
-            f"A loss of {float(least if least < low else most)!r} lies outside loss_range="
-            f"({low:g}, {high:g}). State a range that always holds, or clip the loss."
-        )
+    if scorer.loss_range:
+        check_within(least, most, scorer.loss_range)
     return losses
 
 

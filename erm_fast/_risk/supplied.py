@@ -5,7 +5,7 @@ import numpy as np
 from erm_fast._inputs.rows import Rows, check_rows
 from erm_fast._inputs.sources import Source
 from erm_fast._risk.losses import Loss
-from erm_fast._risk.scoring import SMALL_TILE, tiles
+from erm_fast._risk.tiles import SMALL_TILE, tiles
 from erm_fast._utils.types import Array
 
 

@@ -17,9 +17,7 @@ from erm_fast._search.key_ranges import KeyRanges, SampleRanges
 from erm_fast._search.passes import Gathered
 from erm_fast._utils import threads
 from erm_fast._utils.kernel_types import ClassRows, RowCounts
-from erm_fast._utils.types import Array
-
-_MIN_KEY, _MAX_KEY = np.array([-(2**63)]), np.array([2**63 - 1])
+from erm_fast._utils.types import MAX_KEY, MIN_KEY, Array
 
 
 def first_pass(sample: BinarySample) -> Iterator[SampleRanges]:
@@ -36,8 +34,7 @@ def first_pass(sample: BinarySample) -> Iterator[SampleRanges]:
             partial(_count_buckets, columns, maps), _merge_columns, cost=len(columns)
         )
         for buckets, (counts, weights, row_counts) in zip(maps, counted, strict=True):
-            low = np.concatenate([_MIN_KEY, buckets.edges])
-            high = np.concatenate([buckets.edges - 1, _MAX_KEY])
+            low, high = np.append(MIN_KEY, buckets.edges), np.append(buckets.edges - 1, MAX_KEY)
             ranges = KeyRanges.of_buckets(low, high, counts, weights)
             yield _checked(sample, ranges, row_counts)
 

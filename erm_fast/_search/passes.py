@@ -8,17 +8,15 @@ import numpy as np
 
 from erm_fast import _kernels
 from erm_fast._inputs.binary import Chunk
+from erm_fast._inputs.labels import BOOLEANS
 from erm_fast._risk.bucket_totals import BucketTotals
 from erm_fast._search import tuning
 from erm_fast._search.key_ranges import KeyRanges
 from erm_fast._utils import threads
 from erm_fast._utils.kernel_types import ClassRows, RowCounts
-from erm_fast._utils.types import Array
+from erm_fast._utils.types import MAX_KEY, MIN_KEY, Array
 
 Windows = list[tuple[int, int]]
-
-_MAX_KEY = 2**63 - 1
-_PAIR = np.array((False, True))
 
 
 class Selection(NamedTuple):
@@ -84,9 +82,9 @@ def class_sizes(pieces: Sequence[ClassRows]) -> tuple[int, int]:
 def as_chunks(pieces: Sequence[ClassRows]) -> list[Chunk]:
     """Gathered rows as a sample of their own, in which keys stand for values."""
     return [
-        Chunk([keys], np.broadcast_to(label, len(keys)), weights, _PAIR)
+        Chunk([keys], np.broadcast_to(label, len(keys)), weights, BOOLEANS)
         for piece in pieces
-        for keys, weights, label in zip(piece[:2], piece[2:], _PAIR, strict=True)
+        for keys, weights, label in zip(piece[:2], piece[2:], BOOLEANS, strict=True)
     ]
 
 
@@ -127,7 +125,12 @@ def subdivide(ranges: KeyRanges, chosen: Array) -> tuple[Array, Array]:
     offsets = np.hstack([np.minimum(steps, width), width + np.uint64(1)])
     edges = (low + offsets).view(np.int64).ravel()
     inside = np.arange(len(edges) + 1) % (ways + 1) > 0
-    return (edges[:-1], inside[:-1]) if ranges.high[chosen[-1]] == _MAX_KEY else (edges, inside)
+    return (edges[:-1], inside[:-1]) if ranges.high[chosen[-1]] == MAX_KEY else (edges, inside)
+
+
+def no_extremes(n_buckets: int) -> Array:
+    """The least and the greatest key of each bucket, before any row is counted."""
+    return np.tile(np.array([MAX_KEY, MIN_KEY]), (n_buckets, 1))
 
 
 class Finer(NamedTuple):
@@ -140,8 +143,7 @@ class Finer(NamedTuple):
     @staticmethod
     def of(column: int, edges: Array, windows: Windows, chunk: Chunk) -> "Finer":
         totals = _kernels.Totals(len(edges) + 1, chunk.weights is not None)
-        extremes = np.empty((len(edges) + 1, 2), np.int64)
-        extremes[:, 0], extremes[:, 1] = _MAX_KEY, -_MAX_KEY - 1
+        extremes = no_extremes(len(edges) + 1)
         _kernels.count_between(chunk.reader(column, windows), edges, totals, extremes)
         return Finer(BucketTotals.of(totals, RowCounts()), extremes[:, 0], extremes[:, 1])
 

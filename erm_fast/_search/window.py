@@ -21,6 +21,7 @@ from erm_fast._search.key_ranges import CutSelector, Found, KeyRanges
 from erm_fast._search.passes import Gathered
 from erm_fast._search.refine import RowStore, refine
 from erm_fast._utils.kernel_types import OutsideCounts
+from erm_fast._utils.types import MAX_KEY, MIN_KEY
 
 SelectorMaker = Callable[[KeyRanges, SampleSize], CutSelector]
 
@@ -59,7 +60,7 @@ def search_window(sample: BinarySample, make_selector: SelectorMaker) -> Found |
         return None
     counts = [*split.outside[:2], *inside, *split.outside[2:]]
     below, above = sum(counts[:2]), sum(counts[-2:])
-    ends = [-(2**63), low, min(high + 1, 2**63 - 1)], [max(low - 1, -(2**63)), high, 2**63 - 1]
+    ends = [MIN_KEY, low, min(high + 1, MAX_KEY)], [max(low - 1, MIN_KEY), high, MAX_KEY]
     ranges = KeyRanges.of_buckets(np.array(ends[0]), np.array(ends[1]), np.array(counts), None)
     select = make_selector(ranges, size)
     rows.hold(pieces, sum(inside))
@@ -97,8 +98,8 @@ def _guess_window(whole: Chunk, make_selector: SelectorMaker, most: int) -> _Win
         values, select, _around(cut, -(-reach * 2 // 3), values)
     ):
         return None
-    low = int(values.low[inner.start]) if inner.start else -(2**63)
-    high = int(values.low[inner.stop - 1]) if inner.stop < len(values.low) else 2**63 - 1
+    low = int(values.low[inner.start]) if inner.start else MIN_KEY
+    high = int(values.low[inner.stop - 1]) if inner.stop < len(values.low) else MAX_KEY
     return _Window(low, high, wanted)
 
 

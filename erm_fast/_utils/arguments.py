@@ -36,6 +36,13 @@ def read_probability(name: str, value: Any) -> float:
     return number
 
 
+def read_optional_delta(delta: Any, weights_are_counts: bool = False) -> float | None:
+    """None asks for no guarantee, and then it cannot matter what weights mean."""
+    if delta is None and weights_are_counts:
+        raise ValueError("weights_are_counts has no effect with delta=None.")
+    return None if delta is None else read_probability("delta", delta)
+
+
 def read_integer(name: str, value: Any, *, least: int, most: int | None = None) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{name} must be an integer; got {value!r}.")
@@ -56,6 +63,15 @@ def read_loss_range(loss_range: Any) -> tuple[float, float]:
     if not 0 < high - low < math.inf:
         raise ValueError(f"loss_range needs low < high, a finite way apart; got {loss_range!r}.")
     return low, high
+
+
+def check_within(least: float, most: float, loss_range: tuple[float, float]) -> None:
+    low, high = loss_range
+    if least < low or most > high:
+        raise ValueError(
+            f"A loss of {float(least if least < low else most)!r} lies outside loss_range="
+            f"({low:g}, {high:g}). State a range that always holds, or clip the loss."
+        )
 
 
 def check_shared(nan_policy: object, n_threads: object) -> None:

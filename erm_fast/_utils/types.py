@@ -15,3 +15,7 @@ Direction: TypeAlias = Literal[">=", "<=", "auto"]
 TIE = 1e-12
 DIRECTIONS = (">=", "<=", "auto")
 OPPOSITE: dict[str, Side] = {">=": "<=", "<=": ">="}
+#: The dtype kinds that have an order, which kernels read.
+ORDERED = "biufMm"
+#: The range of a key: the int64 that sorts as a value does.
+MIN_KEY, MAX_KEY = -(2**63), 2**63 - 1

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import indexable
 
-from erm_fast._inputs.containers import Column, describe_missing, require_complete
+from erm_fast._inputs.columns import Column, describe_missing, require_complete
 from erm_fast._inputs.rows import Rows, accept_sample, check_rows, read_weights
 from erm_fast._utils.types import Array, Data
 

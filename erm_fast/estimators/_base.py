@@ -11,7 +11,8 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from erm_fast._inputs.containers import frame_columns, require_complete
+from erm_fast._inputs.columns import require_complete
+from erm_fast._inputs.containers import frame_columns
 from erm_fast._inputs.features import feature_table
 from erm_fast._inputs.libraries import may_be_rounded
 from erm_fast._utils.types import Array, Data

@@ -4,7 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from erm_fast._inputs.containers import as_masked, read_column
+from erm_fast._inputs.columns import as_masked
+from erm_fast._inputs.containers import read_column
 from erm_fast._learners.tree.costs import TreeObjective
 from erm_fast._learners.tree.fit import fit_tree
 from erm_fast._utils.types import Array, Data

@@ -9,7 +9,8 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import ClassifierTags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from erm_fast._inputs.containers import Column, Frame, Name, frame_columns
+from erm_fast._inputs.columns import Column, Frame, Name
+from erm_fast._inputs.containers import frame_columns
 from erm_fast._inputs.exact import family_of
 from erm_fast._inputs.features import read_query
 from erm_fast._inputs.rows import plain_weights, read_weights

@@ -12,7 +12,7 @@ from erm_fast._reporting import auc
 from erm_fast._reporting.curve import ThresholdCurve, read_named
 from erm_fast._results.certificate import confidence
 from erm_fast._risk.objectives import ObjectiveLike
-from erm_fast._utils.arguments import read_probability
+from erm_fast._utils.arguments import read_optional_delta
 from erm_fast._utils.caller import warn
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import Array
@@ -97,7 +97,7 @@ def draw_risk(
     weights_are_counts: bool,
     ax: Axes | None,
 ) -> Axes:
-    chosen, delta = read_named(objective), _read_delta(delta, weights_are_counts)
+    chosen, delta = read_named(objective), read_optional_delta(delta, weights_are_counts)
     risks, best = curve._risks(chosen), curve._best_rules(chosen)[0]
     shown, band = np.union1d(_outline(risks), best), None
     if delta is not None:
@@ -159,12 +159,6 @@ def _outline(values: Array) -> Array:
     return np.unique(np.concatenate([starts, *extremes, *ends]))
 
 
-def _read_delta(delta: float | None, weights_are_counts: bool) -> float | None:
-    if delta is None and weights_are_counts:
-        raise ValueError("weights_are_counts has no effect with delta=None.")
-    return None if delta is None else read_probability("delta", delta)
-
-
 def roc(
     curve: ThresholdCurve,
     fit: ThresholdFit | None = None,
@@ -211,7 +205,7 @@ def roc(
         fp, tp = np.append(curve.tn[::-1], fp[-1]), np.append(curve.fn[::-1], tp[-1])
         turned = f", for x {fit.direction} t"
     fpr, tpr = fp / fp[-1], tp / tp[-1]
-    delta, widths = _read_delta(delta, weights_are_counts), None
+    delta, widths = read_optional_delta(delta, weights_are_counts), None
     if delta is not None:
         widths = curve.band(delta, weights_are_counts=weights_are_counts)
     ax = new_axes(ax, "false-positive rate", "true-positive rate")

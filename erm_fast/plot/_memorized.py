@@ -1,42 +1,23 @@
 """A memorizer: one label everywhere, but for the points that it stores."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from erm_fast._inputs.labels import classify
-from erm_fast._learners.memorizer.fit import MemorizerFit
+from erm_fast._results.geometry import Exceptions
 from erm_fast._utils.types import Array
 from erm_fast.plot._axis import Axis
 from erm_fast.plot._canvas import literal
 from erm_fast.plot._marks import next_pen, some_of
 
 
-class Exceptions(NamedTuple):
-    """The stored points whose label is not the default, in order."""
-
-    columns: list[Array]
-    labels: Array
-    default: Array  #: of one label
-
-    @staticmethod
-    def of(fit: MemorizerFit) -> "Exceptions":
-        columns, codes = fit._index.items()
-        rows = np.flatnonzero((fit._answers != fit.default)[codes])
-        # The index holds its points in a random order, and the picture must not change with it.
-        rows = rows[np.lexsort([column[rows] for column in columns])]
-        return Exceptions([c[rows] for c in columns], fit._answers[codes[rows]], fit._answers[:1])
-
-    def extremes(self, k: int) -> list[np.generic]:
-        return [self.columns[k].min(), self.columns[k].max()] if len(self.labels) else []
-
-    def legend(self, drawn: int) -> str:
-        count = len(self.labels)
-        points = f"{count:,} stored point{'s' * (count != 1)}"
-        note = f" ({drawn:,} drawn)" * (drawn < count)
-        return literal(f"predict {self.default[0]}, except at {points}{note}")
+def _legend(points: Exceptions, drawn: int) -> str:
+    count = len(points.labels)
+    stored = f"{count:,} stored point{'s' * (count != 1)}"
+    note = f" ({drawn:,} drawn)" * (drawn < count)
+    return literal(f"predict {points.default[0]}, except at {stored}{note}")
 
 
 def heights(labels: Array, pair: Array) -> Array:
@@ -49,7 +30,7 @@ def draw_spikes(ax: Axes, points: Exceptions, axis: Axis, pair: Array) -> None:
     shown, pen = some_of(len(points.labels)), next_pen(ax)
     across, up = axis.place(points.columns[0][shown]), heights(points.labels[shown], pair)
     default = heights(points.default, pair)[0]
-    ax.axhline(default, label=points.legend(len(shown)), **pen)
+    ax.axhline(default, label=_legend(points, len(shown)), **pen)
     # Many spikes fade, so that the rows show through them.
     alpha = float(np.clip(40 / max(len(shown), 1), 0.02, 0.8))
     ax.vlines(across, default, up, color=pen["color"], linewidth=0.8, alpha=alpha, zorder=0.5)
@@ -66,5 +47,5 @@ def draw_rings(ax: Axes, points: Exceptions, axes: Sequence[Axis]) -> None:
         **pen,
         markersize=size,
         markeredgewidth=width,
-        label=points.legend(len(shown)),
+        label=_legend(points, len(shown)),
     )

@@ -1,14 +1,7 @@
 """A fitted rule in words, under the names of its axes, for a legend."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
-
-from erm_fast._inputs.labels import classify
-from erm_fast._inputs.scales import to_rank
-from erm_fast._learners.segments import SegmentFit
-from erm_fast._learners.threshold.result import ThresholdFit
 from erm_fast._results.fit import Fit
 from erm_fast._results.geometry import Affine, Condition, Geometry, Region
 from erm_fast._utils.types import Array
@@ -17,14 +10,14 @@ _MAX_REGIONS = 3
 _LINE_LENGTH = 70
 
 
-def rule_text(fit: Fit, shape: Geometry, names: Sequence[str], pair: Array) -> str:
+def rule_text(shape: Geometry, names: Sequence[str], pair: Array) -> str:
     """Thresholds are given in full, and coefficients to six digits. `pair` holds y's labels."""
     label = pair[-1] if shape.positive_label is None else shape.positive_label
     if shape.affine:
         *terms, last = _terms(shape.affine, names)
         return _wrap(f"predict {label} when", *terms, f"{last} >= 0")
     scales = [shape.scale(k) for k in range(len(names))]
-    regions = [region for region in _regions(fit, shape, pair) if region.flagged]
+    regions = [region for region in _regions(shape, pair) if region.flagged]
     if not regions or not regions[0].conditions:
         return f"{'always' if regions else 'never'} predict {label}"
     ranges = [region.phrases(names, scales) for region in regions[:_MAX_REGIONS]]
@@ -46,25 +39,14 @@ def _terms(line: Affine, names: Sequence[str]) -> list[str]:
     return [f"{line.intercept:.6g}", *rest]
 
 
-def _regions(fit: Fit, shape: Geometry, pair: Array) -> Sequence[Region]:
-    if isinstance(fit, ThresholdFit):
-        if fit.threshold is None:
-            return [Region((), fit.direction == "always")]
-        sign, value = fit._comparison()
-        return [Region((Condition(0, sign, to_rank(value, shape.scale(0))),), True)]
-    if isinstance(fit, SegmentFit):
-        cuts, flagged = shape.breakpoints, classify(fit.labels, pair)[0]
-        return [Region(_between(cuts, i), True) for i in np.flatnonzero(flagged).tolist()]
+def _regions(shape: Geometry, pair: Array) -> Sequence[Region]:
+    if shape.positive_ranges:
+        return shape.positive_ranges(pair)
     if shape.box:
         corners = enumerate(zip(*shape.box, strict=True))
         sides = [(Condition(k, ">=", low), Condition(k, "<=", high)) for k, (low, high) in corners]
         return [Region(sum(sides, ()), True)]
     return shape.regions
-
-
-def _between(cuts: Sequence[Any], segment: int) -> tuple[Condition, ...]:
-    ends = (">=", segment - 1), ("<", segment)
-    return tuple(Condition(0, sign, cuts[i]) for sign, i in ends if 0 <= i < len(cuts))
 
 
 def _wrap(first: str, *phrases: str) -> str:

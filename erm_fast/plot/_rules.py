@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from erm_fast._inputs.containers import Column, Name, column_name, column_or_table
+from erm_fast._inputs.columns import Column, Name
+from erm_fast._inputs.containers import column_name, column_or_table
 from erm_fast._inputs.features import on_scale, read_query
 from erm_fast._inputs.labels import (
     Classes,
@@ -18,9 +19,8 @@ from erm_fast._inputs.labels import (
     standard_pair,
 )
 from erm_fast._inputs.rows import complete_rows, read_rows
-from erm_fast._learners.memorizer.fit import MemorizerFit
 from erm_fast._results.fit import Fit
-from erm_fast._results.geometry import Geometry
+from erm_fast._results.geometry import Exceptions, Geometry
 from erm_fast._utils.arguments import check_shared
 from erm_fast._utils.caller import warn
 from erm_fast._utils.types import Array, Data, NanPolicy
@@ -34,7 +34,7 @@ from erm_fast.plot._canvas import (
     set_text_ticks,
 )
 from erm_fast.plot._marks import Feature, draw_classes, draw_rows, next_pen
-from erm_fast.plot._memorized import Exceptions, draw_rings, draw_spikes, heights
+from erm_fast.plot._memorized import draw_rings, draw_spikes, heights
 from erm_fast.plot._regions import draw_tree
 from erm_fast.plot._rule_text import regression_text, rule_text
 from erm_fast.plot._steps import trace
@@ -93,7 +93,7 @@ def fit_over_data(
     table, labels, _, _ = complete_rows(rows, "x", nan_policy)
     # The rule refuses values that it cannot compare with its own.
     predicted = shape.predict([table[j] for j in shape.features])
-    stored = Exceptions.of(fit) if isinstance(fit, MemorizerFit) else None
+    stored = shape.exceptions() if shape.exceptions else None
     features = []
     for k, j in enumerate(shape.features):
         marks = stored.extremes(k) if stored else _corners(shape, k)
@@ -115,7 +115,7 @@ def fit_over_data(
     if stored:
         _memorizer(ax, stored, features, classes)
     else:
-        text = rule_text(fit, shape, [feature.title for feature in features], classes.pair)
+        text = rule_text(shape, [feature.title for feature in features], classes.pair)
         _classifier(ax, shape, features, classes, literal(text))
     return add_legend_above(ax, ncols=1)
 

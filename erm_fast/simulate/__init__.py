@@ -1,16 +1,14 @@
 """Distributions whose true risk has a closed form, and experiments on them."""
 
+import sys
+
 from erm_fast._utils.public import publish
-from erm_fast.simulate._distributions import (
-    Distribution,
-    EqualModels,
-    NoisyBox,
-    OutlierLine,
-    Ramp,
-    Steps,
-    TwoGaussians,
-)
+from erm_fast.simulate._base import Distribution
+from erm_fast.simulate._box import NoisyBox
 from erm_fast.simulate._experiment import Experiment, run
+from erm_fast.simulate._models import EqualModels
+from erm_fast.simulate._on_a_line import Ramp, Steps, TwoGaussians
+from erm_fast.simulate._regression import OutlierLine
 
 __all__ = [
     "Distribution",
@@ -24,3 +22,5 @@ __all__ = [
     "run",
 ]
 publish(__name__)
+# Pickles from version 0.1 name this module.
+sys.modules[f"{__name__}._distributions"] = sys.modules[__name__]

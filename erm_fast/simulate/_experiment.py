@@ -3,8 +3,7 @@
 import contextlib
 import math
 import sys
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,12 +14,13 @@ from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.fit import Fit
 from erm_fast._utils.arguments import read_integer, read_probability
 from erm_fast._utils.caller import warn
+from erm_fast._utils.progress import progress_line
 from erm_fast._utils.types import Array
-from erm_fast.simulate._distributions import Distribution
+from erm_fast.simulate._base import Distribution
 from erm_fast.simulate._frontier import Criterion
 
-#: Seconds before progress is first shown, and between updates.
-_QUIET, _REFRESH = 1.0, 0.1
+#: Seconds before progress is first shown.
+_QUIET = 1.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,25 +94,6 @@ class Experiment:
         repeats = self.upper.shape[1]
         lines.append(f"Bayes risk {self.bayes_risk:.4f}; {repeats} repeats; delta {self.delta:g}")
         return "\n".join(lines)
-
-
-@contextlib.contextmanager
-def _progress(total: int) -> Iterator[Callable[[int], None]]:
-    stream, due, width = sys.stderr, time.monotonic() + _QUIET, 0
-    on_terminal = stream is not None and stream.isatty()
-
-    def report(done: int) -> None:
-        nonlocal due, width
-        if on_terminal and time.monotonic() >= due:
-            text = f"{done:,} of {total:,} fits"
-            print(f"\r{text}", end="", file=stream, flush=True)
-            due, width = time.monotonic() + _REFRESH, len(text)
-
-    try:
-        yield report
-    finally:
-        if width:
-            print(f"\r{' ' * width}\r", end="", file=stream, flush=True)
 
 
 def _trial(
@@ -197,7 +178,8 @@ def run(
     repeats, delta = read_integer("repeats", repeats, least=1), read_probability("delta", delta)
     seed = read_integer("seed", seed, least=0)
     trials, criteria = [], set()
-    with _progress(len(lengths) * repeats) as report:
+    total, on_terminal = len(lengths) * repeats, sys.stderr is not None and sys.stderr.isatty()
+    with progress_line(bool(on_terminal), "Fits", total, delay=_QUIET, leave=False) as advance:
         for n in lengths:
             for repeat in range(repeats):
                 x, y = distribution.sample(n, np.random.SeedSequence([seed, n, repeat]))
@@ -205,7 +187,7 @@ def run(
                 trials.append(_trial(distribution, result, delta, method))
                 fit = result.fit if isinstance(result, SRMResult) else result
                 criteria.add(distribution._criterion(fit))
-                report(len(trials))
+                advance()
     figures = np.array(trials).T.reshape(4, len(lengths), repeats)
     figures.setflags(write=False)
     training, true, lower, upper = figures

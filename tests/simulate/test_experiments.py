@@ -105,7 +105,7 @@ def test_progress_shows_on_a_terminal_only(monkeypatch, terminal):
     monkeypatch.setattr("sys.stderr", stream)
     monkeypatch.setattr(_experiment, "_QUIET", 0)
     simulate.run(simulate.Ramp(), ef.fit_threshold, [10], repeats=2)
-    assert ("1 of 2 fits" in stream.getvalue()) == terminal
+    assert ("0/2" in stream.getvalue()) == terminal
 
 
 @pytest.mark.parametrize(

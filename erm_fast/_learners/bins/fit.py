@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.containers import Column
+from erm_fast._inputs.columns import Column
 from erm_fast._inputs.exact import place
 from erm_fast._kernels import from_keys, to_keys
 from erm_fast._learners.bins import levels
@@ -28,7 +28,7 @@ from erm_fast._utils.arguments import (
     check_shared,
     read_integer,
     read_number,
-    read_probability,
+    read_optional_delta,
 )
 from erm_fast._utils.types import Array, Data, NanPolicy
 from erm_fast.bounds._bins import table_pvalue
@@ -125,7 +125,7 @@ def fit_bins(
     level_size = _read_size("min_level_size", min_level_size)
     check_choice("shape", shape, SHAPES)
     grid = None if grid is None else read_integer("grid", grid, least=2, most=MAX_GRID)
-    delta = None if delta is None else read_probability("delta", delta)
+    delta = read_optional_delta(delta)
     check_shared(nan_policy, n_threads)
     column = read_binned(x)
     like, rows = (

@@ -5,9 +5,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from erm_fast import _kernels
 from erm_fast._inputs.binary import Chunk
-from erm_fast._inputs.containers import Column
+from erm_fast._inputs.columns import Column
 from erm_fast._inputs.rows import SampleSize, accept_sample, plain_weights, read_rows
 from erm_fast._inputs.sources import ArraySource
 from erm_fast._inputs.two_classes import explain, find_pair
@@ -44,7 +43,7 @@ class Labelled:
 
     def count_codes(self, codes: Array, n_codes: int) -> BucketTotals:
         """The totals of each code from 0 to `n_codes` − 1, of which there are at least two."""
-        count = partial(_count_codes, np.arange(1, n_codes, dtype=np.int64))
+        count = partial(BucketTotals.between, np.arange(1, n_codes, dtype=np.int64))
         return self.source(codes).reduce(count, BucketTotals.merge, cost=2)
 
     def accept(self, totals: BucketTotals) -> SampleSize:
@@ -58,9 +57,3 @@ class Labelled:
 
     def _explain(self) -> NoReturn:
         explain(ArraySource(self._rows, 1), self._rows, "x", omit=self._omit)
-
-
-def _count_codes(edges: Array, chunk: Chunk) -> BucketTotals:
-    reader, totals = chunk.reader(0), _kernels.Totals(len(edges) + 1, chunk.weights is not None)
-    _kernels.count_between(reader, edges, totals)
-    return BucketTotals.of(totals, reader.row_counts())

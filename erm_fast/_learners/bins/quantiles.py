@@ -11,7 +11,7 @@ import numpy as np
 
 from erm_fast import _kernels
 from erm_fast._inputs.binary import Chunk
-from erm_fast._inputs.containers import Column
+from erm_fast._inputs.columns import Column
 from erm_fast._inputs.sources import ArraySource, source_changed
 from erm_fast._learners.bins.blocks import Blocks, Tally, mass_of
 from erm_fast._learners.bins.labelled import Labelled
@@ -72,7 +72,7 @@ def _shape_buckets(column: Column) -> _kernels.BucketMap:
 def _count(buckets: _kernels.BucketMap, chunk: Chunk) -> Finer:
     n_buckets, reader = len(buckets.edges) + 1, chunk.reader(0)
     totals = _kernels.Totals(n_buckets, chunk.weights is not None)
-    extremes = np.tile(np.array([2**63 - 1, -(2**63)], np.int64), (n_buckets, 1))
+    extremes = passes.no_extremes(n_buckets)
     _kernels.count_with_extremes(reader, buckets, totals, extremes)
     return Finer(BucketTotals.of(totals, reader.row_counts()), extremes[:, 0], extremes[:, 1])
 

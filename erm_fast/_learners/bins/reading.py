@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.containers import ORDERED, Column, Name, column_name, only_column
+from erm_fast._inputs.columns import Column, Name
+from erm_fast._inputs.containers import column_name, only_column
 from erm_fast._inputs.exact import family_of, place, require_comparable, show
 from erm_fast._inputs.features import by_value, on_scale, read_query
 from erm_fast._inputs.groups import group_column, read_groups
-from erm_fast._inputs.libraries import is_a, unwrap
+from erm_fast._inputs.libraries import ARROW_TEXT, is_a, unwrap
 from erm_fast._inputs.scales import find_ranks, levels_of
-from erm_fast._utils.types import Array, Data
+from erm_fast._utils.types import ORDERED, Array, Data
 
 
 class Levels(NamedTuple):
@@ -52,7 +53,7 @@ def _has_unordered_type(x: Data) -> bool:
     if is_a(kind, "pandas", "CategoricalDtype") or is_a(kind, "pyarrow", "DictionaryType"):
         return not kind.ordered
     if is_a(kind, "pyarrow", "DataType"):
-        return str(kind) in ("string", "large_string", "string_view")
+        return str(kind) in ARROW_TEXT
     return is_a(kind, "pandas", "StringDtype") or is_a(kind, "polars", "String", "Categorical")
 
 

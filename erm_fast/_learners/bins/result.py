@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from erm_fast._inputs import points
-from erm_fast._inputs.containers import ORDERED, Column, Name
-from erm_fast._inputs.exact import place, require_comparable
+from erm_fast._inputs.columns import Column, Name
+from erm_fast._inputs.exact import bin_numbers, require_comparable
 from erm_fast._inputs.features import on_scale
 from erm_fast._inputs.scales import Scale, load_scale
 from erm_fast._learners.bins import wording
@@ -18,7 +18,7 @@ from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.fit import Fit, Limits, Measure
 from erm_fast._results.record import require
 from erm_fast._utils.arguments import read_probability
-from erm_fast._utils.types import Array, Data
+from erm_fast._utils.types import ORDERED, Array, Data
 from erm_fast.bounds._bins import RateLimits, rate_limits
 
 #: The bin of a value that has none.
@@ -255,8 +255,7 @@ class BinFit(Fit):
             if self._zone is not None:
                 on_scale(column, Scale(zone=self._zone), "x")
             if self._levels is None:
-                ceiling, _, beyond = place(self.cuts, values.dtype)
-                bins = ceiling[~beyond].searchsorted(values, side="right")
+                bins = bin_numbers(values, self.cuts)
             else:
                 places = find(values, self._levels)
                 seen = places < len(self._levels)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from erm_fast._inputs import points
-from erm_fast._inputs.containers import Name, column_or_table
+from erm_fast._inputs.columns import Name
+from erm_fast._inputs.containers import column_or_table
 from erm_fast._inputs.exact import place
 from erm_fast._inputs.labels import label_rows, split_classes
 from erm_fast._inputs.rows import complete_rows, read_rows

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from erm_fast._inputs import labels, points
-from erm_fast._inputs.containers import ORDERED, Column, Name, column_or_table
+from erm_fast._inputs.columns import Column, Name
+from erm_fast._inputs.containers import column_or_table
 from erm_fast._inputs.exact import native, place, show
 from erm_fast._inputs.features import by_value, on_scale, read_feature, read_query
 from erm_fast._inputs.rows import complete_rows, read_rows
@@ -16,10 +17,10 @@ from erm_fast._inputs.sources import source_changed
 from erm_fast._learners.memorizer.index import MAX_POINTS, RowIndex, ValueIndex, first_rows
 from erm_fast._results.classifier import Classifier
 from erm_fast._results.fit import Limits, error_fields
-from erm_fast._results.geometry import Geometry
+from erm_fast._results.geometry import Exceptions, Geometry
 from erm_fast._results.record import require
 from erm_fast._utils.arguments import check_shared
-from erm_fast._utils.types import TIE, Array, Data, NanPolicy
+from erm_fast._utils.types import ORDERED, TIE, Array, Data, NanPolicy
 
 _UNSEEN_SEEN = np.array([False, True])
 
@@ -171,7 +172,15 @@ class MemorizerFit(Classifier):
             names=self._names,
             almost_everywhere=self.default,
             scales=self._column_scales(),
+            exceptions=self._exceptions,
         )
+
+    def _exceptions(self) -> Exceptions:
+        columns, codes = self._index.items()
+        rows = np.flatnonzero((self._answers != self.default)[codes])
+        # The index holds its points in a random order, which must not show.
+        rows = rows[np.lexsort([column[rows] for column in columns])]
+        return Exceptions([c[rows] for c in columns], self._answers[codes[rows]], self._answers[:1])
 
     @classmethod
     def _saved_types(cls) -> dict[str, Any]:

@@ -21,7 +21,13 @@ from erm_fast._search import selectors
 from erm_fast._search.chunked import select_cut
 from erm_fast._search.first_pass import sorted_classes
 from erm_fast._search.key_ranges import CutSelector, Found, KeyRanges
-from erm_fast._utils.arguments import check_choice, read_integer, read_number, read_probability
+from erm_fast._utils.arguments import (
+    check_choice,
+    read_integer,
+    read_number,
+    read_optional_delta,
+    read_probability,
+)
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import OPPOSITE, Data, NanPolicy, Side
 from erm_fast.bounds._binomial import least_integer
@@ -206,7 +212,7 @@ def control_threshold(
     >>> control_threshold(range(1000), [0] * 990 + [1] * 10, max_flag_rate=0.05)
     ControlledFit(x >= 962, errors=28, n=1000)
     """
-    delta = None if delta is None else read_probability("delta", delta)
+    delta = read_optional_delta(delta)
     given: dict[Metric, float | None] = {
         "fpr": max_fpr,
         "recall": min_recall,

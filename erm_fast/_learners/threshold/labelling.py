@@ -6,24 +6,21 @@ from typing import Any
 import numpy as np
 
 from erm_fast import _kernels
-from erm_fast._inputs.containers import ORDERED
 from erm_fast._inputs.exact import place
 from erm_fast._inputs.labels import BOOLEANS, label_rows
 from erm_fast._utils import threads
-from erm_fast._utils.types import Array
-
-_MIN_KEY, _MAX_KEY = -(2**63), 2**63 - 1
+from erm_fast._utils.types import MAX_KEY, MIN_KEY, ORDERED, Array
 
 
 def label_by_rule(values: Array, direction: str, cut: Any, labels: Array) -> Array | None:
     """The label of each value, which must be comparable with `cut`. None if one is NaN or NaT."""
-    last_below, flags_below = _MAX_KEY, direction in ("<=", "always")
+    last_below, flags_below = MAX_KEY, direction in ("<=", "always")
     if cut is not None:
         ceiling, exact, beyond = place(np.array([cut]), values.dtype)
         if not beyond[0]:
             last_below = int(_kernels.to_keys(ceiling)[0]) - (not (flags_below and exact[0]))
-    if last_below < _MIN_KEY:
-        last_below, flags_below = _MAX_KEY, not flags_below
+    if last_below < MIN_KEY:
+        last_below, flags_below = MAX_KEY, not flags_below
     is_plain = len(labels) == 2 and labels.dtype.kind in ORDERED
     pair = labels if is_plain else BOOLEANS
     pair = pair[[1, 0] if flags_below else [0, 1]]

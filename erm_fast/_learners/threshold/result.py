@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from erm_fast._inputs import points
-from erm_fast._inputs.containers import ORDERED, Column
+from erm_fast._inputs.columns import Column
 from erm_fast._inputs.exact import family_of, show
 from erm_fast._inputs.features import on_scale, read_query
 from erm_fast._inputs.labels import BOOLEANS
@@ -30,14 +30,14 @@ from erm_fast._learners.threshold.summary import Summary
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.classifier import Classifier
 from erm_fast._results.fit import Limits, Measure, SampleFields, check_labels, sample_fields
-from erm_fast._results.geometry import Geometry
+from erm_fast._results.geometry import Condition, Geometry, Region
 from erm_fast._results.interval import Interval, as_intervals, read_prevalence
 from erm_fast._results.rates import Rates
 from erm_fast._results.record import require
 from erm_fast._risk.objectives import ERROR_RATE, Objective, ObjectiveLabel, objective_of
 from erm_fast._utils.arguments import read_probability
 from erm_fast._utils.kernel_types import Confusion
-from erm_fast._utils.types import Array, Data, Side
+from erm_fast._utils.types import ORDERED, Array, Data, Side
 from erm_fast.bounds._rates import chosen_rule_limits
 
 
@@ -226,7 +226,14 @@ class ThresholdFit(Classifier, Rates):
             positive_label=self._labels[-1],
             breakpoints=[] if self.threshold is None else [self._cut()],
             scales=[load_scale(self._scale)],
+            positive_ranges=lambda _: self._positive_ranges(),
         )
+
+    def _positive_ranges(self) -> list[Region]:
+        if self.threshold is None:
+            return [Region((), True)] * (self.direction == "always")
+        sign, value = self._comparison()
+        return [Region((Condition(0, sign, to_rank(value, load_scale(self._scale))),), True)]
 
     def _n_searched(self) -> int:
         """How many columns the search tried."""

@@ -7,7 +7,8 @@ import numpy as np
 
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.containers import Column, check_indexes, describe_missing, read_column
+from erm_fast._inputs.columns import Column, describe_missing
+from erm_fast._inputs.containers import check_indexes, read_column
 from erm_fast._inputs.exact import on_side, show
 from erm_fast._inputs.features import read_feature, read_query
 from erm_fast._inputs.scales import (
@@ -26,7 +27,13 @@ from erm_fast._learners.threshold.ranking import Ranking
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.record import Record, require
 from erm_fast._search.first_pass import sorted_classes
-from erm_fast._utils.arguments import check_shared, read_loss_range, read_number, read_probability
+from erm_fast._utils.arguments import (
+    check_shared,
+    check_within,
+    read_loss_range,
+    read_number,
+    read_optional_delta,
+)
 from erm_fast._utils.types import Array, Data, NanPolicy, Side
 
 
@@ -177,7 +184,7 @@ def control_risk(
     >>> control_risk([1.0] * 500 + [0.5] * 500, wrong, max_risk=0.05)
     ControlledRisk(score >= 1.0, coverage=0.5, empirical_risk=0.02, n=1000)
     """
-    delta = None if delta is None else read_probability("delta", delta)
+    delta = read_optional_delta(delta)
     loss_range = None if loss_range is None else read_loss_range(loss_range)
     target = _read_limit(max_risk, loss_range, delta)
     seed = check_options(direction, sample_weight, seed, candidates, None if delta else "a delta")
@@ -270,11 +277,7 @@ def _check_losses(losses: Array, loss_range: tuple[float, float] | None) -> None
                 "losses, pass loss_range=(low, high) with limits that always hold."
             )
         return
-    (low, high), least, most = loss_range, float(losses.min()), float(losses.max())
-    if least < low or most > high:
-        raise ValueError(
-            f"A loss of {least if least < low else most!r} lies outside loss_range="
-            f"({low:g}, {high:g}). State a range that always holds, or clip the loss."
-        )
+    least, most = float(losses.min()), float(losses.max())
+    check_within(least, most, loss_range)
     if not math.isfinite(max(-least, most) * len(losses)):
         raise ValueError("The sum of the losses overflows. Scale the losses down.")

@@ -6,7 +6,8 @@ from typing import Any
 
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.containers import Name, is_dask
+from erm_fast._inputs.columns import Name
+from erm_fast._inputs.containers import is_dask
 from erm_fast._inputs.features import feature_table, read_query
 from erm_fast._inputs.tables import TableSample
 from erm_fast._learners.threshold.fit import (

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.containers import Column, Name, check_indexes, describe_missing
+from erm_fast._inputs.columns import Column, Name, describe_missing
+from erm_fast._inputs.containers import check_indexes
 from erm_fast._inputs.groups import read_groups
 from erm_fast._inputs.opening import require_in_memory
 from erm_fast._inputs.rows import unequal_lengths

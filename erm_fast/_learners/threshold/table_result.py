@@ -10,7 +10,8 @@ import numpy as np
 
 from erm_fast._inputs import points
 from erm_fast._inputs.blocks import open_blocks
-from erm_fast._inputs.containers import ORDERED, Column, Name, check_indexes, require_complete
+from erm_fast._inputs.columns import Column, Name, require_complete
+from erm_fast._inputs.containers import check_indexes
 from erm_fast._inputs.exact import place, require_comparable
 from erm_fast._inputs.features import on_scale, read_query
 from erm_fast._inputs.groups import read_groups
@@ -23,9 +24,12 @@ from erm_fast._learners.threshold.screening import entry_pvalues, limit_columns
 from erm_fast._results.fit import check_labels, observations
 from erm_fast._results.record import Record, require
 from erm_fast._risk.objectives import ObjectiveLabel, objective_of
-from erm_fast._utils.arguments import check_choice, read_probability
+from erm_fast._utils.arguments import (
+    check_choice,
+    read_optional_delta,
+)
 from erm_fast._utils.kernel_types import Confusion
-from erm_fast._utils.types import OPPOSITE, Array, Data, Direction
+from erm_fast._utils.types import OPPOSITE, ORDERED, Array, Data, Direction
 from erm_fast.bounds._permutation import Adjustment, adjusted
 
 DIRECTIONS = np.array([">=", "<=", "always", "never"])
@@ -214,11 +218,9 @@ class ThresholdTable(Record):
         import pandas as pd
 
         limits = {}
-        if delta is not None:
-            level = math.log(len(self)) - math.log(read_probability("delta", delta))
+        if delta := read_optional_delta(delta, weights_are_counts):
+            level = math.log(len(self)) - math.log(delta)
             limits = limit_columns(self._row_counts(weights_are_counts), level)
-        elif weights_are_counts:
-            raise ValueError("weights_are_counts has no effect with delta=None.")
         values = self.thresholds
         # pandas would turn integers to floats to make room for a gap.
         cuts = pd.array(values.data) if values.dtype.kind in "biu" else values.data

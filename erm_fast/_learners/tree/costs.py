@@ -4,7 +4,7 @@ import math
 from fractions import Fraction
 from typing import Literal, NamedTuple, TypeAlias
 
-from erm_fast._risk.objectives import BalancedError, Cost, ErrorRate, Objective, read_objective
+from erm_fast._risk.objectives import Cost, Objective, read_objective
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import TIE
 
@@ -34,12 +34,7 @@ class Costs(NamedTuple):
     @staticmethod
     def of(objective: Objective, negatives: float, positives: float) -> "Costs":
         """On a sample whose classes have these masses."""
-        if isinstance(objective, BalancedError):
-            return Costs(positives, negatives)
-        if isinstance(objective, Cost):
-            return Costs(objective.fp, objective.fn)
-        assert isinstance(objective, ErrorRate)
-        return Costs(1.0, 1.0)
+        return Costs(*(objective._costs() or (positives, negatives)))
 
     def loss(self, fp: float, fn: float) -> Fraction:
         """A fraction, since a cost times a weight can be beyond any float."""

@@ -5,14 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from erm_fast._inputs.binary import BinarySample, Chunk
-from erm_fast._inputs.containers import Name, is_dask
+from erm_fast._inputs.columns import Name
+from erm_fast._inputs.containers import is_dask
 from erm_fast._inputs.features import feature_table
 from erm_fast._inputs.opening import require_in_memory
 from erm_fast._inputs.tables import TableSample
 from erm_fast._learners.threshold.rule import Rule
 from erm_fast._learners.tree.costs import Costs, TreeObjective, beats, read_tree_objective
+from erm_fast._learners.tree.freezing import freeze_tree
 from erm_fast._learners.tree.nodes import Leaf, Node, grow, leaf_of, stump_or_leaf
-from erm_fast._learners.tree.result import TreeFit, freeze_tree
+from erm_fast._learners.tree.result import TreeFit
 from erm_fast._learners.tree.root import find_root
 from erm_fast._risk.objectives import Objective
 from erm_fast._search.in_memory import MAX_ROWS

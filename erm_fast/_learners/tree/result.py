@@ -9,8 +9,8 @@ import numpy as np
 
 from erm_fast import bounds
 from erm_fast._inputs import points
-from erm_fast._inputs.containers import Name
-from erm_fast._inputs.exact import native, on_side, show
+from erm_fast._inputs.columns import Name
+from erm_fast._inputs.exact import on_side, show
 from erm_fast._inputs.features import read_query
 from erm_fast._inputs.labels import label_rows
 from erm_fast._inputs.scales import (
@@ -20,18 +20,14 @@ from erm_fast._inputs.scales import (
     levels_of,
     lies_on,
     load_scale,
-    save_scale,
 )
-from erm_fast._learners.threshold.rule import Rule
 from erm_fast._learners.tree.costs import Costs
-from erm_fast._learners.tree.nodes import Leaf, Node, leaf_of
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.classifier import Classifier
-from erm_fast._results.fit import Limits, Measure, check_labels, sample_fields
+from erm_fast._results.fit import Limits, Measure, check_labels
 from erm_fast._results.geometry import Condition, Geometry, Region
 from erm_fast._results.record import require
 from erm_fast._risk.objectives import Cost, Objective, objective_of
-from erm_fast._search.minimise import Minimum
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import Array, Data, Side
 from erm_fast.bounds._ladder import ladder_lower, ladder_upper
@@ -272,7 +268,7 @@ class TreeFit(Classifier):
         return TreeSplit(feature, name, self._directions[place], threshold)
 
     def _counts(self) -> Confusion:
-        return _confusion(self.leaf_negatives, self.leaf_positives, self._flagged)
+        return leaf_confusion(self.leaf_negatives, self.leaf_positives, self._flagged)
 
     def _columns(self) -> list[int]:
         """Those that the tree reads, the root's first. A constant rule has one, to be drawn on."""
@@ -420,52 +416,8 @@ class TreeFit(Classifier):
         require(len(cut) or feature == self._features[_ROOT], "a leaf has a column")
 
 
-def _confusion(negatives: Array, positives: Array, flagged: Array) -> Confusion:
+def leaf_confusion(negatives: Array, positives: Array, flagged: Array) -> Confusion:
     sides = flagged, ~flagged
     return Confusion(
         *(mass[side].sum().item() for side in sides for mass in (positives, negatives))
     )
-
-
-def freeze_tree(
-    tree: Node | Leaf,
-    stump: Minimum,
-    objective: Objective,
-    max_depth: int,
-    midpoint: bool,
-    n_features: int,
-    names: tuple[Name, ...] | None,
-    labels: Array,
-) -> TreeFit:
-    """`stump` gives the sample's size, and a constant rule the column that it is drawn on."""
-    nodes = (tree, tree.left, tree.right) if isinstance(tree, Node) else (tree,) * 3
-    column, no_split = stump.column, Rule(">=", None, None, stump.dtype, stump.scale)
-    if isinstance(tree, Node):
-        column, no_split = tree.column, tree.rule._replace(direction=">=", threshold=None)
-    rules = [node.rule if isinstance(node, Node) else no_split for node in nodes]
-    rules = [rule.at_midpoint() if midpoint else rule for rule in rules]
-    leaves = tree.leaves()
-    dtype = np.int64 if stump.size.total_weight is None else np.float64
-    negatives, positives = (np.array(masses, dtype) for masses in zip(*leaves, strict=True))
-    costs = Costs.of(objective, *leaf_of(stump.rule.counts))
-    flagged = np.array([costs.flags(*leaf) for leaf in leaves])
-    return TreeFit(
-        **sample_fields(stump.size),
-        empirical_risk=objective._risk(_confusion(negatives, positives, flagged)),
-        max_depth=max_depth,
-        n_features=n_features,
-        objective=objective._label(),
-        leaf_negatives=negatives,
-        leaf_positives=positives,
-        _flagged=flagged,
-        _features=tuple(node.column if isinstance(node, Node) else column for node in nodes),
-        _directions=tuple("<=" if rule.direction == "<=" else ">=" for rule in rules),
-        _cuts=tuple(map(_cut_of, rules)),
-        _scales=tuple(save_scale(rule.scale) for rule in rules),
-        _labels=labels,
-        _names=names or (),
-    )
-
-
-def _cut_of(rule: Rule) -> Array:
-    return np.array([] if rule.threshold is None else [rule.threshold], native(rule.dtype))
