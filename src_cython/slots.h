@@ -1,7 +1,7 @@
 /* Gives each row of a block a slot: twice its bucket, plus its class.
  *
- * Buckets are of equal width, in the values or in the keys, which for floats is a logarithmic
- * scale. Either map is monotone, so its shape affects speed and never the answer. */
+ * Buckets are of equal width: in the values; in the keys, which for floats is a logarithmic scale;
+ * or in the log odds. Each map is monotone, so its shape affects speed and never the answer. */
 #ifndef ERM_SLOTS_H
 #define ERM_SLOTS_H
 
@@ -13,6 +13,7 @@
 
 typedef struct {
     int n_buckets, by_value, shift;
+    int by_odds;          /* as by key, with odds_key in place of the key */
     int64_t low, high;    /* by key: bucket (key - low) >> shift, with keys held to these ends */
     double origin, scale; /* by value: bucket (value - origin) * scale, held to those there are */
 } slot_map_t;
@@ -51,7 +52,7 @@ INLINE int even_in_value(int size, key_range_t range, const int64_t *keys, int c
  * from a sample, so the buckets reach a little further. */
 INLINE slot_map_t shape_map(const column_t *x, key_range_t range, const int64_t *keys, int count,
                             int n_buckets, int margin, int may_use_values) {
-    slot_map_t map = {n_buckets, 0, 0, range.low, range.high, 0, 0};
+    slot_map_t map = {n_buckets, 0, 0, 0, range.low, range.high, 0, 0};
     if (may_use_values && x->kind == 'f' && x->size >= 4) {
         const double low = float_of_key(x->size, range.low);
         const double width = float_of_key(x->size, range.high) - low;
@@ -75,6 +76,42 @@ INLINE slot_map_t shape_map(const column_t *x, key_range_t range, const int64_t 
     return map;
 }
 
+/* Rises with a float's bits, about as the log odds of a probability do. The two floors keep the
+ * range short where 0 or 1 occurs. */
+#define DEFINE_ODDS_KEY(name, type, integer, epsilon)                      \
+    INLINE integer name(integer bits) {                                    \
+        const type ends[3] = {1, (type)0x1p-60, epsilon / 4};              \
+        integer end_bits[3], rest_bits;                                    \
+        type value;                                                        \
+        memcpy(end_bits, ends, sizeof ends);                               \
+        bits = bits < end_bits[0] ? bits : end_bits[0];                    \
+        bits = bits > end_bits[1] ? bits : end_bits[1];                    \
+        memcpy(&value, &bits, sizeof value);                               \
+        const type rest = 1 - value;                                       \
+        memcpy(&rest_bits, &rest, sizeof rest);                            \
+        return bits - (rest_bits > end_bits[2] ? rest_bits : end_bits[2]); \
+    }
+DEFINE_ODDS_KEY(odds_key_32, float, int32_t, FLT_EPSILON)
+DEFINE_ODDS_KEY(odds_key_64, double, int64_t, DBL_EPSILON)
+
+INLINE int64_t odds_key(int size, int64_t key) {
+    return size == 8 ? odds_key_64(key) : odds_key_32((int32_t)key);
+}
+
+/* Whether these look like a confident model's probabilities, which crowd towards 0 and 1. */
+INLINE int are_saturated(const column_t *x, key_range_t range, const int64_t *keys, int count,
+                         int n_buckets) {
+    if (x->kind != 'f' || x->size < 4 || range.low < 0) return 0;
+    const double greatest = float_of_key(x->size, range.high), margin = 1.0 / n_buckets;
+    if (!(greatest > 0.5 && greatest <= 1)) return 0;
+    int crowded = 0;
+    for (int i = 0; i < count; i++) {
+        const double value = float_of_key(x->size, keys[i]), inset = value * (1 - value);
+        crowded += (inset > 0) & (inset < margin);
+    }
+    return 4 * crowded >= count;
+}
+
 /* For a whole column, from a sample of it. */
 INLINE slot_map_t shape_first_map(const column_t *x, int n_buckets) {
     int64_t scratch[SAMPLE_ROWS], keys[SAMPLE_ROWS];
@@ -89,7 +126,12 @@ INLINE slot_map_t shape_first_map(const column_t *x, int n_buckets) {
     decode_keys_loop(x, fetch(&spread, 0, count, NULL, (char *)scratch), count, keys);
     widen(&range, keys, count, finite);
     if (range.low > range.high) range.low = range.high = 0;
-    return shape_map(x, range, keys, count, n_buckets, step > 1, 1);
+    const int by_odds = are_saturated(x, range, keys, count, n_buckets);
+    if (by_odds)
+        range.low = odds_key(x->size, range.low), range.high = odds_key(x->size, range.high);
+    slot_map_t map = shape_map(x, range, keys, count, n_buckets, step > 1, !by_odds);
+    map.by_odds = by_odds;
+    return map;
 }
 
 #define SLOTS_BY_VALUE(type, flag)                                \
@@ -180,9 +222,36 @@ DEFINE_DISPATCH(slots_by_key,
                  int count, uint16_t *slots),
                 (map, x, raw, codes, count, slots))
 
+#define SLOTS_BY_ODDS(integer, magnitude_bits, key_of)                                          \
+    {                                                                                           \
+        const integer low = (integer)map->low, high = (integer)map->high;                       \
+        integer beyond = 0, infinity = (integer)x->most;                                        \
+        EACH(integer, {                                                                         \
+            integer key = key_of(value);                                                        \
+            beyond |= infinity - (value & magnitude_bits);                                      \
+            key = key < low ? low : key;                                                        \
+            key = key > high ? high : key;                                                      \
+            slots[i] = (uint16_t)(2 * (uint32_t)((u##integer)(key - low) >> shift) + codes[i]); \
+        })                                                                                      \
+        return beyond < 0;                                                                      \
+    }
+
+INLINE int slots_by_odds_loop(const slot_map_t *map, const column_t *x, const char *__restrict raw,
+                              const uint8_t *__restrict codes, int count,
+                              uint16_t *__restrict slots) {
+    const int shift = map->shift;
+    if (x->size == 8) SLOTS_BY_ODDS(int64_t, INT64_MAX, odds_key_64)
+    SLOTS_BY_ODDS(int32_t, INT32_MAX, odds_key_32)
+}
+DEFINE_DISPATCH(slots_by_odds,
+                (const slot_map_t *map, const column_t *x, const char *raw, const uint8_t *codes,
+                 int count, uint16_t *slots),
+                (map, x, raw, codes, count, slots))
+
 /* Returns whether any value is missing. The slots of such rows mean nothing. */
 INLINE int find_slots(const slot_map_t *map, const column_t *x, const char *raw,
                       const uint8_t *codes, int count, uint16_t *slots) {
+    if (map->by_odds) return slots_by_odds(map, x, raw, codes, count, slots);
     if (!map->by_value) return slots_by_key(map, x, raw, codes, count, slots);
 #if HAVE_AVX2
     if (use_avx2 && count >= 16)

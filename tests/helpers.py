@@ -52,6 +52,9 @@ def shapes(n, rng):
     yield "nearly separable", gaussian + 4 * y, y
     yield "noise", rng.random(n), y
     yield "clipped", np.clip(gaussian, 0, 1).astype("f4"), y
+    probabilities = 1 / (1 + np.exp(8 - 16 * gaussian))
+    yield "saturated", probabilities, y
+    yield "saturated float32", probabilities.astype("f4"), y
     yield "few values", np.round(gaussian * 3), y
     yield "tied noise", rng.integers(0, 300, n) * 0.37, y
     yield "timestamps", (gaussian * 1e9).astype("i8") + 1_700_000_000 * 10**9, y

@@ -54,6 +54,19 @@ def test_matches_brute_force(cpu_path, data, n, direction, objective):
     assert_matches(fit, swept(x, y, direction, objective, weights))
 
 
+@given(st.data(), st.integers(30, 1500), st.sampled_from(["f4", "f8"]), directions)
+def test_probabilities_with_strays_and_gaps(cpu_path, data, n, dtype, direction):
+    """The buckets follow the log odds, though rows that were not sampled may be anything."""
+    rng = np.random.default_rng(data.draw(st.integers(0, 2**32)))
+    logits = rng.normal(size=n) * data.draw(st.sampled_from([8, 30, 120]))
+    x, y = np.exp(-np.logaddexp(0, -logits)).astype(dtype), rng.random(n) < 0.2
+    strays = data.draw(st.lists(strategies.elements(dtype) | st.just(np.nan), max_size=4))
+    x[1 : 1 + len(strays)] = strays
+    y ^= x > data.draw(st.sampled_from([0, 1e-30, 0.5, 1 - 1e-6, 1]))
+    fit, kept = ef.fit_threshold(x, y, direction=direction, nan_policy="omit"), ~np.isnan(x)
+    assert_matches(fit, swept(x[kept], y[kept], direction, "error", None))
+
+
 @pytest.mark.parametrize("direction", [">=", "<=", "auto"])
 def test_ties_that_chain_past_the_tolerance(route, direction):
     """Each cut is within the tolerance of the next, so the winner depends on the very least."""
