@@ -3,6 +3,7 @@ from functools import partial
 import numpy as np
 import pytest
 from scipy.stats import ks_2samp
+from sklearn.metrics import roc_curve
 
 import erm_fast as ef
 
@@ -15,12 +16,22 @@ SECTION = "Reporting"
 @pytest.mark.parametrize("n", [1000, 10**6])
 def test_report(race, n, shape):
     x, y = samples.sample(shape, n)
-    rivals = {
-        "the cut-off alone, by argsort + cumsum": (partial(baselines.argsort_cumsum, x, y), None)
-    }
-    race(
-        SECTION, f"report, {n:,} rows, {shape}", partial(ef.report, x, y), rivals, unchecked=rivals
-    )
+    resamples = ef.report(x, y).bootstrap
+
+    def by_hand():
+        """Less than a report: nothing here has guaranteed limits."""
+        fpr, tpr, _ = roc_curve(y, x)
+        draws = np.random.default_rng(0).integers(
+            n, size=(resamples.repeats if resamples else 0, n)
+        )
+        for rows in draws:
+            baselines.sort_each_class(x.take(rows), y.take(rows))
+        ks_2samp(x[y], x[~y])
+        return abs(tpr - fpr).max()
+
+    rivals = {"roc_curve, ks_2samp and as many resamples": (by_hand, None)}
+    work, ours = f"report, {n:,} rows, {shape}", partial(ef.report, x, y)
+    race(SECTION, work, ours, rivals, lambda report: 1 - 2 * report.fit.empirical_risk)
 
 
 def test_bootstrap(race):

@@ -4,7 +4,9 @@ import math
 
 #: Rows in memory up to this many go to the compiled search, which runs on one thread.
 IN_MEMORY_ROWS = 1 << 21
-#: Up to this many, threads first narrow them, provided that at most this share is left.
+#: The same for a stump on a C-order matrix. Beyond it, each column would read the whole matrix.
+INTERLEAVED_ROWS = 400_000
+#: Up to this many rows, threads first narrow them, provided that at most this share is left.
 NARROWED_ROWS, NARROWED_SHARE = 1 << 28, 1 / 25
 #: The share of the rows on which narrowing is tried first.
 PILOT_SHARE = 1 / 64

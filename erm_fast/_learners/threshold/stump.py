@@ -1,8 +1,11 @@
 """The exact best threshold over all columns of a table."""
 
+import math
 from dataclasses import replace
 from operator import length_hint
 from typing import Any
+
+import numpy as np
 
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
@@ -154,4 +157,6 @@ def fit_stump(
 
 
 def _is_short_and_in_memory(X: Data, y: Data, weights: Data) -> bool:
-    return not any(map(is_dask, (X, y, weights))) and length_hint(y) <= tuning.IN_MEMORY_ROWS
+    is_interleaved = isinstance(X, np.ndarray) and not X.flags.f_contiguous
+    most = min(tuning.IN_MEMORY_ROWS, tuning.INTERLEAVED_ROWS if is_interleaved else math.inf)
+    return not any(map(is_dask, (X, y, weights))) and length_hint(y) <= most
