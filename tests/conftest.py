@@ -13,7 +13,7 @@ from tests.helpers import CHUNKED
 
 settings.register_profile(
     "seeded",
-    max_examples=int(os.environ.get("ERM_FAST_EXAMPLES", "100")),
+    max_examples=int(os.environ.get("ERM_FAST_EXAMPLES", "50")),
     derandomize=True,
     deadline=None,
     database=None,

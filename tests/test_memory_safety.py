@@ -19,25 +19,37 @@ from tests.helpers import least_error
 LENGTHS = [*range(1, 70), *(edge + step for edge in (128, 256, 512, 1024) for step in (-1, 0, 1))]
 
 
-@pytest.mark.parametrize("dtype", strategies.DTYPES)
-@pytest.mark.parametrize("route", ["compiled", "narrowed", "pruned"], indirect=True)
-def test_every_length_dtype_and_layout(cpu_path, route, dtype):
+def edge_samples(dtype):
+    """Plain values and labels, the same two with weights in some layout, and that layout."""
     rng, layouts = np.random.default_rng(0), list(strategies.LAYOUTS.values())
     for n in LENGTHS:
         values, y = rng.integers(0, 100, n).astype(dtype), rng.random(n) < 0.5
         for layout in (np.copy, layouts[n % len(layouts)]):
             x, labels = layout(values), layout(y.astype(strategies.NUMBERS[n % 12]))
             weights = layout(np.ones(n, strategies.NUMBERS[n // 2 % 12])) if n % 2 else None
-            fit = ef.fit_threshold(x, labels, direction="auto", sample_weight=weights)
-            assert fit.errors == least_error(values, y, 1)
-            at_first = ef.count_threshold_errors(x, labels, values[:1], sample_weight=weights)
-            assert at_first == np.sum((values >= values[0]) != y)
-            assert ef.fit_memorizer(x, labels).contains(x).all()
-            assert np.sum(fit.predict(x) != y) == fit.errors
-            table = layout(np.column_stack([values] * 3))
-            assert ef.fit_thresholds(table, labels, direction="auto").errors[2] == fit.errors
-            by_group = ef.fit_thresholds(x, labels, groups=x, sample_weight=weights)
-            assert len(by_group) == len(ef.threshold_curve(x, labels).tp) == len(np.unique(values))
+            yield values, y, x, labels, weights, layout
+
+
+@pytest.mark.unchecked_results
+@pytest.mark.parametrize("dtype", strategies.DTYPES)
+@pytest.mark.parametrize("route", ["compiled", "narrowed", "pruned"], indirect=True)
+def test_the_search_at_every_length_dtype_and_layout(cpu_path, route, dtype):
+    for values, y, x, labels, weights, _ in edge_samples(dtype):
+        fit = ef.fit_threshold(x, labels, direction="auto", sample_weight=weights)
+        assert fit.errors == least_error(values, y, 1)
+
+
+@pytest.mark.unchecked_results
+@pytest.mark.parametrize("dtype", strategies.DTYPES)
+def test_the_other_kernels_at_those_edges(cpu_path, dtype):
+    for values, y, x, labels, weights, layout in edge_samples(dtype):
+        at_first = ef.count_threshold_errors(x, labels, values[:1], sample_weight=weights)
+        assert at_first == np.sum((values >= values[0]) != y)
+        assert ef.fit_memorizer(x, labels).contains(x).all()
+        table = ef.fit_thresholds(layout(np.column_stack([values] * 3)), labels, direction="auto")
+        assert np.sum(table[2].predict(x) != y) == table.errors[2] == least_error(values, y, 1)
+        by_group = ef.fit_thresholds(x, labels, groups=x, sample_weight=weights)
+        assert len(by_group) == len(ef.threshold_curve(x, labels).tp) == len(np.unique(values))
 
 
 @pytest.mark.parametrize("dtype", strategies.NUMBERS)

@@ -13,6 +13,7 @@ from erm_fast import bounds, simulate
 from erm_fast._learners.threshold import walk
 
 # A large δ makes failures common enough to count.
+pytestmark = pytest.mark.unchecked_results
 DELTA, REPEATS = 0.2, 300
 TRUTHS = {
     "noise": simulate.Steps([0.5]),
@@ -188,7 +189,6 @@ def loses_too_much(means, cut):
     return shares @ means > 0.2 * shares.sum()
 
 
-@pytest.mark.unchecked_results
 @pytest.mark.parametrize("means", RISKS.values(), ids=RISKS)
 @pytest.mark.parametrize("kind", ["tied", "continuous", "candidates", "bounded"])
 def test_the_mean_loss_among_accepted_rows(means, kind):
@@ -226,7 +226,6 @@ def test_one_seed_does_not_set_aside_the_same_rows_in_every_sample():
     assert np.bincount(np.concatenate(pilots)).max() < 15
 
 
-@pytest.mark.unchecked_results
 @pytest.mark.parametrize("n", [120, 200, 333])
 @pytest.mark.parametrize("seed", range(3))
 def test_each_seed_keeps_delta_exactly_on_one_level(n, seed):
@@ -239,7 +238,6 @@ def test_each_seed_keeps_delta_exactly_on_one_level(n, seed):
     assert DELTA / 3 < chance + binom.cdf(n // 10 - 1, n, 0.2) <= DELTA
 
 
-@pytest.mark.unchecked_results
 @pytest.mark.parametrize("bounded", [False, True])
 @pytest.mark.parametrize("prior", [None, [0.05, 0.5, *[0.05] * 8]])
 def test_paired_contenders_keep_a_truly_best_model(bounded, prior):

@@ -1,3 +1,4 @@
+import functools
 import inspect
 import math
 
@@ -56,8 +57,11 @@ def test_reference_sizes():
     assert b.allowed_errors([58, 59, 93, 1000, 10_000], 0.05, 0.05).tolist() == [-1, 0, 1, 38, 463]
 
 
+binomial = functools.cache(mp.binomial)
+
+
 def pmf(k, n, p):
-    return mp.binomial(n, k) * mp.mpf(p) ** k * (1 - mp.mpf(p)) ** (n - k)
+    return binomial(n, k) * mp.mpf(p) ** k * (1 - mp.mpf(p)) ** (n - k)
 
 
 @pytest.mark.parametrize("n", [1, 7, 90, 1000, 10**6, 10**9, 10**10])
