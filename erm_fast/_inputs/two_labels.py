@@ -54,7 +54,11 @@ def read_two_labels(y: Data, name: str = "y") -> Column:
         return read_column(y, name, text=True)
     # The ordinary reader gives those few rows the dtype that it would give them all.
     rows = y.array if is_a(y, "pandas", "Series") else y
-    levels = [read_column(rows[i : i + 1], name, text=True) for i in coded.first_rows]
+    if is_a(rows, "pandas", "Categorical"):  # slow to slice
+        firsts = [rows.categories.take(rows.codes[coded.first_rows])]
+    else:
+        firsts = [rows[i : i + 1] for i in coded.first_rows]
+    levels = [read_column(first, name, text=True) for first in firsts]
     found = np.concatenate([level.values for level in levels])
     # An Arrow dictionary can hold a NaN, or one value twice.
     if any(level.missing() is not None for level in levels) or (found[1:] == found[0]).any():
@@ -96,6 +100,9 @@ def _negative_if_missing(codes: Column) -> Array:
 
 def _recode(codes: Array) -> LabelCodes | None:
     """From a container's own codes, which are negative where a label is missing."""
+    # Nothing but 0 and 1 is the usual case, which one pass can tell.
+    if codes.itemsize == 1 and codes.view(np.uint8).max(initial=0) == 1:
+        return LabelCodes((codes ^ codes[0]).view(np.int8), _kernels.first_two(codes))
     gaps = codes < 0 if codes.dtype.kind == "i" and codes.min(initial=0) < 0 else None
     first_rows = _kernels.first_two(codes if gaps is None else np.where(gaps, np.nan, codes))
     if not first_rows:

@@ -157,6 +157,7 @@ class ThresholdCurve(Sampled):
         *,
         objective: ObjectiveLike = "youden",
         weights_are_counts: bool = False,
+        n_threads: int | None = None,
     ) -> CutoffSet:
         """The cut-offs that cannot be ruled out as the truly best in this direction.
 
@@ -171,15 +172,18 @@ class ThresholdCurve(Sampled):
             "youden", "error", or a `Cost` with both costs above 0.
         weights_are_counts
             Declares that a weight of k stood for k independent rows.
+        n_threads
+            The most threads to use.
         """
         delta, costs = read_probability("delta", delta), _read_linear(objective)._costs()
+        check_shared("raise", n_threads)
         tp, fp = self._flagged(weights_are_counts)
         if costs is None:
             self._require_both_classes("Youden's J")
         elif not min(costs) > 1e-300 * max(costs):
             raise ValueError(f"A cut-off set needs both costs above 0; got {objective!r}.")
         rising = slice(None, None, -1 if self.direction == ">=" else 1)
-        kept = kept_cuts(tp, fp, costs, delta)
+        kept = kept_cuts(tp, fp, costs, delta, n_threads)
         return cutoff_set(self._ranks()[rising], kept[rising], delta, self._scale)
 
     def pvalue(

@@ -1,6 +1,7 @@
 """The cut-offs that a sample cannot rule out as the best."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from erm_fast._inputs.scales import SavedScale, Scale, from_ranks, lies_on, load
 from erm_fast._kernels import rejected_runs
 from erm_fast._results.certificate import rounded
 from erm_fast._results.record import Record, require
+from erm_fast._utils import threads
 from erm_fast._utils.types import ORDERED, Array
 from erm_fast.bounds._permutation import Costs
 from erm_fast.bounds._walks import Walk, rejection_boundary
@@ -125,13 +127,16 @@ def cutoff_set(values: Array, kept: Array, delta: float, scale: SavedScale) -> C
     )
 
 
-def kept_cuts(tp: Array, fp: Array, costs: Costs, delta: float) -> Array:
+def kept_cuts(
+    tp: Array, fp: Array, costs: Costs, delta: float, n_threads: int | None = None
+) -> Array:
     """The mask of the rules that no walk rejects. They run from flagging no row to flagging all."""
     n1, n0, last = int(tp[-1]), int(fp[-1]), len(tp) - 1
     level = math.log(2) - math.log(delta)
     # A walk that flags more rows shows the cut to be wrong by meeting positives.
-    more = rejection_boundary(Walk(n1, n0, costs and costs[1] / costs[0]), level)
-    fewer = rejection_boundary(Walk(n0, n1, costs and costs[0] / costs[1]), level)
+    walks = Walk(n1, n0, costs and costs[1] / costs[0]), Walk(n0, n1, costs and costs[0] / costs[1])
+    workers = threads.thread_count(n_threads, 32 * (n0 + n1))
+    more, fewer = threads.run([partial(rejection_boundary, walk, level) for walk in walks], workers)
     tn, fn = n0 - fp[::-1], n1 - tp[::-1]
     cuts, run_length = np.arange(last + 1), math.inf
     # Each round tests the cuts that are left in shorter runs.
@@ -139,8 +144,11 @@ def kept_cuts(tp: Array, fp: Array, costs: Costs, delta: float) -> Array:
         run_length = shorter
         firsts = cuts[::shorter].copy()
         lasts = cuts.take(np.arange(1, len(firsts) + 1) * shorter - 1, mode="clip")
-        rejected = rejected_runs(tp, fp, firsts, lasts, more)
-        rejected |= rejected_runs(tn, fn, last - lasts, last - firsts, fewer)
+        jobs = [
+            partial(rejected_runs, tp, fp, firsts, lasts, more),
+            partial(rejected_runs, tn, fn, last - lasts, last - firsts, fewer),
+        ]
+        rejected = np.logical_or(*threads.run(jobs, workers))
         cuts = cuts[~rejected.repeat(shorter)[: len(cuts)]]
     kept = np.zeros(last + 1, bool)
     kept[cuts] = True

@@ -213,7 +213,7 @@ def report(
     curve = threshold_curve(x, y, direction=side, **shared)
     cutoffs = resamples = None
     if chosen._is_linear and min(chosen._costs() or [1]):
-        cutoffs = curve.cutoff_set(delta, objective=objective, **counted)
+        cutoffs = curve.cutoff_set(delta, objective=objective, n_threads=n_threads, **counted)
     if count := _affordable_repeats(n) if repeats is None else repeats:
         options: dict[str, Any] = {"seed": seed, "progress": progress, "n_threads": n_threads}
         resamples = curve.bootstrap(objective=objective, repeats=count, **options, **counted)
