@@ -45,7 +45,7 @@ def costs():
     cut_on, fresh = scored_sample(200_000, 0.002, 1), scored_sample(2_000_000, 0.002, 2)
     rows = []
     for name, rival in rivals.items():
-        seconds = best_time(partial(rival.fit, *cut_on), 0, 1)
+        seconds = best_time(partial(rival.fit, *cut_on))
         means = [f"{cost(y, rival.predict(x)) / len(y):.4f}" for x, y in (cut_on, fresh)]
         rows.append([name, *means, duration(seconds)])
     return table(["Method", "Mean cost, sample", "Mean cost, fresh rows", "Time"], rows)

@@ -61,8 +61,7 @@ def log_cdf(k: Any, n: Any, p: Any) -> Any:
     k, n, p = np.broadcast_arrays(np.minimum(k, n), n, p)
     with np.errstate(all="ignore"):
         result = np.where(k < n, np.log(betaincc(k + 1, np.maximum(n - k, 1), p)), 0.0)
-        drift = _DRIFT * np.maximum(np.minimum(k, n - k) - 1e4, 0)
-        result = np.asarray(np.minimum(result + drift, 0))
+        result = np.asarray(np.minimum(result + _drift(k, n), 0))
         if np.any(far := result < _LOG_TINY):
             ratio = k * (1 - p) / ((n - k + 1) * p)
             geometric = log_peak(k, n) - n * kl(k / n, p - k / n) - np.log1p(-ratio)
@@ -70,6 +69,10 @@ def log_cdf(k: Any, n: Any, p: Any) -> Any:
         if np.any(few := (k < _FEW_TERMS) & (n > 2 * _FEW_TERMS) & (p < 1)):
             result[few] = _log_sum_of_terms(k[few], n[few], p[few])
     return result
+
+
+def _drift(k: Any, n: Any) -> Any:
+    return _DRIFT * np.maximum(np.minimum(k, n - k) - 1e4, 0)
 
 
 def _log_sum_of_terms(k: Array, n: Array, p: Array) -> Array:
@@ -112,8 +115,9 @@ def clopper_pearson(errors: Any, n: Any, log_inv_delta: Any) -> Array:
         return log_cdf(errors[which], n[which], u) <= -log_inv_delta[which]
 
     # SciPy's inverse is only a guess: it is kept where it is safe and tight.
+    level = np.maximum(-log_inv_delta - _drift(errors, n), _LOG_TINY)
     with np.errstate(under="ignore"):
-        guess = betainccinv(errors + 1, n - errors, np.exp(np.maximum(-log_inv_delta, _LOG_TINY)))
+        guess = betainccinv(errors + 1, n - errors, np.exp(level))
     root = np.minimum(guess * OUTWARD, 1)
     retry = ~holds(root) | holds(guess / OUTWARD)
     root[retry] = least_float(lambda u: holds(u, retry), 0 * errors[retry], np.ones(retry.sum()))

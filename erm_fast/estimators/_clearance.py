@@ -58,6 +58,8 @@ def _join_near_ties(scores: Array, values: Array, rounding: Array) -> Array:
     group = starts.cumsum() - 1
     least, most = values[starts][group], values[np.append(starts[1:], True)][group]
     shared = np.where(most - least <= 4 * rounding[starts][group], least, values)
-    joined, finite = scores.copy(), np.isfinite(scores)
-    joined[finite] = shared[values.searchsorted(scores[finite])]
-    return joined
+    if not (moves := shared != values).any():
+        return scores
+    places = values[moves].searchsorted(scores).clip(max=moves.sum() - 1)
+    joined = np.where(values[moves][places] == scores, shared[moves][places], scores)
+    return joined.astype(scores.dtype)
