@@ -1,4 +1,4 @@
-# The rising step function of least log loss, and the passes over rows that place its cuts.
+# The rising step function of least log loss, and the reader of the rows that place its cuts.
 
 from libc.math cimport INFINITY, log, log1p
 from libc.stdint cimport int64_t, uint8_t, uint32_t
@@ -7,25 +7,6 @@ from libc.stdlib cimport qsort
 from buckets cimport add_buckets
 
 from erm_fast._utils.kernel_types import RisingBins
-
-
-def count_with_extremes(
-    Reader reader not None, BucketMap buckets not None, Totals totals not None,
-    int64_t[:, ::1] extremes not None,
-):
-    """As `count_buckets`, and widen `extremes[b]` to bucket b's least and greatest key."""
-    cdef block_t block
-    cdef int64_t *ends
-    cdef int i
-    totals.check(reader, buckets.n_buckets)
-    require(extremes.shape[0] == buckets.n_buckets and extremes.shape[1] == 2, "bad extremes")
-    with nogil:
-        while reader.read(&block):
-            add_buckets(&buckets.map, block.keys, block.count, block.classes, block.ahead)
-            totals.add(&block)
-            for i in range(block.count):
-                ends = &extremes[block.classes[i] >> 1, 0]
-                ends[0], ends[1] = min(ends[0], block.keys[i]), max(ends[1], block.keys[i])
 
 
 cdef class BucketReader(Reader):

@@ -114,11 +114,36 @@ cdef class Totals:
                 sum_add(sums + block.classes[i], block.weights[i])
 
 
-def count_buckets(Reader reader not None, BucketMap buckets not None, Totals totals not None):
-    """Add the reader's rows to `totals`. O(1) a row."""
+cdef bint tracks_extremes(int64_t[:, ::1] extremes, Py_ssize_t n_buckets) except -1:
+    if extremes is None:
+        return False
+    require(extremes.shape[0] == n_buckets and extremes.shape[1] == 2, "bad extremes")
+    return True
+
+
+cdef inline void widen_extremes(int64_t *extremes, const block_t *block) noexcept nogil:
+    """For a block whose `classes` have been turned into slots."""
+    cdef int64_t *ends
+    cdef int i
+    for i in range(block.count):
+        ends = extremes + 2 * (block.classes[i] >> 1)
+        ends[0], ends[1] = min(ends[0], block.keys[i]), max(ends[1], block.keys[i])
+
+
+def count_buckets(
+    Reader reader not None, BucketMap buckets not None, Totals totals not None,
+    int64_t[:, ::1] extremes=None,
+):
+    """Add the reader's rows to `totals`. O(1) a row.
+
+    `extremes[b]` is widened to bucket b's least and greatest key.
+    """
     cdef block_t block
     totals.check(reader, buckets.n_buckets)
+    cdef bint track = tracks_extremes(extremes, buckets.n_buckets)
     with nogil:
         while reader.read(&block):
             add_buckets(&buckets.map, block.keys, block.count, block.classes, block.ahead)
             totals.add(&block)
+            if track:
+                widen_extremes(&extremes[0, 0], &block)

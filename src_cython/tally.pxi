@@ -17,12 +17,10 @@ def count_between(
     cdef block_t block
     cdef uint32_t ranks[BLOCK]
     cdef Py_ssize_t n_edges = edges.shape[0]
-    cdef bint track = extremes is not None
     cdef int i
     require(0 < n_edges < 1 << 30, "too few or too many edges")
     totals.check(reader, n_edges + 1)
-    if track:
-        require(extremes.shape[0] == n_edges + 1 and extremes.shape[1] == 2, "bad extremes")
+    cdef bint track = tracks_extremes(extremes, n_edges + 1)
     with nogil:
         while reader.read(&block):
             rank_keys(&edges[0], n_edges, block.keys, block.count, ranks)
@@ -30,6 +28,4 @@ def count_between(
                 block.classes[i] += 2 * ranks[i]
             totals.add(&block)
             if track:
-                for i in range(block.count):
-                    extremes[ranks[i], 0] = min(extremes[ranks[i], 0], block.keys[i])
-                    extremes[ranks[i], 1] = max(extremes[ranks[i], 1], block.keys[i])
+                widen_extremes(&extremes[0, 0], &block)

@@ -19,15 +19,22 @@ cdef dict TEXT_LAYOUTS = {
 }
 
 
-def code_arrow_text(capsule, Py_ssize_t n):
-    """The `LabelCodes` of an Arrow stream of `n` strings; None for other data or a third string."""
+cdef arrow_stream_t *open_stream(capsule, int *layout) except NULL:
+    """Sets the `layout` of its strings, or -1 if it holds other data."""
     cdef arrow_stream_t *stream = <arrow_stream_t *>PyCapsule_GetPointer(
         capsule, b"arrow_array_stream"
     )
     cdef arrow_schema_t schema
     require(stream.release != NULL and not stream.get_schema(stream, &schema), "a bad stream")
-    cdef int layout = TEXT_LAYOUTS.get(<bytes>schema.format, -1)
+    layout[0] = TEXT_LAYOUTS.get(<bytes>schema.format, -1)
     schema.release(&schema)
+    return stream
+
+
+def code_arrow_text(capsule, Py_ssize_t n):
+    """The `LabelCodes` of an Arrow stream of `n` strings; None for other data or a third string."""
+    cdef int layout
+    cdef arrow_stream_t *stream = open_stream(capsule, &layout)
     if layout < 0:
         return None
     result, words = LabelCodes(empty(n, np.int8), []), []

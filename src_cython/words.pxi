@@ -2,12 +2,11 @@
 
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cpython.object cimport PyObject
-from cpython.pycapsule cimport PyCapsule_GetPointer
 from cpython.unicode cimport PyUnicode_Compare
 from libc.stdint cimport int8_t, int64_t
 from libc.string cimport memcpy
 
-from text cimport arrow_array_t, arrow_schema_t, arrow_stream_t
+from text cimport arrow_array_t, arrow_stream_t
 from words cimport differ_words, words_t
 
 
@@ -29,13 +28,8 @@ cdef class ArrowWords:
     cdef Py_ssize_t length
 
     def __cinit__(self, capsule):
-        cdef arrow_stream_t *stream = <arrow_stream_t *>PyCapsule_GetPointer(
-            capsule, b"arrow_array_stream"
-        )
-        cdef arrow_schema_t schema
-        require(stream.release != NULL and not stream.get_schema(stream, &schema), "a bad stream")
-        self.layout, self.chunks = TEXT_LAYOUTS.get(<bytes>schema.format, -1), []
-        schema.release(&schema)
+        cdef arrow_stream_t *stream = open_stream(capsule, &self.layout)
+        self.chunks = []
         require(self.layout >= 0, "not a stream of strings")
         cdef ArrowChunk chunk
         while True:

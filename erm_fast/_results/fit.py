@@ -141,10 +141,11 @@ class Fit(Sampled, saved=False):
 
     def _subject(self) -> str:
         """What the risk measures, in words."""
-        return "error rate"
+        return self._objective()._words()
 
     def _measure(self) -> Measure:
-        return Measure("error", (0.0, 1.0))
+        objective = self._objective()
+        return Measure(objective._label(), (0.0, objective._greatest_risk()))
 
     def _remember_loss(self, function: object) -> Self:
         """Keep the function that scored this fit, for `srm` to compare. It is never saved."""

@@ -8,6 +8,7 @@ import matplotlib.axis
 import numpy as np
 from matplotlib import dates, ticker
 
+from erm_fast._inputs.exact import native
 from erm_fast._inputs.scales import Scale, levels_of, show_on
 from erm_fast._utils.types import Array
 from erm_fast.plot._canvas import as_text, set_text_ticks
@@ -27,7 +28,7 @@ class Axis:
         #: The value at position 0, for values too close together to show from 0 itself.
         self.origin = _origin(values.min(), values.max())
         #: The finest type whose values the axis tells apart, in which to ask a rule.
-        self.domain = values.dtype.newbyteorder("=")
+        self.domain = native(values.dtype)
         if self.origin is None and values.dtype.kind not in "Mm":
             self.domain = np.dtype(np.float64)
         shown = np.concatenate([self._doubles(values), *(self._doubles([v]) for v in extra)])

@@ -18,6 +18,7 @@ from erm_fast._inputs.labels import (
     split_classes,
     standard_pair,
 )
+from erm_fast._inputs.points import require_same_columns
 from erm_fast._inputs.rows import complete_rows, read_rows
 from erm_fast._results.fit import Fit
 from erm_fast._results.geometry import Exceptions, Geometry
@@ -123,8 +124,8 @@ def fit_over_data(
 def _read_columns(x: Data, shape: Geometry) -> tuple[list[Column], list[str]]:
     """Every column and its title. Those that the rule reads are on its scales."""
     given, names = column_or_table(x, "x", read_query)
-    if len(given) != (width := shape.n_features):
-        raise ValueError(f"x has {len(given)} columns, but the fitted sample had {width}.")
+    width = shape.n_features
+    require_same_columns(len(given), None, "x", width, ())
     _check_names(names or (), shape.names)
     if (count := len(shape.features)) > 2 - shape.is_regression and not shape.regions:
         raise ValueError(f"A fit on {count} columns cannot be drawn in a plane.")

@@ -38,6 +38,10 @@ class _OnALine(Distribution):
     def _frontier(self) -> Frontier:
         """The rules that flag the likeliest positives first."""
 
+    def _least_error(self, edges: Array) -> float:
+        """Of the rules that are constant between these edges."""
+        return float(np.diff(self._below(edges)).min(axis=0).sum())
+
     def _pieces(self, shape: Geometry) -> tuple[Array, Array]:
         """Edges between which the rule is constant, and whether it flags each piece."""
         inner = np.unique(np.array(shape.breakpoints, np.float64))
@@ -203,7 +207,7 @@ class Steps(_OnALine):
         >>> Steps([0.8]).bayes_risk
         0.2
         """
-        return round(float(np.diff(self._below(self._edges())).min(axis=0).sum()), 15)
+        return round(self._least_error(self._edges()), 15)
 
 
 @dataclass(frozen=True)
@@ -294,7 +298,7 @@ class Ramp(_OnALine):
         0.25
         """
         even = (0.5 - self.start) / (self.end - self.start) if self.end != self.start else 0
-        return float(np.diff(self._below(np.array([-np.inf, even, np.inf]))).min(axis=0).sum())
+        return self._least_error(np.array([-np.inf, even, np.inf]))
 
 
 @dataclass(frozen=True)
@@ -368,4 +372,4 @@ class TwoGaussians(_OnALine):
         0.0701
         """
         even = math.log(1 / self.prevalence - 1) / self.separation if self.separation else 0
-        return float(np.diff(self._below(np.array([-np.inf, even, np.inf]))).min(axis=0).sum())
+        return self._least_error(np.array([-np.inf, even, np.inf]))

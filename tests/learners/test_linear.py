@@ -6,7 +6,7 @@ from scipy import optimize
 
 import erm_fast as ef
 from erm_fast import losses
-from tests.learners.test_linear_minimum import unpenalised_logistic
+from tests.learners.test_linear_minimum import LOSSES, unpenalised_logistic
 
 
 def problem(loss):
@@ -16,16 +16,7 @@ def problem(loss):
     return matrix, np.sign(y) if loss.name in ("hinge", "logistic") else y, rng.integers(1, 4, 200)
 
 
-SOLVED = [
-    losses.squared,
-    losses.absolute,
-    losses.epsilon_insensitive(0.5),
-    losses.hinge,
-    losses.logistic,
-]
-
-
-@pytest.mark.parametrize("loss", SOLVED, ids=str)
+@pytest.mark.parametrize("loss", LOSSES, ids=str)
 def test_the_optimum_matches_scikit_learn(loss):
     linear, svm = (pytest.importorskip(f"sklearn.{name}") for name in ("linear_model", "svm"))
     peer = {
@@ -45,7 +36,7 @@ def test_the_optimum_matches_scikit_learn(loss):
     assert fit.errors in (None, weights[fit.predict(matrix) != y].sum())
 
 
-@pytest.mark.parametrize("loss", SOLVED, ids=str)
+@pytest.mark.parametrize("loss", LOSSES, ids=str)
 def test_scale_offsets_and_repeated_columns_change_nothing(loss):
     matrix, y, _ = problem(loss)
     awkward = np.column_stack(
@@ -87,7 +78,7 @@ def test_refusals(call, message):
         call()
 
 
-@pytest.mark.parametrize("loss", SOLVED, ids=str)
+@pytest.mark.parametrize("loss", LOSSES, ids=str)
 def test_a_start_an_end_and_their_difference(loss):
     rng = np.random.default_rng(0)
     start, d = 1.7e9 + rng.integers(86400, size=500), rng.integers(60, 3600, 500)
@@ -125,7 +116,7 @@ def test_a_huge_target_moves_no_median_and_the_solver_has_limits(monkeypatch):
     assert {"maxiter", "time_limit"} <= given[0]["options"].keys()
 
 
-@pytest.mark.parametrize("loss", SOLVED[:3], ids=str)
+@pytest.mark.parametrize("loss", LOSSES[:3], ids=str)
 def test_a_minimum_that_float64_cannot_express_is_refused(loss):
     matrix, y, _ = problem(loss)
     matrix[:3, :2] = 9.96921e36
@@ -133,7 +124,7 @@ def test_a_minimum_that_float64_cannot_express_is_refused(loss):
         ef.fit_linear(matrix, y, loss=loss)
 
 
-@pytest.mark.parametrize("loss", SOLVED[:3], ids=str)
+@pytest.mark.parametrize("loss", LOSSES[:3], ids=str)
 @pytest.mark.parametrize("x", [[5.0], [1, 2, 3, 1e10], 1.7e9 + np.arange(50), [0.1, 0.1, 0.7]])
 def test_a_perfect_fit_is_not_refused(loss, x):
     y = 0.3 * (np.array(x) - x[0]) + 1

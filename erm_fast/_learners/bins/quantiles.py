@@ -73,7 +73,7 @@ def _count(buckets: _kernels.BucketMap, chunk: Chunk) -> Finer:
     n_buckets, reader = len(buckets.edges) + 1, chunk.reader(0)
     totals = _kernels.Totals(n_buckets, chunk.weights is not None)
     extremes = passes.no_extremes(n_buckets)
-    _kernels.count_with_extremes(reader, buckets, totals, extremes)
+    _kernels.count_buckets(reader, buckets, totals, extremes)
     return Finer(BucketTotals.of(totals, reader.row_counts()), extremes[:, 0], extremes[:, 1])
 
 

@@ -338,7 +338,7 @@ def _memorise(
     distinct = [column[rows].astype(native(column.dtype), copy=False) for column in columns]
     if len(columns) == 1:
         return ValueIndex(distinct[0], winners, 0, n_threads), errors
-    return RowIndex(distinct, winners, 0, n_threads), errors
+    return RowIndex(distinct, winners, n_threads), errors
 
 
 def _vote(ballots: Array, n_classes: int, weights: Array | None) -> tuple[Array, Array, float]:

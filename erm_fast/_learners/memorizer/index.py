@@ -109,12 +109,10 @@ class ValueIndex:
 class RowIndex:
     """Distinct rows, found by their digests and then compared in full."""
 
-    def __init__(
-        self, columns: Sequence[Array], codes: Array, first_code: int, n_threads: int | None
-    ) -> None:
+    def __init__(self, columns: Sequence[Array], codes: Array, n_threads: int | None) -> None:
         self.dtypes: list[np.dtype[Any]] = [native(column.dtype) for column in columns]
         self._columns, self.count = list(columns), len(codes)
-        self._codes = (codes.astype(np.int64) - first_code + 1).astype(np.uint32)
+        self._codes = (codes + 1).astype(np.uint32)
         for _ in range(_ATTEMPTS):
             self._seed = _new_seed()
             digests = _digest(columns, self._seed)

@@ -29,7 +29,7 @@ from erm_fast._learners.threshold.rule import Rule, RuleDirection
 from erm_fast._learners.threshold.summary import Summary
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.classifier import Classifier
-from erm_fast._results.fit import Limits, Measure, SampleFields, check_labels, sample_fields
+from erm_fast._results.fit import Limits, SampleFields, check_labels, sample_fields
 from erm_fast._results.geometry import Condition, Geometry, Region
 from erm_fast._results.interval import Interval, as_intervals, read_prevalence
 from erm_fast._results.rates import Rates
@@ -245,12 +245,6 @@ class ThresholdFit(Classifier, Rates):
 
     def _objective(self) -> Objective:
         return objective_of(self.objective)
-
-    def _subject(self) -> str:
-        return self._objective()._words()
-
-    def _measure(self) -> Measure:
-        return Measure(self.objective, (0.0, self._objective()._greatest_risk()))
 
     def _methods(self) -> tuple[str, ...]:
         return self._objective()._methods

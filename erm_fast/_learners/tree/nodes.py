@@ -8,7 +8,7 @@ import numpy as np
 
 from erm_fast import _kernels
 from erm_fast._inputs.binary import Chunk
-from erm_fast._inputs.exact import on_side
+from erm_fast._inputs.exact import native, on_side
 from erm_fast._inputs.scales import Scale
 from erm_fast._inputs.sources import source_changed
 from erm_fast._learners.threshold.rule import Rule
@@ -103,6 +103,6 @@ def _child(
     least = min(losses)
     first = next(i for i, loss in enumerate(losses) if not beats(least, loss))
     best, column = found[first], columns[first]
-    dtype = rows.columns[column].dtype.newbyteorder("=")
+    dtype = native(rows.columns[column].dtype)
     rule = Rule(best.direction, best.threshold, best.neighbor, dtype, scales[column])
     return stump_or_leaf(column, rule, best.counts, costs)

@@ -24,7 +24,7 @@ from erm_fast._inputs.scales import (
 from erm_fast._learners.tree.costs import Costs
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.classifier import Classifier
-from erm_fast._results.fit import Limits, Measure, check_labels
+from erm_fast._results.fit import Limits, check_labels
 from erm_fast._results.geometry import Condition, Geometry, Region
 from erm_fast._results.record import require
 from erm_fast._risk.objectives import Cost, Objective, objective_of
@@ -360,12 +360,6 @@ class TreeFit(Classifier):
         shares = np.array(list(map(costs.positive_share, negatives, positives)))
         # A tie is negative, and must stay so under an argmax that prefers either class.
         return np.where(self._flagged, shares, np.minimum(shares, 0.5 - 2**-53))
-
-    def _subject(self) -> str:
-        return self._objective()._words()
-
-    def _measure(self) -> Measure:
-        return Measure(self.objective, (0.0, self._objective()._greatest_risk()))
 
     def _methods(self) -> tuple[str, ...]:
         return (("binomial", "ladder", "brackets")[self.max_depth],)

@@ -179,6 +179,6 @@ def test_the_kernels_recheck_their_arguments():
     buckets = _kernels.BucketMap(np.arange(4))
     totals = _kernels.Totals(len(buckets.edges) + 1, False)
     with pytest.raises(ValueError, match="extremes"):
-        _kernels.count_with_extremes(reader, buckets, totals, np.zeros((1, 2), np.int64))
+        _kernels.count_buckets(reader, buckets, totals, np.zeros((1, 2), np.int64))
     with pytest.raises(ValueError, match="each bucket"):
         _kernels.BucketReader(ones, ones, None, ones[:2]).choose(buckets, np.ones(1, np.uint8))
