@@ -68,6 +68,30 @@ class BinaryClassifier(ClassifierMixin, BinaryEstimator):  # type: ignore[misc]
         tags.classifier_tags.multi_class = False
         return tags
 
+    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """The share of rows that `predict` gets right.
+
+        Parameters
+        ----------
+        X : (m, d) array or dataframe
+        y : (m,) array
+            The true labels.
+        sample_weight : (m,) array, optional
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> from erm_fast.estimators import StumpClassifier
+        >>> StumpClassifier().fit([[1], [2]], [0, 1]).score([[0], [3]], [1, 1])
+        0.5
+        """
+        refuse_masked(y, "y")
+        refuse_masked(sample_weight, "sample_weight")
+        return float(super().score(X, y, sample_weight))
+
     def _label(self, flagged: Array) -> Array:
         return self._pair[flagged.astype(np.intp)]
 

@@ -4,11 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from erm_fast._inputs.columns import as_masked
-from erm_fast._inputs.containers import read_column
 from erm_fast._learners.tree.costs import TreeObjective
 from erm_fast._learners.tree.fit import fit_tree
 from erm_fast._utils.types import Array, Data
+from erm_fast.estimators._arguments import read_sample_weight
 from erm_fast.estimators._base import BinaryClassifier
 
 
@@ -86,15 +85,14 @@ class TreeClassifier(BinaryClassifier):
         """
         self._forget()
         features = self._features(X, reset=True)
-        if sample_weight is not None:  # without its index
-            sample_weight = as_masked(read_column(sample_weight, "sample_weight"))
+        positive = self._positives(self._read_classes(y), self.pos_label)
         self.tree_ = fit_tree(
             features,
-            self._positives(self._read_classes(y), self.pos_label),
+            positive,
             depth=self.depth,
             objective=self.objective,
             midpoint=self.midpoint,
-            sample_weight=sample_weight,
+            sample_weight=read_sample_weight(sample_weight, len(positive)),
             n_threads=self.n_threads,
             progress=self.progress,
         )

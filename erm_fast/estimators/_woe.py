@@ -13,12 +13,12 @@ from erm_fast._inputs.columns import Column, Frame, Name
 from erm_fast._inputs.containers import frame_columns
 from erm_fast._inputs.exact import family_of
 from erm_fast._inputs.features import read_query
-from erm_fast._inputs.rows import plain_weights, read_weights
 from erm_fast._learners.bins.fit import MIN_LEVEL_SIZE, fit_bins
 from erm_fast._learners.bins.reading import Levels, is_blank, list_codes, read_binned
 from erm_fast._learners.bins.steps import SHAPES, Shape
 from erm_fast._utils.arguments import check_choice
 from erm_fast._utils.types import Array, Data
+from erm_fast.estimators._arguments import read_sample_weight
 from erm_fast.estimators._base import BinaryEstimator
 
 
@@ -113,7 +113,7 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
         self._forget()
         columns, names = self._columns(X, reset=True)
         positive = self._positives(self._read_classes(y), self.pos_label)
-        weights = plain_weights(read_weights(weights, len(positive)))
+        weights = read_sample_weight(weights, len(positive))
         fits = []
         for x, name, options in zip(columns, names, self._options(columns, names), strict=True):
             with _naming(name):

@@ -15,7 +15,13 @@ from sklearn.model_selection import permutation_test_score
 from sklearn.naive_bayes import GaussianNB
 
 import erm_fast as ef
-from erm_fast.estimators import ExactThresholdClassifier, SegmentClassifier, StumpClassifier
+from erm_fast.estimators import (
+    ExactThresholdClassifier,
+    SegmentClassifier,
+    StumpClassifier,
+    TreeClassifier,
+    WoEEncoder,
+)
 
 RNG = np.random.default_rng(0)
 X = np.column_stack([RNG.random(200), np.arange(200.0)])
@@ -43,7 +49,19 @@ def test_a_mask_is_refused(model, container):
             getattr(fitted, method)(container(hide_one(X)))
 
 
-@pytest.mark.parametrize("model", MODELS, ids=repr)
+@pytest.mark.parametrize("model", [*MODELS, TreeClassifier()], ids=repr)
+def test_score_refuses_a_mask(model):
+    fitted = clone(model).fit(X, Y)
+    with pytest.raises(ValueError, match="y has 1 missing"):
+        fitted.score(X, hide_one(Y))
+    with pytest.raises(ValueError, match="sample_weight has 1 missing"):
+        fitted.score(X, Y, sample_weight=hide_one(np.ones(200)))
+    weights = np.arange(200.0)
+    expected = np.average(fitted.predict(X), weights=weights)
+    assert fitted.score(X, np.ones(200, bool), weights) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("model", [*MODELS, TreeClassifier(), WoEEncoder()], ids=repr)
 @pytest.mark.parametrize(
     ("weights", "message"),
     [
