@@ -227,7 +227,7 @@ def fit_box(
         low, high = (_corner(list(map(from_ranks, corner, scales))) for corner in box)
     wrong = _inside(columns, box) & ~positive
     return BoxFit(
-        **error_fields(size, wrong.sum() if weights is None else weights[wrong].sum()),
+        **error_fields(size, int(wrong.sum()) if weights is None else weights[wrong].sum()),
         low=low,
         high=high,
         n_features=len(columns),

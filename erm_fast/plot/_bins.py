@@ -50,8 +50,9 @@ def bins(fit: BinFit, *, delta: float | None = 0.05, ax: Axes | None = None) -> 
     if delta is not None and limits is not None:
         shown = ~np.isnan(limits.lower + rates)
         if shown.any():
-            ends, label = (end[shown] for end in limits), f"{100 * (1 - delta):.10g}% limits"
-            ax.hlines(places[shown], *ends, color=BOUND, lw=3, label=label)
+            lower, upper = limits.lower[shown], limits.upper[shown]
+            label = f"{100 * (1 - delta):.10g}% limits"
+            ax.hlines(places[shown], lower, upper, color=BOUND, lw=3, label=label)
     ax.axvline(fit._base_rate(), color="0.5", ls=":", label="all rows")
     if len(places) > n_ordinary:
         ax.axhline(n_ordinary - 0.5, color="0.85", lw=1)
