@@ -72,6 +72,12 @@ def route(request):
 
 
 @pytest.fixture
+def synchronous_dask():
+    with pytest.importorskip("dask").config.set(scheduler="synchronous"):
+        yield
+
+
+@pytest.fixture
 def published():
     """Reads a data set that its licence keeps out of this repository."""
     folder = os.environ.get("ERM_FAST_DATA")

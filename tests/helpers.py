@@ -8,7 +8,7 @@ import pytest
 
 import erm_fast as ef
 from erm_fast import simulate
-from erm_fast._results.record import Record
+from erm_fast._results.record import Record, checksum
 from tests import oracles
 
 #: The sizes that send every sample to the chunked search.
@@ -80,6 +80,16 @@ def peak_bytes(work):
 
 def through_json(data):
     return json.loads(json.dumps(data, allow_nan=False))
+
+
+def reseal(node):
+    """Mend the checksums, so that the checks behind them are reached."""
+    for child in node.values() if isinstance(node, dict) else node:
+        if isinstance(child, dict | list):
+            reseal(child)
+    if isinstance(node, dict) and "checksum" in node:
+        node["checksum"] = checksum({k: v for k, v in node.items() if k != "checksum"})
+    return node
 
 
 def assert_same(new, old, rel=0):

@@ -75,6 +75,13 @@ def samples(draw, most=40, dtypes=DTYPES):
     return draw(columns(n, dtypes)), draw(masks(n)), draw(weights(n))
 
 
+@st.composite
+def matrices(draw, n, width):
+    dtype = draw(st.sampled_from(DTYPES))
+    drawn = [draw(columns(n, [dtype])) for _ in range(width)]
+    return draw(layouts)(np.column_stack(drawn))
+
+
 directions = st.sampled_from([">=", "<=", "auto"])
 _NAMED = ["error", "error", "balanced", "mcc", "closest_topleft"]
 objectives = st.sampled_from([*_NAMED, ef.Cost(fp=0.1, fn=0.3), ef.Cost(fp=0, fn=1), ef.FBeta(2)])

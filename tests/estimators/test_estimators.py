@@ -13,7 +13,12 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import erm_fast as ef
-from erm_fast.estimators import ExactThresholdClassifier, SegmentClassifier, StumpClassifier
+from erm_fast.estimators import (
+    ExactThresholdClassifier,
+    SegmentClassifier,
+    StumpClassifier,
+    TreeClassifier,
+)
 
 X, Y = load_breast_cancer(return_X_y=True, as_frame=True)
 NAMES = Y.map({0: "malignant", 1: "benign"})
@@ -26,6 +31,7 @@ NAMES = Y.map({0: "malignant", 1: "benign"})
         StumpClassifier(),
         SegmentClassifier(max_cuts=4),
         ExactThresholdClassifier(LogisticRegression()),
+        TreeClassifier(),
     ],
     ids=repr,
 )

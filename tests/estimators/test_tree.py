@@ -3,26 +3,14 @@ import pytest
 
 pytest.importorskip("sklearn")
 
-import sklearn
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import GridSearchCV
-from sklearn.utils.estimator_checks import check_estimator
 
 import erm_fast as ef
 from erm_fast.estimators import TreeClassifier
 
 X, Y = load_breast_cancer(return_X_y=True)
 NAMES = np.where(Y, "benign", "malignant")
-
-
-@pytest.mark.filterwarnings("default")
-def test_scikit_learns_checks():
-    results = check_estimator(TreeClassifier(), on_skip=None, on_fail=None)
-    failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
-    if sklearn.__version__.startswith("1.6."):
-        # For a binary classifier, this check gives its two fits different labels.
-        failed.pop("check_sample_weight_equivalence_on_dense_data", None)
-    assert not failed
 
 
 @pytest.mark.parametrize("objective", ["error", "balanced", ef.Cost(fp=0.1, fn=0.3)])

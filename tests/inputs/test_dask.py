@@ -18,6 +18,7 @@ dask, da, dd, pd, distributed = map(
     pytest.importorskip, ["dask", "dask.array", "dask.dataframe", "pandas", "distributed"]
 )
 dask_source = pytest.importorskip("erm_fast._inputs.dask_source")
+pytestmark = pytest.mark.usefixtures("synchronous_dask")
 RNG = np.random.default_rng(0)
 Y = RNG.random(60_000) < 0.4
 X = RNG.normal(size=60_000) + Y
@@ -26,12 +27,6 @@ UNEVEN = (0, 1, 25_000, 0, 4_999, 30_000, 0)
 
 def lazy(array, chunks=UNEVEN):
     return da.from_array(array, chunks=(chunks, *array.shape[1:]))
-
-
-@pytest.fixture(autouse=True)
-def one_thread():
-    with dask.config.set(scheduler="synchronous"):
-        yield
 
 
 @settings(max_examples=settings.default.max_examples // 4)

@@ -5,7 +5,8 @@ import pytest
 
 import erm_fast as ef
 
-dask, da, dd, pd = map(pytest.importorskip, ["dask", "dask.array", "dask.dataframe", "pandas"])
+da, dd, pd = map(pytest.importorskip, ["dask.array", "dask.dataframe", "pandas"])
+pytestmark = pytest.mark.usefixtures("synchronous_dask")
 
 WORDS, Y = ["none", "low", "mid", "high"], [0, 0, 1, 1]
 FRAME = pd.DataFrame(
@@ -18,12 +19,6 @@ FRAME = pd.DataFrame(
     }
 )
 LAZY = dd.from_pandas(FRAME, npartitions=2)
-
-
-@pytest.fixture(autouse=True)
-def one_thread():
-    with dask.config.set(scheduler="synchronous"):
-        yield
 
 
 @pytest.mark.parametrize("column", ["words", "numbers", "times", "big"])

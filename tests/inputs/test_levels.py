@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import erm_fast as ef
-from erm_fast._results.record import checksum
-from tests.helpers import through_json
+from tests.helpers import reseal, through_json
 
 pd, pl, pa, nw = (pytest.importorskip(n) for n in ("pandas", "polars", "pyarrow", "narwhals"))
 
@@ -186,6 +185,5 @@ def test_geometry_is_in_ranks(name):
 @pytest.mark.parametrize("scale", [{"dtype": "U4", "values": ["low", "high"]}, "UTC"])
 def test_a_record_whose_scale_does_not_fit_is_damaged(scale):
     data = ef.fit_threshold(ordered(WORDS), Y).to_dict() | {"scale": scale}
-    del data["checksum"]
     with pytest.raises(ValueError, match="damaged"):
-        ef.from_dict(data | {"checksum": checksum(data)})
+        ef.from_dict(reseal(data))

@@ -44,7 +44,7 @@ def test_limits_at_a_chosen_cut(truth):
 
 def test_limits_at_the_worst_cut_have_little_slack():
     """Uniform rows in both classes, so each rate's truth is its cut's position."""
-    rng, m, failures = np.random.default_rng(0), 60, 0
+    rng, m = np.random.default_rng(0), 60
     x, y = np.tile(np.arange(m), 2), np.repeat([0, 1], m)
     fits = [ef.fit_grid(x, y, [m - k]) for k in range(m + 1)]
     _, lower, upper = np.transpose(

@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 import erm_fast as ef
-from erm_fast._results import record
-from tests.helpers import assert_same, peak_bytes, through_json
+from tests.helpers import assert_same, peak_bytes, reseal, through_json
 
 N = 1000
 RNG = np.random.default_rng(0)
@@ -103,18 +102,16 @@ def test_a_pickle_is_checked():
 )
 def test_bytes_are_checked_behind_the_checksum(dtype, buffer, message):
     restore, (data,) = LARGE["curve"].__reduce__()
-    del data["checksum"]
     data["thresholds"] = {"dtype": dtype, "buffer": buffer}
     with pytest.raises(ValueError, match=message):
-        restore(data | {"checksum": record.checksum(data)})
+        restore(reseal(data))
 
 
 def test_equality_sees_every_entry_but_not_the_sign_of_zero():
     def curve(last):
         data = through_json(ef.threshold_curve(np.arange(N, dtype=float), Y).to_dict())
-        del data["checksum"]
         data["thresholds"]["values"][-1] = last
-        return ef.from_dict(data | {"checksum": record.checksum(data)})
+        return ef.from_dict(reseal(data))
 
     assert (curve(0.0), hash(curve(0.0))) == (curve(-0.0), hash(curve(-0.0)))
     assert curve(0.0) != curve(0.5)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import erm_fast as ef
 from erm_fast._results import record as _record
 from tests import strategies
-from tests.helpers import assert_same, through_json
+from tests.helpers import assert_same, reseal, through_json
 from tests.saved import SAMPLES, catalogue
 
 RESULTS = catalogue.results()
@@ -137,15 +137,6 @@ def places(node):
             yield from places(node[key])
 
 
-def reseal(node):
-    """Mend the checksums, so that the checks behind them are reached."""
-    for child in node.values() if isinstance(node, dict) else node:
-        if isinstance(child, dict | list):
-            reseal(child)
-    if isinstance(node, dict) and "checksum" in node:
-        node["checksum"] = _record.checksum({k: v for k, v in node.items() if k != "checksum"})
-
-
 JUNK = [None, True, -1, 0, 1, 3, 2**31, 2**63, 10**400, 0.5, -1e308, "", "O", "U999999999", "f2"]
 JUNK += [
     "M8",
@@ -192,8 +183,7 @@ def damaged(record, random):
         node[key] = copy.deepcopy(random.choice([*JUNK, *[other[other_key]] * 8]))
         if random.random() < 0.15:
             del node[key]
-    reseal(record)
-    return record
+    return reseal(record)
 
 
 def refuse_or_use(record):

@@ -11,9 +11,7 @@ from tests.strategies import directions, objectives
 
 @given(st.data(), directions, objectives, st.integers(1, 20), st.integers(1, 5))
 def test_stump_matches_brute_force(route, data, direction, objective, n, width):
-    dtype = data.draw(st.sampled_from(strategies.DTYPES))
-    matrix = np.column_stack([data.draw(strategies.columns(n, [dtype])) for _ in range(width)])
-    matrix = data.draw(strategies.layouts)(matrix)
+    matrix = data.draw(strategies.matrices(n, width))
     y, weights = data.draw(strategies.masks(n)), data.draw(strategies.weights(n))
     assume(is_defined(objective, y, weights))
     fit = ef.fit_stump(matrix, y, direction=direction, objective=objective, sample_weight=weights)

@@ -20,16 +20,9 @@ options = st.fixed_dictionaries(
 )
 
 
-@st.composite
-def matrices(draw, n, width):
-    dtype = draw(st.sampled_from(strategies.DTYPES))
-    columns = [draw(strategies.columns(n, [dtype])) for _ in range(width)]
-    return draw(strategies.layouts)(np.column_stack(columns))
-
-
 @given(st.data(), st.integers(1, 25), st.integers(1, 4), options, st.booleans())
 def test_columns_and_labels(cpu_path, data, n, width, shared, own_labels):
-    X, weights = data.draw(matrices(n, width)), data.draw(strategies.weights(n))
+    X, weights = data.draw(strategies.matrices(n, width)), data.draw(strategies.weights(n))
     y = data.draw(strategies.masks(n * width)).reshape(n, width).astype("i2")
     y = data.draw(strategies.layouts)(y) if own_labels else np.tile(y[:, :1], width)
     table = ef.fit_thresholds(X, y if own_labels else y[:, 0], sample_weight=weights, **shared)

@@ -90,7 +90,7 @@ def test_each_column_keeps_its_dtype():
 
 @pytest.mark.parametrize("count", [3, 127])
 def test_many_rows_a_bucket(cpu_path, count):
-    rng = np.random.default_rng(count or 0)
+    rng = np.random.default_rng(count)
     named = {name: x for name, x, _ in shapes(300, rng)}
     del named["timestamps"]
     named["powers"] = rng.choice([-1, 1], 300) * 2.0 ** rng.integers(-900, 900, 300)
