@@ -4,16 +4,17 @@ import json
 import pickle
 import pkgutil
 
-import numpy as np
 import pytest
 
 import erm_fast as ef
 from erm_fast import losses, simulate
 from erm_fast._results.record import Record
 from tests.helpers import assert_same
-from tests.saved import SAMPLES, catalogue
+from tests.saved import ANSWERS, SAMPLES, catalogue
+from tests.saved.answers import answers_of
 
 RESULTS, VALUES = catalogue.results(), catalogue.values()
+RECORDED = json.loads(ANSWERS.read_text())
 
 
 def stored(name):
@@ -23,16 +24,19 @@ def stored(name):
 REFERENCES = stored("references")
 
 
-def assert_as_built_today(result, name):
-    # Solvers and special functions may differ in their last digits between versions of SciPy.
-    assert_same(result, RESULTS[name], rel=1e-7)
+def assert_answers_as_it_did(name, item):
+    answers, then = answers_of(name, item), RECORDED[name]
+    assert {key: answers[key] for key in then} == then
 
 
 @pytest.mark.parametrize("name", RESULTS)
 def test_results(name):
     result = ef.from_dict(json.loads((SAMPLES / f"{name}.json").read_text()))
-    assert_as_built_today(result, name)
-    assert stored(name) == result
+    assert_answers_as_it_did(name, result)
+    assert_same(stored(name), result)
+    assert_same(ef.from_dict(result.to_dict()), result)
+    assert repr(result)
+    assert str(result)
 
 
 def test_the_first_samples_of_format_1():
@@ -40,7 +44,8 @@ def test_the_first_samples_of_format_1():
     pickled = pickle.loads((SAMPLES.parent / "format_1.pickle").read_bytes())
     for name, record in records.items():
         assert pickled[name] == ef.from_dict(record)
-        assert_as_built_today(pickled[name], name.replace(" ", "_"))
+        # Solvers may differ in their last digits between versions of SciPy.
+        assert_same(pickled[name], stored(name.replace(" ", "_")), rel=1e-7)
 
 
 def test_every_kind_of_result_has_a_sample():
@@ -71,15 +76,9 @@ def test_values(name):
 @pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
 def test_estimators():
     pytest.importorskip("sklearn")
-    for name, model in catalogue.estimators().items():
-        old = stored(name)
-        assert repr(old) == repr(model)
-        for method in ("predict", "decision_function", "transform"):
-            if hasattr(model, method):
-                outputs = (getattr(m, method)(catalogue.TABLE) for m in (old, model))
-                if method == "decision_function":
-                    outputs = map(np.sign, outputs)
-                np.testing.assert_array_equal(*outputs, err_msg=f"{name}.{method}")
+    for name in catalogue.estimators():
+        assert_answers_as_it_did(name, old := stored(name))
+        assert repr(old)
 
 
 @pytest.mark.parametrize("name", REFERENCES)

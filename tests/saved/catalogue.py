@@ -16,6 +16,14 @@ from tests import public_api
 X, Y = np.arange(200.0) / 7, np.arange(200) % 100 >= 50
 WORDS = np.where(Y, "ill", "well")
 TABLE = np.column_stack([X % 3, X])
+STAMPS = (np.arange(200) + 1_700_000_000 * 10**9).astype("M8[ns]")
+#: Rises with X, but not perfectly.
+NOISY = 37 * np.arange(200) % 100 < np.arange(200) / 2
+SCORES = (X / 32).round(2)
+SITES = np.array(["north", "south", "east", "west"])[np.arange(200) % 4]
+COUNTS = 1 + np.arange(200) % 3
+EAST = datetime.timezone(datetime.timedelta(hours=5))
+TIMES = [datetime.datetime(2020, 1, day, tzinfo=EAST) for day in (1, 2, 3)]
 
 
 def without_zone(fit):
@@ -24,12 +32,11 @@ def without_zone(fit):
 
 
 def results():
-    stamps = (np.arange(200) + 1_700_000_000 * 10**9).astype("M8[ns]")
     return {
         "int64": ef.fit_threshold([2**63 - 2, 2**63 - 1], [0, 1]),
         "uint64": ef.fit_threshold(np.array([0, 2**64 - 1], "u8"), [-1, 1]),
         "datetime": without_zone(
-            ef.fit_threshold(stamps, WORDS, pos_label="ill", objective=ef.FBeta(2))
+            ef.fit_threshold(STAMPS, WORDS, pos_label="ill", objective=ef.FBeta(2))
         ),
         "infinite": ef.fit_threshold(
             np.array([-np.inf, np.inf], "f2"), [b"n", b"y"], pos_label=b"y"
@@ -67,7 +74,7 @@ def results():
         "finite": ef.finite_class(0.25, 1000, log_size=1e6, loss_range=(-1, 1)),
         "memorizer": ef.fit_memorizer([np.inf, -0.0, 0.1], ["a", "b", "c"], default="none"),
         "rows": ef.fit_memorizer([[2**60, 0.5], [2**60 + 1, 0.5]], [1, 1]),
-        "segments": without_zone(ef.fit_segments(stamps, WORDS, max_cuts=5, pos_label="ill")),
+        "segments": without_zone(ef.fit_segments(STAMPS, WORDS, max_cuts=5, pos_label="ill")),
         "bins": ef.fit_bins(np.where(X < 27, X, np.nan), Y, shape="peak", special=[0, -1]),
         "bins_of_words": ef.fit_bins(WORDS, Y, sample_weight=X),
         "box": ef.fit_box([[2**60 + 1, 0.5], [2**60, np.inf], [0, 0.0]], [1, 1, 0]),
@@ -77,34 +84,110 @@ def results():
         "srm": ef.srm(ef.segment_path(X, Y, max_cuts=3)),
         "certificate": ef.fit_threshold(X, Y).certificate(),
         "better_direction": ef.fit_threshold(X, ~Y),
-        "naive": ef.fit_threshold(stamps, Y),
+        "naive": ef.fit_threshold(STAMPS, Y),
         "interval": ef.fit_threshold(X, ~Y & Y).intervals()["ppv"],
         "evaluation": ef.evaluate(X, Y, threshold=3, direction="<"),
-        "cutoff_set": ef.threshold_curve(stamps, Y).cutoff_set(),
+        "cutoff_set": ef.threshold_curve(STAMPS, Y).cutoff_set(),
         "bootstrap": ef.threshold_curve(X, Y).bootstrap(repeats=9),
         "auc_comparison": ef.compare_auc(X, X % 3, Y),
         "grey_zone": ef.grey_zone(X, Y, min_sensitivity=0.8, min_specificity=0.8),
         "report": ef.report(X[40:60], WORDS[40:60], pos_label="ill", prevalence=0.1, repeats=9),
-        **(on_scales() if find_spec("pandas") else {}),
+        **with_other_options(),
+        **(on_scales() | on_frames() if find_spec("pandas") else {}),
     }
+
+
+def with_other_options():
+    words = np.where(NOISY, "ill", "well")
+    labels = np.column_stack([NOISY, ~NOISY])
+    rows = [100, 999, 1, 300, 600]
+    control = partial(ef.control_threshold, SCORES, words, pos_label="ill")
+    rivals = [ef.fit_threshold(X, NOISY), ef.fit_stump(TABLE, NOISY), ef.fit_tree(TABLE, NOISY)]
+    return {
+        "falling": ef.fit_threshold(SCORES, ~NOISY, direction="<=", midpoint=True),
+        "falling_grid": ef.fit_grid(X, ~Y, [-1, 3, 21], direction=">="),
+        "auto_grid": ef.fit_grid(X, ~NOISY, [3, 15], direction="auto", sample_weight=COUNTS),
+        "falling_table": ef.fit_thresholds(np.column_stack([X, -X]), NOISY, direction=">="),
+        "auto_table": ef.fit_thresholds(TABLE, NOISY, direction="auto", objective="youden"),
+        "table_of_labels": ef.fit_thresholds(TABLE, labels, objective="f1"),
+        "table_entry": ef.fit_thresholds(TABLE, NOISY)[1],
+        "undefined_group": ef.fit_thresholds(X, Y, groups=X < 3, objective="youden"),
+        "fpr": control(max_fpr=0.2),
+        "falling_fpr": ef.control_threshold(SCORES, ~NOISY, max_fpr=0.2, direction="<="),
+        "backward_fpr": ef.control_threshold(X, X < 9, max_fpr=0.03, direction=">="),
+        "recall": control(min_recall=0.8),
+        "recall_on_sample": control(min_recall=0.8, delta=None),
+        "precision": control(min_precision=0.6),
+        "precision_candidates": control(min_precision=0.6, candidates=[0.5, 0.7]),
+        "risk_of_errors": ef.control_risk(-SCORES, ~NOISY, max_risk=0.4, direction="<="),
+        "falling_zone": ef.grey_zone(
+            SCORES, ~NOISY, min_sensitivity=0.8, min_specificity=0.8, direction="<="
+        ),
+        "weighted_curve": ef.threshold_curve(X[:9], NOISY[-9:], sample_weight=COUNTS[:9]),
+        "auc_interval": ef.threshold_curve(X, NOISY).auc_interval(),
+        "falling_set": ef.threshold_curve(X, ~NOISY, direction="<=").cutoff_set(),
+        "falling_report": ef.report(SCORES[::3], ~NOISY[::3], name="albumin", repeats=9),
+        "backward_report": ef.report(X[::9], X[::9] < 9, direction=">=", repeats=9),
+        "uneven_report": ef.report(X[::2], abs(X[::2] - 14) > 8, objective="error", repeats=9),
+        "named_prior": ef.select_best(Y, {"a": X > 9, "b": X > 20}, prior=[0.9, 0.1]),
+        "srm_of_classes": ef.srm(rivals, shares=[0.5, 0.25, 0.25]),
+        "srm_unsplit": ef.srm(rivals, split_delta=False),
+        "srm_winner": ef.srm(rivals).fit,
+        "tree_of_one_split": ef.fit_tree(TABLE, NOISY, depth=1, midpoint=True),
+        "tree_of_costs": ef.fit_tree(TABLE, NOISY, objective=ef.Cost(fp=1, fn=3)),
+        "noisy_box": ef.fit_box(TABLE, NOISY, sample_weight=COUNTS),
+        "counted_bins": ef.fit_bins(X, NOISY, sample_weight=COUNTS),
+        "valley_bins": ef.fit_bins(X, abs(X - 14) > 8, shape="valley"),
+        "auto_bins": ef.fit_bins(SCORES, NOISY, shape="auto", special=[0.0], delta=None),
+        "pure_bin": ef.fit_bins(
+            np.repeat([0, 1, 1, 2, 2], rows), np.repeat([0, 0, 1, 0, 1], rows), min_bin_size=0.04
+        ),
+        "one_bin": ef.fit_bins(X % 3, NOISY),
+        "level_bins": ef.fit_bins(np.where(X < 1, None, SITES), NOISY, delta=None),
+        "hinge": ef.fit_linear(TABLE, words, loss="hinge", pos_label="ill"),
+        "memorized_numbers": ef.fit_memorizer(np.arange(200), COUNTS, default=0, sample_weight=X),
+    }
+
+
+def frame():
+    import pandas as pd
+
+    days = pd.to_datetime(np.arange(200) % 4, unit="D", utc=True).tz_convert(EAST).as_unit("us")
+    return pd.DataFrame({"dose": X % 3, "age": np.arange(200), "day": days, "site": SITES})
+
+
+def on_frames():
+    rows = frame()
+    numbers, ordered = rows[["dose", "age"]], rows[["dose", "age", "day"]]
+    return {
+        "named_stump": ef.fit_stump(ordered, NOISY),
+        "named_table": ef.fit_thresholds(ordered, NOISY),
+        "named_tree": ef.fit_tree(ordered, NOISY),
+        "named_linear": ef.fit_linear(numbers, X, loss="absolute"),
+        "zoned_groups": ef.fit_thresholds(X, NOISY, groups=rows["day"]),
+        "category_groups": ef.fit_thresholds(X, NOISY, groups=rows["site"].astype("category")),
+    }
+
+
+def scaled_table():
+    import pandas as pd
+
+    words, ranks = (pd.Categorical(v, v, ordered=True) for v in (["low", "mid", "high"], [3, 2, 1]))
+    stamps = pd.DatetimeIndex(TIMES).as_unit("us")
+    return pd.DataFrame({"a": words, "b": ranks, "c": stamps, "d": 0.5})
 
 
 def on_scales():
     """Fits on declared levels and on zoned times. The levels need pandas."""
-    import pandas as pd
-
-    east = datetime.timezone(datetime.timedelta(hours=5))
-    times = [datetime.datetime(2020, 1, day, tzinfo=east) for day in (1, 2, 3)]
-    words, ranks = (pd.Categorical(v, v, ordered=True) for v in (["low", "mid", "high"], [3, 2, 1]))
-    stamps = pd.DatetimeIndex(times).as_unit("us")
-    table, y = pd.DataFrame({"a": words, "b": ranks, "c": stamps, "d": 0.5}), [0, 1, 1]
+    table, y = scaled_table(), [0, 1, 1]
+    words, ranks = table["a"].array, table["b"].array
     return {
-        "zoned": ef.fit_threshold(times, y),
+        "zoned": ef.fit_threshold(TIMES, y),
         "levels": ef.fit_threshold(words, y),
         "levels_curve": ef.threshold_curve(ranks, y),
         "levels_segments": ef.fit_segments(words, y, max_cuts=1),
         "levels_bins": ef.fit_bins(words, y, delta=None),
-        "zoned_bins": ef.fit_bins(times, y, delta=None),
+        "zoned_bins": ef.fit_bins(TIMES, y, delta=None),
         "levels_tree": ef.fit_tree(table, [0, 1, 0]),
         "levels_box": ef.fit_box(table, y),
         "levels_memorizer": ef.fit_memorizer(table, y),
@@ -133,6 +216,8 @@ def values():
 
 
 def estimators():
+    from sklearn.frozen import FrozenEstimator
+    from sklearn.model_selection import StratifiedShuffleSplit
     from sklearn.naive_bayes import GaussianNB
 
     from erm_fast.estimators import (
@@ -144,6 +229,7 @@ def estimators():
     )
 
     prefit = GaussianNB().fit(TABLE, WORDS)
+    split = StratifiedShuffleSplit(1, test_size=0.4, random_state=1)
     models = {
         "stump": StumpClassifier(objective=ef.Cost(fp=1, fn=2), pos_label="ill"),
         "tree": TreeClassifier(pos_label="ill"),
@@ -151,8 +237,65 @@ def estimators():
         "woe": WoEEncoder(shape="auto", pos_label="ill"),
         "threshold": ExactThresholdClassifier(GaussianNB(), objective="f1"),
         "guarantee": ExactThresholdClassifier(prefit, cv="prefit", max_fpr=0.3, pos_label="ill"),
+        # The files of the two that are "unnamed" were saved without a pos_label.
+        "unnamed_recall": ExactThresholdClassifier(
+            prefit, cv="prefit", min_recall=0.8, pos_label="well"
+        ),
+        "frozen": ExactThresholdClassifier(FrozenEstimator(prefit), cv="prefit"),
+        "splitter": ExactThresholdClassifier(GaussianNB(), cv=split, objective="youden"),
+        "unnamed_cost": TreeClassifier(objective=ef.Cost(fp=1, fn=20), pos_label="well"),
+        "plain_stump": StumpClassifier(),
+        "plain_tree": TreeClassifier(),
     }
-    return {f"estimator_{name}": model.fit(TABLE, WORDS) for name, model in models.items()}
+    fitted = {name: model.fit(TABLE, WORDS) for name, model in models.items()}
+    fitted |= {
+        "woe_frame": WoEEncoder().fit(frame()[["age", "site"]], NOISY, sample_weight=COUNTS),
+        "tree_frame": TreeClassifier().fit(frame()[["dose", "age"]], NOISY),
+        "segments_frame": SegmentClassifier().fit(frame()[["dose", "age"]], Y),
+    }
+    return {f"estimator_{name}": model for name, model in fitted.items()}
+
+
+def fitted_data(name):
+    """The arguments with which a sample that predicts is asked about its own rows."""
+    given = {
+        "int64": lambda: [2**63 - 2, 2**63 - 1],
+        "uint64": lambda: np.array([0, 2**64 - 1], "u8"),
+        "infinite": lambda: np.array([-np.inf, np.inf], "f2"),
+        "constant": lambda: [1],
+        "weighted": lambda: X.astype("f4"),
+        "datetime segments naive": lambda: STAMPS,
+        "table": lambda: [[2**60 + 1, 0.5, 1], [2**60, 0.25, 1]],
+        "table_of_groups": lambda: (X, np.where(X < 3, "a", "b")),
+        "undefined_group": lambda: (X, X < 3),
+        "zoned_groups": lambda: (X, frame()["day"]),
+        "category_groups": lambda: (X, SITES),
+        "falling_table": lambda: np.column_stack([X, -X]),
+        "memorizer": lambda: [np.inf, -0.0, 0.1, 5],
+        "rows box": lambda: [[2**60, 0.5], [2**60 + 1, 0.5]],
+        "memorized_numbers": lambda: np.arange(210),
+        "bins": lambda: np.where(X < 27, X, np.nan),
+        "bins_of_words": lambda: WORDS,
+        "pure_bin": lambda: [0, 1, 2],
+        "one_bin": lambda: X % 3,
+        "level_bins": lambda: np.where(X < 1, None, SITES),
+        "zoned zoned_bins": lambda: TIMES,
+        "levels levels_segments levels_bins": lambda: ["low", "mid", "high"],
+        "levels_tree levels_box levels_memorizer": scaled_table,
+        "named_stump named_table named_tree": lambda: frame()[["dose", "age", "day"]],
+        "named_linear estimator_tree_frame": lambda: frame()[["dose", "age"]],
+        "estimator_segments_frame": lambda: frame()[["dose", "age"]],
+        "estimator_woe_frame": lambda: frame()[["age", "site"]],
+        "falling fpr falling_fpr recall recall_on_sample precision": lambda: SCORES,
+        "precision_candidates falling_zone auto_bins": lambda: SCORES,
+        "risk_of_errors": lambda: -SCORES,
+        "stump tree tree_constant empty_box linear auto_table table_of_labels": lambda: TABLE,
+        "tree_of_one_split tree_of_costs noisy_box hinge": lambda: TABLE,
+    }
+    for names, data in given.items():
+        if name in names.split():
+            return data() if isinstance(data(), tuple) else (data(),)
+    return (TABLE if name.startswith("estimator_") else X,)
 
 
 def references():
