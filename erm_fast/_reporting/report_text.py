@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from erm_fast._inputs.exact import show
 from erm_fast._inputs.scales import levels_of, list_levels, load_scale, show_on
 from erm_fast._learners.threshold.result import ThresholdFit
-from erm_fast._learners.threshold.summary import constant_warning
 from erm_fast._reporting.bootstrap import Bootstrap
 from erm_fast._reporting.curve import ConservativeP
 from erm_fast._reporting.cutoff_set import CutoffSet, range_text
@@ -99,7 +98,9 @@ def _heading(found: Findings) -> dict[str, str | None]:
         "Marker": found.name,
         "Rule": f"{fit.direction} predict {label}" if fit.threshold is None else rule,
         "Order": None if levels is None else list_levels(levels),
-        "Warning": constant_warning(fit._counts(), fit._better_direction),
+        "Warning": f"This rule flags {'everyone' if tp + fp else 'no one'} in the sample."
+        if fit.threshold is None
+        else None,
         "Chosen for": fit._objective()._goal_words()
         + ", in either direction" * found.chose_direction,
         "Ties": f"equally good at {', '.join(ties)}" if is_tied else "none",
