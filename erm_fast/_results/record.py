@@ -12,8 +12,7 @@ import numpy as np
 from erm_fast._results import json_values
 from erm_fast._results.field_types import has_type, normalise, plain_types
 from erm_fast._results.json_values import UnknownPartError
-
-FORMAT = 1
+from erm_fast._results.migrations import FORMAT, migrate
 
 #: Writes one value that is neither a record nor a tuple.
 Encoder = Callable[[Any], Any]
@@ -149,13 +148,22 @@ def _encode(value: Any, encode: Encoder) -> Any:
     return encode(value)
 
 
-def _decode(data: Any, hint: Any) -> Any:
+def _decode(data: Any, saved_format: int) -> Any:
+    if type(data) is list:
+        return tuple([_decode(item, saved_format) for item in data])
+    if type(data) is dict and "record" in data:
+        require(data["record"]["format"] == saved_format, "its parts differ in format")
+        return _restore(data["record"])
+    return json_values.decode(data)
+
+
+def _typed(value: Any, hint: Any) -> Any:
     """The value of a field, which must be of the hinted type."""
     if get_origin(hint) is tuple:
-        require(type(data) is list, "a list is missing")
-        return tuple(_decode(item, get_args(hint)[0]) for item in data)
-    is_record = type(data) is dict and "record" in data
-    value = _restore(data["record"]) if is_record else json_values.decode(data)
+        require(type(value) is tuple, "a list is missing")
+        return tuple(_typed(item, get_args(hint)[0]) for item in value)
+    if type(value) is tuple:
+        raise UnknownPartError("a field that holds a list")
     # Version 0.1 saved some options as they were given, such as NumPy's scalars.
     value = value if hint is Any else normalise(value, hint)
     require(hint is Any or type(value) is not float or value == value, "a number is NaN")
@@ -181,16 +189,18 @@ def _restore(data: Any) -> Record:
     kind = Record._kinds.get(data["type"])
     if kind is None:
         raise UnknownPartError(f"the type {data['type']!r}")
-    types = kind._saved_types().items()
-    known = {"format", "type", "checksum", *(name.lstrip("_") for name, _ in types)}
-    if unknown := [key for key in data if key not in known]:
-        raise UnknownPartError(f"the field {unknown[0]!r}")
     state = _verified(data)
-    require(state.pop("format") == FORMAT, "its parts differ in format")
+    saved_format = state.pop("format")
     del state["type"]
-    hints = {n: t for n, t in types if n.lstrip("_") in state or n not in kind._defaults}
-    require(set(state) == {name.lstrip("_") for name in hints}, "it has the wrong fields")
-    record = kind._from_saved({n: _decode(state[n.lstrip("_")], t) for n, t in hints.items()})
+    fields = {name: _decode(item, saved_format) for name, item in state.items()}
+    migrate(kind, fields, saved_format)
+    types = kind._saved_types().items()
+    hints = {n: t for n, t in types if n.lstrip("_") in fields or n not in kind._defaults}
+    known = {name.lstrip("_") for name in hints}
+    if unknown := [name for name in fields if name not in known]:
+        raise UnknownPartError(f"the field {unknown[0]!r}")
+    require(set(fields) == known, "it has the wrong fields")
+    record = kind._from_saved({n: _typed(fields[n.lstrip("_")], t) for n, t in hints.items()})
     record._check()
     return record
 

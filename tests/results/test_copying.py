@@ -84,7 +84,7 @@ def test_a_pickle_is_checked():
         pickle.loads(content.replace(curve.tp.tobytes(), curve.fp.tobytes()))
     restore, (data,) = curve.__reduce__()
     with pytest.raises(ValueError, match="newer than the format"):
-        restore(data | {"format": 2})
+        restore(data | {"format": data["format"] + 1})
 
 
 @pytest.mark.parametrize(

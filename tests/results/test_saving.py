@@ -118,7 +118,7 @@ def test_an_unknown_part_may_come_from_a_newer_version(change, named):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "newer"),
+        ({"format": _record.FORMAT + 1}, "newer"),
         ({"format": None}, "not a saved"),
         ({"tp": 5}, "damaged: its checksum"),
         ({"threshold": {"dtype": "i8", "value": 2**63}}, "damaged"),

@@ -1,0 +1,36 @@
+"""Brings what an earlier release saved, as a dict or a pickle, to today's fields.
+
+To remove, rename or reshape a field, add a step here. A new field with a default needs none.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+#: What this version writes. It rises by one for each release that needs a step.
+FORMAT = 2
+
+#: A record's values by their saved names, which have no leading underscore. They are decoded:
+#: arrays are arrays, lists are tuples, and a result inside is already restored. A field that was
+#: at its default is absent. They are not yet checked, and a step that raises finds them damaged.
+Fields = dict[str, Any]
+Step = Callable[[Fields], None]
+
+_STEPS: list[tuple[int, str, Step]] = []
+
+
+def step(kind: str, *, since: int) -> Callable[[Step], Step]:
+    """Edits, in place, each record of that class or a subclass saved before format `since`."""
+
+    def register(edit: Step) -> Step:
+        _STEPS.append((since, kind, edit))
+        _STEPS.sort(key=lambda entry: entry[0])
+        return edit
+
+    return register
+
+
+def migrate(kind: type, fields: Fields, saved_format: int) -> None:
+    names = {base.__name__ for base in kind.__mro__}
+    for since, name, edit in _STEPS:
+        if saved_format < since and name in names:
+            edit(fields)
