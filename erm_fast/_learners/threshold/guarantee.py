@@ -14,7 +14,6 @@ from erm_fast._learners.threshold.acceptance import Request, accept, read_candid
 from erm_fast._learners.threshold.ranking import Ranking
 from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
 from erm_fast._learners.threshold.rule import Rule
-from erm_fast._learners.threshold.summary import is_constant
 from erm_fast._results.certificate import NotCertifiable, confidence, sampling
 from erm_fast._results.record import Record, require
 from erm_fast._search import selectors
@@ -29,7 +28,7 @@ from erm_fast._utils.arguments import (
     read_probability,
 )
 from erm_fast._utils.kernel_types import Confusion
-from erm_fast._utils.types import OPPOSITE, Data, NanPolicy, Side
+from erm_fast._utils.types import Data, NanPolicy, Side
 from erm_fast.bounds._binomial import least_integer
 
 Metric = Literal["fpr", "recall", "precision", "flag_rate", "risk"]
@@ -231,7 +230,7 @@ def control_threshold(
         cut = _rate_cut(sample, metric, target, delta, direction)
     tp, fp, fn, tn = cut.counts
     return ControlledFit(
-        **cut_fields(cut.rule, cut.counts, cut.size, sample.pair, better_direction=cut.better),
+        **cut_fields(cut.rule, cut.counts, cut.size, sample.pair),
         guarantee=Guarantee(
             metric=metric,
             target=target,
@@ -260,7 +259,6 @@ class _Cut(NamedTuple):
     rule: Rule
     counts: Confusion
     size: SampleSize
-    better: Side | None = None  #: for a rule that flags all rows or none: the other side, if better
 
 
 def _precise_cut(sample: BinarySample, request: Request, candidates: Data, direction: Side) -> _Cut:
@@ -281,13 +279,7 @@ def _rate_cut(
     cut, counts = found.best_cut.cut, found.best_cut.confusion
     dtype, scale = native(sample.dtypes[0]), sample.scales[0]
     rule = Rule.at_cut(found.ranges.low, cut, flags_below, dtype, scale)
-    better = None
-    if is_constant(counts):
-        rival = select_cut(sample, partial(_selector, metric, target, delta, not flags_below))
-        other = rival.best_cut.confusion
-        if other.tp > counts.tp if is_ceiling else other.fp < counts.fp:
-            better = OPPOSITE[direction]
-    return _Cut(rule.up_to_neighbor() if is_ceiling else rule, counts, found.size, better)
+    return _Cut(rule.up_to_neighbor() if is_ceiling else rule, counts, found.size)
 
 
 def _without_waste(sample: BinarySample, found: Found, metric: Metric) -> Found:

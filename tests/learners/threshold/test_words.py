@@ -50,8 +50,6 @@ LEARNERS = {
     "callable": (ef.fit_threshold, {"objective": lambda tp, fp, fn, tn: fp - tp}),
     "stump": (lambda x, y, **options: ef.fit_stump(x[:, None], y, **options), {}),
     "grid": (ef.fit_grid, {"thresholds": [-1, 99.5, 200]}),
-    "fpr": (ef.control_threshold, {"max_fpr": 0, "delta": None}),
-    "recall": (ef.control_threshold, {"min_recall": 1, "delta": None}),
 }
 
 
