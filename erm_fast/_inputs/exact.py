@@ -1,4 +1,8 @@
-"""Compares values across dtypes exactly, where NumPy would round both to float64."""
+"""Compares values across dtypes exactly, where NumPy would round both to float64.
+
+A float cut and float data of another width are the exception: they meet at the narrower width, so
+that casting the data moves no value across a cut from which it stays distinct.
+"""
 
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -51,6 +55,40 @@ def place(values: Array, dtype: np.dtype[Any]) -> Placed:
         if dtype.kind in "Mm":
             return _among_times(values, dtype)
         return _among_floats(values, dtype) if dtype.kind == "f" else _among_integers(values, dtype)
+
+
+def place_cuts(cuts: Array, dtype: np.dtype[Any], at_most: bool | Array = False) -> Placed:
+    """As `place`, for the cuts of rules on data of that dtype: `x >= cut`, or else `x <= cut`."""
+    if not _differ_in_width(cuts.dtype, dtype):
+        return place(cuts, dtype)
+    with np.errstate(all="ignore"):
+        if dtype.itemsize > cuts.dtype.itemsize:
+            cuts = _farthest_that_round_to(cuts, native(dtype), at_most)
+        return place(cuts.astype(native(dtype)), dtype)
+
+
+def at_narrower_width(first: Array, second: Array) -> tuple[Array, Array]:
+    """Floats of two widths, both at the narrower. Any other arrays come back as they are."""
+    if not _differ_in_width(first.dtype, second.dtype):
+        return first, second
+    dtype = native(min(first.dtype, second.dtype, key=lambda dtype: dtype.itemsize))
+    with np.errstate(all="ignore"):
+        return first.astype(dtype, copy=False), second.astype(dtype, copy=False)
+
+
+def _differ_in_width(first: np.dtype[Any], second: np.dtype[Any]) -> bool:
+    return first.kind == second.kind == "f" and first.itemsize != second.itemsize
+
+
+def _farthest_that_round_to(cuts: Array, wider: np.dtype[Any], upward: bool | Array) -> Array:
+    """Moving the cuts this far is the same as rounding the data, and needs no pass over it."""
+    beside = np.nextafter(cuts, np.where(upward, np.inf, -np.inf).astype(cuts.dtype))
+    # Rounding treats infinity as the power of two that follows the greatest float.
+    limit = 2.0 ** np.finfo(cuts.dtype).maxexp
+    ends = np.clip(np.array([cuts, beside], np.float64), -limit, limit)
+    middles = np.where(beside == cuts, cuts, ends.mean(axis=0)).astype(wider)
+    inward = np.nextafter(middles, cuts.astype(wider))
+    return np.where(middles.astype(cuts.dtype) == cuts, middles, inward)
 
 
 def _among_integers(values: Array, dtype: np.dtype[Any]) -> Placed:
@@ -112,8 +150,8 @@ def differ(first: Array, second: Array) -> Array:
 
 
 def on_side(values: Array, side: str, cut: np.generic) -> Array:
-    """`values >= cut` or `values <= cut`, exactly."""
-    ceiling, exact, beyond = place(np.array([cut]), values.dtype)
+    """`values >= cut` or `values <= cut`."""
+    ceiling, exact, beyond = place_cuts(np.array([cut]), values.dtype, side == "<=")
     if beyond[0]:
         return np.full(values.shape, side == "<=")
     if side == ">=":
@@ -122,8 +160,8 @@ def on_side(values: Array, side: str, cut: np.generic) -> Array:
 
 
 def bin_numbers(values: Array, cuts: Array) -> Array:
-    """How many of the rising `cuts` each value reaches, exactly."""
-    ceiling, _, beyond = place(cuts, values.dtype)
+    """How many of the rising `cuts` each value reaches."""
+    ceiling, _, beyond = place_cuts(cuts, values.dtype)
     return ceiling[~beyond].searchsorted(values, side="right")
 
 

@@ -10,7 +10,7 @@ from erm_fast import _kernels
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.columns import require_complete
 from erm_fast._inputs.containers import is_dask
-from erm_fast._inputs.exact import place, require_comparable
+from erm_fast._inputs.exact import place_cuts, require_comparable
 from erm_fast._inputs.features import on_scale, read_query
 from erm_fast._inputs.rows import SampleSize
 from erm_fast._inputs.scales import NAIVE, Scale
@@ -89,7 +89,7 @@ def count_threshold_errors(
     y : array-like of shape (n,)
         Two labels.
     thresholds : array-like of shape (K,)
-        They are compared with `x` exactly, whatever the two dtypes.
+        They are compared with `x` exactly, but floats of two widths at the narrower.
     direction : {">=", "<="}, default ">="
     sample_weight : array-like of shape (n,), optional
     pos_label : optional
@@ -162,11 +162,7 @@ class GridCounts(NamedTuple):
 def count_grid(sample: BinarySample, grid: Array, sides: list[Side]) -> GridCounts:
     """One pass."""
     require_comparable(grid, "thresholds", np.zeros(0, sample.dtypes[0]), "x")
-    ceiling, exact, beyond = place(grid, sample.dtypes[0])
-    keys = _kernels.to_keys(ceiling)
-    # Each rule cuts before some key. For x <= t, that is the first key above t.
-    last = keys == MAX_KEY
-    cuts = {">=": (keys, beyond), "<=": (keys + (exact & ~last), beyond | (exact & last))}
+    cuts = {side: _cut_keys(grid, sample.dtypes[0], side) for side in sides}
     edges, ranks = np.unique(np.concatenate([cuts[side][0] for side in sides]), return_inverse=True)
     count = partial(BucketTotals.between, edges)
     totals: BucketTotals = sample.source.reduce(count, BucketTotals.merge, cost=4)
@@ -182,3 +178,13 @@ def count_grid(sample: BinarySample, grid: Array, sides: list[Side]) -> GridCoun
         halves = (above, below) if side == ">=" else (below, above)
         confusions.append(np.vstack([half[:, buckets_below] for half in halves]))
     return GridCounts(Confusion(*np.hstack(confusions)), sample_size)
+
+
+def _cut_keys(grid: Array, dtype: np.dtype[Any], side: Side) -> tuple[Array, Array]:
+    """The key before which each rule cuts, and whether it cuts after all keys instead."""
+    ceiling, exact, beyond = place_cuts(grid, dtype, side == "<=")
+    keys = _kernels.to_keys(ceiling)
+    if side == ">=":
+        return keys, beyond
+    last = keys == MAX_KEY
+    return keys + (exact & ~last), beyond | (exact & last)

@@ -5,8 +5,6 @@ from erm_fast._utils.public import publish
 
 require_extra("plot", module="matplotlib", package="matplotlib", extra="plot")
 
-import matplotlib.pyplot as plt  # noqa: F401  programs written for 0.1 can reach plot.plt
-
 from erm_fast.plot._bins import bins
 from erm_fast.plot._curves import risk_curve, roc
 from erm_fast.plot._learning import learning_curves, margin_losses, srm_tradeoff

@@ -35,13 +35,6 @@ def test_duplicate_names(learner):
     assert [warning.filename for warning in caught] == [__file__]
 
 
-def test_a_stump_takes_its_table_by_either_name():
-    fit = ef.fit_stump(FRAME, Y)
-    assert fit.predict(X=FRAME).tolist() == fit.predict(x=FRAME).tolist() == Y
-    with pytest.raises(TypeError, match="both x and X"):
-        fit.predict(FRAME, X=FRAME)
-
-
 @pytest.mark.parametrize("form", [list, pd.Series, pl.Series, partial(np.array, dtype=object)])
 def test_the_first_cell_that_is_no_number(form):
     cells = form(["1.5", None, "<0.01", "n/a"])

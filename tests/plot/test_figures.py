@@ -5,6 +5,7 @@ import erm_fast as ef
 from erm_fast import simulate
 
 plot = pytest.importorskip("erm_fast.plot", exc_type=ImportError)
+plt = pytest.importorskip("matplotlib.pyplot")
 X, Y = simulate.TwoGaussians().sample(200)
 PLANE = np.column_stack([X[::-1], X])
 
@@ -40,7 +41,7 @@ def test_roc_marks_the_fit_inside_its_band():
     ],
 )
 def test_fits_are_drawn_over_all_their_rows(fit, x):
-    ax = plot.plt.subplots()[1]
+    ax = plt.subplots()[1]
     assert plot.fit_over_data(fit, x, Y, ax=ax) is ax
     ax.figure.canvas.draw()
     assert sum(len(c.get_offsets()) for c in ax.collections if hasattr(c, "get_sizes")) == 200

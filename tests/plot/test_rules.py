@@ -8,6 +8,7 @@ import pytest
 import erm_fast as ef
 
 plot = pytest.importorskip("erm_fast.plot", exc_type=ImportError)
+plt = pytest.importorskip("matplotlib.pyplot")
 dates = pytest.importorskip("matplotlib.dates")
 
 BASE = np.array([1, 2, 8, 9, 14, 20])
@@ -80,7 +81,7 @@ def fits(learner, x):
 @pytest.mark.parametrize("kind", COLUMNS)
 def test_the_line_is_the_rule(kind, learner):
     x, between, position = COLUMNS[kind]
-    ax = plot.plt.subplots()[1]
+    ax = plt.subplots()[1]
     for fit, y in fits(learner, x):
         for artist in [*ax.lines, *ax.collections]:
             artist.remove()

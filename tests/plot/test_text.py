@@ -6,6 +6,7 @@ import pytest
 import erm_fast as ef
 
 plot = pytest.importorskip("erm_fast.plot", exc_type=ImportError)
+plt = pytest.importorskip("matplotlib.pyplot")
 pd = pytest.importorskip("pandas")
 
 pytestmark = pytest.mark.parametrize("word", ["spend_$_per_$_income", "_hidden", "$5-$9", r"a\$b"])
@@ -45,7 +46,7 @@ def test_the_name_of_a_loss_beside_the_callers_own_mathematics(word):
         return abs(y - h)
 
     loss.__name__ = word
-    ax = plot.plt.subplots()[1]
+    ax = plt.subplots()[1]
     ax.plot([0], label=r"$\alpha$")
     own, ours = plot.margin_losses([loss], ax=ax).get_legend().get_texts()
     assert own.get_parse_math()

@@ -81,19 +81,15 @@ class ThresholdFit(Classifier, Rates):
     #: For a rule that flags all rows or none: the direction, not searched, that does better.
     _better_direction: Side | None = None
 
-    def predict(self, x: Data = None, *, X: Data = None) -> Any:
+    def predict(self, x: Data) -> Any:
         """The label of each row, in the sample's own labels. Lazy for Dask input.
 
         Parameters
         ----------
         x
-            The new values. None may be missing.
-        X
-            Another name for `x`, as suits a stump's table.
+            The new values, or for a stump the table. None may be missing.
         """
-        if x is not None and X is not None:
-            raise TypeError("predict got both x and X, which are one argument. Give one of them.")
-        return points.apply(self._predict, x if X is None else X, self._labels.dtype)
+        return points.apply(self._predict, x, self._labels.dtype)
 
     def intervals(
         self,
@@ -179,7 +175,7 @@ class ThresholdFit(Classifier, Rates):
         like = np.zeros(0, self._dtype)
         # The kernel notices NaN as it goes, which spares a pass.
         if column.masked is None and family_of(column.values) == family_of(like):
-            labelled = label_by_rule(column.values, self.direction, self._cut(), self._labels)
+            labelled = label_by_rule(column.values, *self._test(), self._labels)
             if labelled is not None:
                 return labelled
         return self._label(points.comparable_values(column, name, like), self._labels)
@@ -193,8 +189,13 @@ class ThresholdFit(Classifier, Rates):
         """The threshold, as a rank if there are levels."""
         return None if self.threshold is None else to_rank(self.threshold, load_scale(self._scale))
 
+    def _test(self) -> tuple[str, Any]:
+        """The printed comparison, with a rank for a level. At another width, only it is right."""
+        sign, value = self._comparison()
+        return sign, None if value is None else to_rank(value, load_scale(self._scale))
+
     def _label(self, values: Array, labels: Array) -> Array:
-        labelled = label_by_rule(values, self.direction, self._cut(), labels)
+        labelled = label_by_rule(values, *self._test(), labels)
         if labelled is None:
             raise source_changed()
         return labelled
@@ -232,8 +233,7 @@ class ThresholdFit(Classifier, Rates):
     def _positive_ranges(self) -> list[Region]:
         if self.threshold is None:
             return [Region((), True)] * (self.direction == "always")
-        sign, value = self._comparison()
-        return [Region((Condition(0, sign, to_rank(value, load_scale(self._scale))),), True)]
+        return [Region((Condition(0, *self._test()),), True)]
 
     def _n_searched(self) -> int:
         """How many columns the search tried."""

@@ -12,7 +12,7 @@ from erm_fast._inputs import points
 from erm_fast._inputs.blocks import open_blocks
 from erm_fast._inputs.columns import Column, Name, require_complete
 from erm_fast._inputs.containers import check_indexes
-from erm_fast._inputs.exact import place, require_comparable
+from erm_fast._inputs.exact import place_cuts, require_comparable
 from erm_fast._inputs.features import on_scale, read_query
 from erm_fast._inputs.groups import read_groups
 from erm_fast._inputs.labels import label_rows
@@ -385,9 +385,10 @@ def _as_column(array: Array) -> Array:
 
 
 def _flag(values: Array, cuts: Array, directions: Array, spread: Callable[[Array], Array]) -> Array:
-    """Apply many rules exactly. `spread` lays an array of the rules out against the values."""
-    ceiling, exact, beyond = place(cuts, values.dtype)
-    at_most, has_cut = directions == "<=", np.isin(directions, DIRECTIONS[:2]) & ~beyond
+    """Apply many rules. `spread` lays an array of the rules out against the values."""
+    at_most = directions == "<="
+    ceiling, exact, beyond = place_cuts(cuts, values.dtype, at_most)
+    has_cut = np.isin(directions, DIRECTIONS[:2]) & ~beyond
     edges = spread(ceiling)
     above = (values > edges) | ((values == edges) & spread(~(at_most & exact)))
     return (above & spread(has_cut)) ^ spread(at_most | (directions == "always"))
