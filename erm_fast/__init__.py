@@ -37,6 +37,7 @@ from erm_fast._learners.threshold.risk import ControlledRisk, control_risk
 from erm_fast._learners.threshold.stump import StumpFit, fit_stump
 from erm_fast._learners.threshold.table import fit_thresholds
 from erm_fast._learners.threshold.table_result import ThresholdTable
+from erm_fast._learners.threshold.uncertified import UncertifiedFit
 from erm_fast._learners.tree.fit import fit_tree
 from erm_fast._learners.tree.result import TreeFit, TreeSplit
 from erm_fast._reporting.auc import AucComparison, compare_auc
@@ -86,6 +87,7 @@ __all__ = [
     "ThresholdTable",
     "TreeFit",
     "TreeSplit",
+    "UncertifiedFit",
     "bounds",
     "compare_auc",
     "control_risk",

@@ -142,4 +142,5 @@ def models() -> list[object]:
     bins = estimators.SegmentClassifier(max_cuts=2).fit(table, y).transform(table)
     bins = bins + estimators.TreeClassifier().fit(table, y).predict_proba(table)
     woe = estimators.WoEEncoder().fit(table, y).transform(table)
-    return [stump.predict(table), bins + woe, estimators.ExactThresholdClassifier(stump)]
+    cut = estimators.ExactThresholdClassifier(stump).fit(table, y).threshold_fit_
+    return [stump.predict(table), bins + woe, isinstance(cut, ef.UncertifiedFit) and cut.reason]

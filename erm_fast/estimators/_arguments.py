@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils import indexable
+from sklearn.utils.validation import check_array, column_or_1d
 
 from erm_fast._inputs.columns import Column, describe_missing, require_complete
+from erm_fast._inputs.containers import read_column
 from erm_fast._inputs.rows import Rows, accept_sample, check_rows, read_weights
 from erm_fast._utils.types import Array, Data
 
@@ -18,6 +20,15 @@ def refuse_masked(data: Data, name: str) -> None:
         raise ValueError(f"{name} has {describe_missing(int(count))}. Drop or fill them in first.")
 
 
+def read_labels(y: Data) -> Array:
+    """scikit-learn would round pandas' nullable types to floats, and refuse bools as objects."""
+    refuse_masked(y, "y")
+    labels = column_or_1d(np.asarray(y), warn=True)
+    if labels.dtype == object:
+        labels = require_complete(read_column(labels, "y", text=True), "y")
+    return np.asarray(check_array(labels, ensure_2d=False, dtype=None, input_name="y"))
+
+
 def read_sample_weight(sample_weight: Data, n: int) -> Array | None:
     """The weights as doubles, without any index, and refused as a learner would refuse them."""
     if (column := read_weights(sample_weight, n)) is None:
@@ -26,6 +37,14 @@ def read_sample_weight(sample_weight: Data, n: int) -> Array | None:
     counts = check_rows(Rows([], Column(np.zeros(n, bool)), column)).counts
     accept_sample(counts, "X", omit=False, weighted=True)
     return column.values.astype(np.float64, copy=False)
+
+
+def rows_worth(weights: Array, *, whole_are_counts: bool = True) -> int:
+    """How many rows weights stand for: their sum if they are counts, or else (Σw)²/Σw²."""
+    total = float(weights.sum())
+    if whole_are_counts and total < 2**53 and not (weights % 1).any():
+        return int(total)
+    return round(1 / float(np.square(weights / total).sum()))
 
 
 def take_rows(X: Data, rows: Array) -> Data:

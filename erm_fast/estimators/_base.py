@@ -9,14 +9,26 @@ from sklearn.base import (
 )
 from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from erm_fast._inputs.columns import require_complete
+from erm_fast._inputs.columns import Name, require_complete
 from erm_fast._inputs.containers import frame_columns
 from erm_fast._inputs.features import feature_table
 from erm_fast._inputs.libraries import may_be_rounded
+from erm_fast._risk.objectives import Cost, ObjectiveLike, read_objective
 from erm_fast._utils.types import Array, Data
-from erm_fast.estimators._arguments import refuse_masked
+from erm_fast.estimators._arguments import read_labels, refuse_masked
+
+#: The objectives whose loss stays the same when the classes change places.
+_SYMMETRIC = "error", "balanced", "mcc", "closest_topleft"
+
+
+def one_sided(objective: ObjectiveLike) -> str | None:
+    """Names the objective if it matters to it which class is positive."""
+    label = read_objective(objective)._label()
+    if label in _SYMMETRIC or (isinstance(label, Cost) and label.fp == label.fn):
+        return None
+    return "a callable objective" if label == "custom" else f"objective={objective!r}"
 
 
 class BinaryEstimator(BaseEstimator):  # type: ignore[misc]
@@ -25,13 +37,15 @@ class BinaryEstimator(BaseEstimator):  # type: ignore[misc]
     #: The attribute whose presence shows that `fit` ran to its end.
     _RESULT: ClassVar[str]
     classes_: Array
+    #: Those of the frame that was fitted. Older pickles lack them.
+    _column_names: tuple[Name, ...] = ()
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, self._RESULT)
 
     def _forget(self) -> None:
         """Start a fit, so that one which fails cannot leave parts of two fits in use."""
-        for name in (self._RESULT, "n_features_in_", "feature_names_in_"):
+        for name in (self._RESULT, "n_features_in_", "feature_names_in_", "_column_names"):
             self.__dict__.pop(name, None)
 
     def _read_classes(self, y: Data) -> Array:
@@ -40,10 +54,7 @@ class BinaryEstimator(BaseEstimator):  # type: ignore[misc]
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        refuse_masked(y, "y")
-        labels: Array = check_array(
-            column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y"
-        )
+        labels = read_labels(y)
         check_classification_targets(labels)
         self.classes_ = np.unique(labels)
         if len(self.classes_) > 2:
@@ -52,14 +63,34 @@ class BinaryEstimator(BaseEstimator):  # type: ignore[misc]
             )
         return labels
 
-    def _positives(self, labels: Array, pos_label: Any) -> Array:
-        """Set the (negative, positive) pair, and return the mask of positives."""
+    def _positives(self, labels: Array, pos_label: Any, needed_by: str | None = None) -> Array:
+        """Set the (negative, positive) pair, and return the mask of positives.
+
+        `needed_by` names any option under which the two classes play different parts.
+        """
         known = self.classes_.tolist()
         if pos_label is not None and pos_label not in known:
             raise ValueError(f"pos_label={pos_label!r} is not one of the labels in y: {known}.")
+        is_standard = {*known} <= {0, 1} or {*known} <= {-1, 1}
+        if pos_label is None and needed_by and not is_standard:
+            raise ValueError(
+                f"y holds the labels {known}, which play different parts under {needed_by}. Say "
+                "which is positive with pos_label=; only bool, {0, 1} and {-1, 1} need none."
+            )
         index = -1 if pos_label is None else known.index(pos_label)
         self._pair = self.classes_[[0, -1] if index else [-1, 0]]
-        return np.asarray(labels == self._pair[1])
+        # A sample that holds only 0 has no positives.
+        return np.asarray(labels == (1 if pos_label is None and is_standard else self._pair[1]))
+
+    def _check_column_names(self, names: tuple[Name, ...], *, reset: bool) -> None:
+        """scikit-learn compares only strings, and would pair [2019, 2020] with [2020, 2019]."""
+        if reset:
+            self._column_names = names
+        elif self._column_names and names != self._column_names:
+            raise ValueError(
+                f"X has the columns {list(names)}, but the fitted sample had "
+                f"{list(self._column_names)}. Select them in that order."
+            )
 
 
 class BinaryClassifier(ClassifierMixin, BinaryEstimator):  # type: ignore[misc]
@@ -88,9 +119,9 @@ class BinaryClassifier(ClassifierMixin, BinaryEstimator):  # type: ignore[misc]
         >>> StumpClassifier().fit([[1], [2]], [0, 1]).score([[0], [3]], [1, 1])
         0.5
         """
-        refuse_masked(y, "y")
+        labels = read_labels(y)
         refuse_masked(sample_weight, "sample_weight")
-        return float(super().score(X, y, sample_weight))
+        return float(super().score(X, labels, sample_weight))
 
     def _label(self, flagged: Array) -> Array:
         return self._pair[flagged.astype(np.intp)]
@@ -112,6 +143,7 @@ class BinaryClassifier(ClassifierMixin, BinaryEstimator):  # type: ignore[misc]
             return X if checked is not X and may_be_rounded(checked) else checked
         validate_data(self, X, reset=reset, skip_check_array=True)
         columns, names = feature_table(X, "X")
+        self._check_column_names(names or (), reset=reset)
         for column, name in zip(columns, names or (), strict=True):
             if column.values.dtype.kind == "f":
                 assert_all_finite(column.values, input_name=f"X[{name!r}]")

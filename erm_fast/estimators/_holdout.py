@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils import check_random_state
+from sklearn.utils import check_random_state, column_or_1d
 
 from erm_fast._utils.types import Array, Data
 
@@ -50,7 +50,7 @@ def random_split(share: float, labels: Array, random_state: Any) -> Split:
     return Split(np.flatnonzero(~held), np.flatnonzero(held))
 
 
-def given_split(cv: Any, X: Data, labels: Array, params: dict[str, Any]) -> Split:
+def given_split(cv: Any, X: Data, labels: Array, params: dict[str, Any], *, trains: bool) -> Split:
     """The one split of a splitter or a list, if its held-out rows can carry a certificate."""
     splits = list(islice(cv.split(X, labels, **params) if is_splitter(cv) else cv, 2))
     if not splits:
@@ -64,6 +64,8 @@ def given_split(cv: Any, X: Data, labels: Array, params: dict[str, Any]) -> Spli
         )
     train = _positions(splits[0][0], len(labels), "training")
     held = _positions(splits[0][1], len(labels), "held-out")
+    if not len(held):
+        raise ValueError("cv gives no held-out rows.")
     times_held = np.bincount(held, minlength=len(labels))
     if shared := np.count_nonzero(times_held[train]):
         raise ValueError(
@@ -72,9 +74,34 @@ def given_split(cv: Any, X: Data, labels: Array, params: dict[str, Any]) -> Spli
         )
     if times_held.max() > 1:
         raise ValueError("cv holds out a row more than once, so it would count as several draws.")
-    if len(np.unique(labels[train])) < 2:
+    if trains and not len(train):
+        raise ValueError("cv gives no training rows.")
+    if trains and len(np.unique(labels[train])) < 2:
         raise ValueError("cv's training rows hold only one class, so no model can be trained.")
     return Split(train, held)
+
+
+def dependence(split: Split, groups: Data, n: int) -> str | None:
+    """Why the held-out rows are not independent draws, if their groups show it."""
+    if groups is None:
+        return None
+    if (groups := np.asarray(groups)).shape[:1] != (n,):
+        raise ValueError(f"groups must have a value for each of the {n:,} rows.")
+    codes = np.unique(column_or_1d(groups), return_inverse=True)[1]
+    held = np.unique(codes[split.held])
+    if len(held) < len(split.held):
+        cause = (
+            f"The {len(split.held):,} held-out rows come from {len(held):,} "
+            f"group{'s' * (len(held) > 1)}, so they are not independent draws."
+        )
+    elif shared := np.isin(held, codes[split.train]).sum():
+        cause = f"The model was trained on the groups of {shared:,} of the held-out rows."
+    else:
+        return None
+    return (
+        f"{cause} For a guarantee or a certificate, hold out one row of each group that is not "
+        "trained on, with cv=[(train, held_out)]."
+    )
 
 
 def _positions(rows: Data, n: int, side: str) -> Array:
@@ -82,7 +109,7 @@ def _positions(rows: Data, n: int, side: str) -> Array:
     if positions.dtype == bool and positions.shape == (n,):
         positions = np.flatnonzero(positions)
     if not positions.size:
-        raise ValueError(f"cv gives no {side} rows.")
+        return np.zeros(0, np.intp)
     are_integers = positions.ndim == 1 and positions.dtype.kind in "iu"
     if not are_integers or positions.min() < 0 or positions.max() >= n:
         raise ValueError(

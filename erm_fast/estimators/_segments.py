@@ -15,7 +15,7 @@ from erm_fast._learners.srm import SRMResult, srm
 from erm_fast._utils.arguments import check_flag, read_probability
 from erm_fast._utils.caller import warn
 from erm_fast._utils.types import Array, Data
-from erm_fast.estimators._arguments import read_sample_weight
+from erm_fast.estimators._arguments import read_sample_weight, rows_worth
 from erm_fast.estimators._base import BinaryClassifier
 
 #: A class with less than this share of the rows is rare.
@@ -156,10 +156,7 @@ class SegmentClassifier(OneToOneFeatureMixin, TransformerMixin, BinaryClassifier
                 raise ValueError("weights_are_counts has no effect: fit got no sample_weight.")
         if weights is None or self.weights_are_counts:
             return None
-        total = float(weights.sum())
-        if self.weights_are_counts is None and total < 2**53 and not (weights % 1).any():
-            return int(total)
-        return round(1 / float(np.square(weights / total).sum()))
+        return rows_worth(weights, whole_are_counts=self.weights_are_counts is None)
 
     def _choose(
         self, x: Data, positive: Array, weights: Array | None, worth: int | None, delta: float

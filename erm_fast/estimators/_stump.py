@@ -7,9 +7,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from erm_fast._learners.threshold.stump import fit_stump
 from erm_fast._risk.objectives import ObjectiveLike
-from erm_fast._utils.types import Array, Data, Direction
+from erm_fast._utils.arguments import check_choice
+from erm_fast._utils.types import DIRECTIONS, Array, Data, Direction
 from erm_fast.estimators._arguments import read_sample_weight
-from erm_fast.estimators._base import BinaryClassifier
+from erm_fast.estimators._base import BinaryClassifier, one_sided
 
 
 class StumpClassifier(BinaryClassifier):
@@ -24,7 +25,8 @@ class StumpClassifier(BinaryClassifier):
     midpoint : bool
         Whether to put the threshold halfway between the two values beside it.
     pos_label : optional
-        The positive class; by default `classes_[1]`.
+        The positive class; by default `classes_[1]`. Labels other than bool, {0, 1} and {−1, 1}
+        need it under a fixed `direction`, unequal costs, an F score or a callable.
     n_threads : int, optional
         The most threads to use.
 
@@ -86,7 +88,10 @@ class StumpClassifier(BinaryClassifier):
         """
         self._forget()
         features = self._features(X, reset=True)
-        positive = self._positives(self._read_classes(y), self.pos_label)
+        check_choice("direction", self.direction, DIRECTIONS)
+        fixed = None if self.direction == "auto" else f"direction={self.direction!r}"
+        needed_by = one_sided(self.objective) or fixed
+        positive = self._positives(self._read_classes(y), self.pos_label, needed_by)
         self.stump_ = fit_stump(
             features,
             positive,

@@ -1,39 +1,40 @@
 """The exact cut on another classifier's score."""
 
-import math
 import reprlib
-from copy import deepcopy
-from functools import partial
 from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import logit
-from sklearn.base import (
-    MetaEstimatorMixin,
-    clone,
-    is_regressor,
-)
+from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.utils import get_tags, indexable
-from sklearn.utils.validation import check_consistent_length, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
-from erm_fast._inputs.exact import next_value
-from erm_fast._learners.threshold.fit import fit_threshold
-from erm_fast._learners.threshold.guarantee import control_threshold
+from erm_fast._inputs.containers import frame_columns
 from erm_fast._learners.threshold.result import ThresholdFit
+from erm_fast._learners.threshold.uncertified import without_certificate
+from erm_fast._results.certificate import NotCertifiable
 from erm_fast._risk.objectives import ObjectiveLike, read_objective
 from erm_fast._utils.arguments import check_choice
 from erm_fast._utils.caller import warn
-from erm_fast._utils.types import Array, Data
+from erm_fast._utils.types import Array, Data, Side
 from erm_fast.estimators._arguments import read_sample_weight, refuse_masked, take_params, take_rows
-from erm_fast.estimators._base import BinaryClassifier
-from erm_fast.estimators._clearance import fit_clear_of_ties
-from erm_fast.estimators._holdout import check_cv, given_split, random_split
+from erm_fast.estimators._base import BinaryClassifier, one_sided
+from erm_fast.estimators._cut import TARGETS, Goal, Scored, require_rising_scores
+from erm_fast.estimators._holdout import Split, check_cv, dependence, given_split, random_split
+from erm_fast.estimators._model import (
+    METHODS,
+    choose_method,
+    classes_of,
+    private_copy,
+    require_classifier,
+    scores_of,
+)
 from erm_fast.estimators._routing import Routed, make_router, route
 
-_METHODS = "predict_proba", "decision_function"
-_TARGETS = "max_fpr", "min_recall", "min_precision", "max_flag_rate"
+_DEFAULT_SHARE = 0.25
 #: With fewer held-out rows of a class, each one moves that class's rate by over a tenth.
 _ENOUGH_ROWS = 10
 
@@ -64,22 +65,28 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
     cv : float, "prefit", splitter or list
         The share of rows held out at random for the cut; or a splitter that yields one split, or
         `[(train, held_out)]`; or "prefit" for a fitted `estimator`, when every row is used for the
-        cut. A `FrozenEstimator` is always prefit.
+        cut. A `FrozenEstimator` is not trained either: it is cut on every row, or on those that a
+        splitter or list holds out.
     response_method : {"auto", "predict_proba", "decision_function"}
         The score to cut. "auto" takes the first of the two that the model has.
+    direction : {">=", "<="}, optional
+        The side of the cut that is positive. By default it is ">=", and a model whose scores
+        clearly fall with their own class is refused.
     pos_label : optional
-        The positive class; by default `classes_[1]`.
+        The positive class; by default `classes_[1]`. Labels other than bool, {0, 1} and {−1, 1}
+        need it under a guarantee, unequal costs, an F score or a callable.
     random_state : int, RandomState or None
-        Chooses the held-out rows when `cv` is a share.
+        Chooses the held-out rows when `cv` is a share. A splitter takes its own.
 
     Attributes
     ----------
     best_threshold_ : float
-        Rows with at least this score are positive; infinite for a constant rule. It lies just
-        clear of the held-out scores, so that rounding cannot flip tied rows.
+        Rows with at least this score are positive, or at most under `direction="<="`; infinite for
+        a constant rule. It lies just clear of the held-out scores, so that rounding cannot flip
+        tied rows.
     threshold_fit_ : ThresholdFit
-        The cut, with its counts, certificate and summary; a `ControlledFit` under a guarantee. In
-        it, True is the positive class.
+        The cut, with its counts, certificate and summary; a `ControlledFit` under a guarantee, and
+        an `UncertifiedFit` if held-out rows share a group. In it, True is the positive class.
     estimator_ : classifier
         The fitted model.
     classes_ : ndarray
@@ -100,7 +107,8 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
     """
 
     _RESULT = "threshold_fit_"
-    # Pickles from version 0.1 lack these two.
+    # Older pickles lack these three.
+    direction: Side | None = None
     max_flag_rate: float | None = None
     _method: str | None = None  #: the method whose scores were cut
     #: Tells scikit-learn that the cut itself can use this one of `fit`'s keywords.
@@ -116,8 +124,9 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         min_precision: float | None = None,
         max_flag_rate: float | None = None,
         delta: float | None = 0.05,
-        cv: Any = 0.25,
+        cv: Any = _DEFAULT_SHARE,
         response_method: str = "auto",
+        direction: Side | None = None,
         pos_label: Any = None,
         random_state: Any = 0,
     ) -> None:
@@ -130,6 +139,7 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         self.delta = delta
         self.cv = cv
         self.response_method = response_method
+        self.direction = direction
         self.pos_label = pos_label
         self.random_state = random_state
 
@@ -159,7 +169,7 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
     def fit(self, X: Data, y: Data, **params: Any) -> Self:
         """Train the model, unless it is prefit, and choose the threshold.
 
-        It warns if a class has under 10 held-out rows, unless the cut has a guarantee.
+        Without a guarantee, it warns if a class has under 10 held-out rows, and refuses none.
 
         Parameters
         ----------
@@ -190,73 +200,101 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         self._forget()
         self._check_options()
         refuse_masked(X, "X")
-        labels = self._read_classes(y)
-        target = next(iter(self._targets()), None)
-        routed = route(self, params, trains=not self._is_prefit(), target=target)
+        self._check_names(X, reset=True)
+        X, labels = indexable(X, self._read_classes(y))
+        target, trains = next(iter(self._targets()), None), not self._is_prefit()
+        routed = route(self, params, trains=trains, target=target)
         weights = read_sample_weight(routed.cut_weights, len(labels))
-        if self._is_prefit():
-            self._adopt()
+        if trains:
+            self._require_trainable()
         else:
-            X, held = self._train(X, labels, routed)
-            labels, weights = labels[held], None if weights is None else weights[held]
-        positive = self._positives(labels, self.pos_label)
-        self._method = self._choose_method()
-        self.threshold_fit_ = self._cut(self._scores(X, self._pair[1]), positive, weights)
-        constants = {"never": math.inf, "always": -math.inf}
-        self.best_threshold_ = constants.get(
-            self.threshold_fit_.direction, self.threshold_fit_.threshold
-        )
+            self._adopt()
+        positive = self._positives(labels, self.pos_label, target or one_sided(self.objective))
+        split = self._split(X, labels, routed)
+        if (flaw := dependence(split, routed.groups, len(labels))) and self._is_guaranteed():
+            raise NotCertifiable(f"{target} cannot be guaranteed. {flaw}")
+        held = self._weighty(split.held, positive, weights)
+        if trains:
+            self.estimator_ = self._train(X, labels, routed, split.train)
+        self._method = choose_method(self.estimator_, self.response_method)
+        fit = self._cut(self._score(self.estimator_, X, positive, weights, held), len(labels))
+        self.threshold_fit_ = without_certificate(fit, flaw) if flaw else fit
+        self.best_threshold_ = self._goal().threshold(fit)
         for name in ("n_features_in_", "feature_names_in_"):
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
         return self
 
     def _targets(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _TARGETS if getattr(self, name) is not None}
+        return {name: getattr(self, name) for name in TARGETS if getattr(self, name) is not None}
+
+    def _goal(self) -> Goal:
+        side = self.direction or ">="
+        return Goal(self.objective, self._targets(), self.delta, side, self._gives_probabilities())
 
     def _is_guaranteed(self) -> bool:
         return bool(self._targets()) and self.delta is not None
 
     def _is_prefit(self) -> bool:
-        is_declared = isinstance(self.cv, str) and self.cv == "prefit"
-        return is_declared or isinstance(self.estimator, FrozenEstimator)
+        return isinstance(self.cv, str) or isinstance(self.estimator, FrozenEstimator)
 
     def _check_options(self) -> None:
         """Before any training."""
-        _require_classifier(self.estimator)
+        require_classifier(self.estimator)
         read_objective(self.objective)
-        if self._targets() and self.objective != "error":
+        targets = self._targets()
+        if len(targets) > 1:
+            raise ValueError(f"Give exactly one of {' and '.join(targets)}.")
+        if targets and self.objective != "error":
             raise ValueError("objective has no effect beside a guarantee. Give only one of them.")
-        if not self._targets() and self.delta != 0.05:
-            raise ValueError(f"delta has no effect without one of {', '.join(_TARGETS)}.")
-        check_choice("response_method", self.response_method, ("auto", *_METHODS))
+        if not targets and self.delta != 0.05:
+            raise ValueError(f"delta has no effect without one of {', '.join(TARGETS)}.")
+        check_choice("response_method", self.response_method, ("auto", *METHODS))
+        if self.direction is not None:
+            check_choice("direction", self.direction, (">=", "<="))
+        self._check_cv()
+
+    def _check_cv(self) -> None:
         check_cv(self.cv)
-        if isinstance(self.estimator, FrozenEstimator) and self.cv not in (0.25, "prefit"):
-            warn(
-                f"cv={reprlib.repr(self.cv)} has no effect: a FrozenEstimator is not trained, so "
-                "every row is used for the cut. Leave cv out."
+        is_number, shown = isinstance(self.cv, Real), f"cv={reprlib.repr(self.cv)}"
+        if is_number and self._is_prefit() and self.cv != _DEFAULT_SHARE:
+            raise ValueError(
+                f"{shown} has no effect: a FrozenEstimator is not trained. Leave cv out to cut it "
+                "on every row, or name the rows that it has not seen with cv=[(train, held_out)]."
             )
-        elif self.random_state not in (0, None) and getattr(self.cv, "random_state", 0) is None:
-            warn("random_state does not seed cv's splitter. Give the splitter its own.")
+        if self.random_state not in (0, None) and (self._is_prefit() or not is_number):
+            raise ValueError(
+                "random_state has no effect beside a prefit model, a splitter or a list of rows. "
+                "Leave it out; a splitter takes its own."
+            )
+        overall = [name for name in ("min_precision", "max_flag_rate") if name in self._targets()]
+        if overall and self._is_guaranteed() and isinstance(self.cv, StratifiedShuffleSplit):
+            raise NotCertifiable(
+                f"{overall[0]} cannot be guaranteed on a stratified split, which fixes the size of "
+                "each class instead of drawing it. Give cv the share of rows to hold out."
+            )
+
+    def _check_names(self, X: Data, *, reset: bool) -> None:
+        """Names that are strings are left to the model, which may pick its columns by them."""
+        is_unchecked = hasattr(X, "iloc") and not all(
+            isinstance(name, str) for name in getattr(X, "columns", ())
+        )
+        if (is_unchecked or self._column_names) and (frame := frame_columns(X)) is not None:
+            self._check_column_names(frame.names, reset=reset)
 
     def _adopt(self) -> None:
         """Set `estimator_` to a copy of the fitted model, which its owner may go on to refit."""
         check_is_fitted(self.estimator)
-        known = _classes_of(self.estimator)
+        known = classes_of(self.estimator)
         if len(known) != 2 or not np.isin(self.classes_, known).all():
             raise ValueError(f"y must hold the estimator's two classes; it has {known.tolist()}.")
-        self.classes_ = known
-        try:
-            self.estimator_ = deepcopy(self.estimator)
-        except TypeError as error:
-            self.estimator_ = self.estimator
-            warn(
-                f"estimator cannot be copied ({error}), so it is shared. Do not refit it: that "
-                "would change these predictions and void their certificate."
-            )
+        # The labels keep y's type, since a model holds nullable integers and bools as floats.
+        if len(self.classes_) < 2:
+            typed = known.astype(self.classes_.dtype) if known.dtype.kind == "f" else known
+            self.classes_ = typed if np.array_equal(typed, known) else known
+        self.estimator_ = private_copy(self.estimator)
 
-    def _train(self, X: Data, labels: Array, routed: Routed) -> tuple[Data, Array]:
-        """Set `estimator_`, and return the rows that it has not seen, and their positions."""
+    def _require_trainable(self) -> None:
         if get_tags(self.estimator).input_tags.pairwise:
             raise ValueError(
                 "estimator takes a precomputed kernel or distances, whose columns are its training "
@@ -265,68 +303,79 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
             )
         if len(self.classes_) < 2:
             raise ValueError("y holds only one class, so no model can be trained.")
-        X, labels = indexable(X, labels)
-        if isinstance(self.cv, Real):
-            train, held = random_split(float(self.cv), labels, self.random_state)
-        else:
-            train, held = given_split(self.cv, X, labels, routed.splitter)
-        if self._is_guaranteed() and "groups" in routed.splitter:
-            _warn_of_shared_groups(np.asarray(routed.splitter["groups"])[held])
-        # A clone still shares any frozen step with the caller.
-        self.estimator_ = deepcopy(clone(self.estimator)).fit(
-            take_rows(X, train), labels[train], **take_params(routed.model, train, len(labels))
-        )
-        return take_rows(X, held), held
 
-    def _cut(self, scores: Array, positive: Array, weights: Array | None) -> ThresholdFit:
+    def _split(self, X: Data, labels: Array, routed: Routed) -> Split:
+        if not isinstance(self.cv, str | Real):
+            return given_split(self.cv, X, labels, routed.splitter, trains=not self._is_prefit())
+        if self._is_prefit():
+            return Split(np.arange(0), np.arange(len(labels)))
+        return random_split(float(self.cv), labels, self.random_state)
+
+    def _weighty(self, held: Array, positive: Array, weights: Array | None) -> Array:
+        """The held-out rows that count, if they hold enough of each class."""
         # A row of no weight is absent, so it must not move the cut's margin either.
-        if weights is not None:
-            check_consistent_length(scores, weights)
-            if not (used := weights > 0).any():
-                raise ValueError("sample_weight is zero on every held-out row.")
-            scores, positive, weights = scores[used], positive[used], weights[used]
+        if weights is not None and not len(held := held[weights[held] > 0]):
+            raise ValueError("sample_weight is zero on every held-out row.")
+        counts, pair = np.bincount(positive[held], minlength=2), self._pair.tolist()
+        target = next(iter(self._targets()), None)
+        rows = f"{len(held):,} held-out rows" + " of nonzero weight" * (weights is not None)
+        # scikit-learn's checks require the default call to fit a toy sample. It gets the warning.
+        is_toy = not target and self.objective == "error" and len(held) <= _ENOUGH_ROWS
+        for side in TARGETS[target] if target else (0, 1):
+            if not (counts[side] or is_toy):
+                raise (NotCertifiable if target else ValueError)(
+                    f"None of the {rows} has the label {pair[side]!r}, so no cut can be chosen. "
+                    f"It is on {np.count_nonzero(positive == side):,} of the {len(positive):,} "
+                    "rows in y. Add or hold out more of them."
+                )
         # A guarantee allows for the size of the sample, or is refused.
-        if not self._is_guaranteed():
-            self._warn_if_too_few(positive)
-        learner = (
-            partial(control_threshold, y=positive, delta=self.delta, **self._targets())
-            if self._targets()
-            else partial(fit_threshold, y=positive, objective=self.objective, sample_weight=weights)
-        )
-        return fit_clear_of_ties(learner, scores, are_probabilities=self._gives_probabilities())
-
-    def _warn_if_too_few(self, positive: Array) -> None:
-        counts = np.bincount(positive, minlength=2)
-        if counts.min() < _ENOUGH_ROWS:
+        if counts.min() < _ENOUGH_ROWS and not self._is_guaranteed():
             warn(
-                f"Only {counts.min()} of the {len(positive):,} held-out rows have the label "
-                f"{self._pair.tolist()[counts.argmin()]!r}, too few to choose a cut well. Hold out "
-                f"more rows, so that each class has at least {_ENOUGH_ROWS}."
+                f"Only {counts.min()} of the {rows} have the label {pair[counts.argmin()]!r}, too "
+                "few to choose a cut well. Hold out more rows, so that each class has at least "
+                f"{_ENOUGH_ROWS}."
             )
+        return held
 
-    def _choose_method(self) -> str:
-        wanted = _METHODS if self.response_method == "auto" else [self.response_method]
-        for method in wanted:
-            if hasattr(self.estimator_, method):
-                return method
-        raise TypeError(
-            f"estimator has no {' or '.join(wanted)}, so {type(self.estimator_).__name__} gives no "
-            f"score to cut with response_method={self.response_method!r}."
-        )
+    def _train(self, X: Data, labels: Array, routed: Routed, rows: Array) -> Any:
+        # A clone still shares any frozen step with the caller.
+        model = private_copy(clone(self.estimator))
+        model.fit(take_rows(X, rows), labels[rows], **take_params(routed.model, rows, len(labels)))
+        return model
+
+    def _score(
+        self, model: Any, X: Data, positive: Array, weights: Array | None, rows: Array
+    ) -> Scored:
+        is_whole = np.array_equal(rows, np.arange(len(positive)))
+        scores = self._scores(model, X if is_whole else take_rows(X, rows), self._pair[1])
+        return Scored(scores, positive[rows], None if weights is None else weights[rows])
+
+    def _cut(self, sample: Scored, n: int) -> ThresholdFit:
+        goal, held = self._goal(), len(sample.scores)
+        if self.direction is None and goal.may_gain_by_reversal(sample):
+            require_rising_scores(sample, self._pair.tolist()[1])
+        try:
+            return goal.cut(sample)
+        except NotCertifiable as shortfall:
+            if held == n:
+                raise
+            raise NotCertifiable(
+                f"{shortfall} The sample is the {held:,} rows of {n:,} that cv holds out."
+            ) from None
 
     def _gives_probabilities(self) -> bool:
-        return (self._method or self._choose_method()) == "predict_proba"
+        return self._fitted_method() == "predict_proba"
 
-    def _scores(self, X: Data, label: Any) -> Array:
-        """Scores that rise with the class `label`."""
-        refuse_masked(X, "X")
-        column = _classes_of(self.estimator_).tolist().index(label)
-        if self._gives_probabilities():
-            return np.asarray(self.estimator_.predict_proba(X))[:, column]
-        return np.asarray(self.estimator_.decision_function(X)) * (1 if column else -1)
+    def _fitted_method(self) -> str:
+        return self._method or choose_method(self.estimator_, self.response_method)
+
+    def _scores(self, model: Any, X: Data, label: Any) -> Array:
+        return scores_of(model, self._fitted_method(), X, label)
 
     def predict(self, X: Data) -> Array:
         """Predict the positive class where the score is at least `best_threshold_`.
+
+        Under `direction="<="`, it is where the score is at most that.
 
         Parameters
         ----------
@@ -346,7 +395,9 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         ['no', 'yes']
         """
         check_is_fitted(self)
-        return self._label(self.threshold_fit_.predict(self._scores(X, self._pair[1])))
+        self._check_names(X, reset=False)
+        scores = self._scores(self.estimator_, X, self._pair[1])
+        return self._label(self.threshold_fit_.predict(scores))
 
     def decision_function(self, X: Data) -> Array:
         """The score less the cut, signed so that it is above 0 where `classes_[1]` is predicted.
@@ -371,43 +422,18 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         array([False,  True])
         """
         check_is_fitted(self)
+        self._check_names(X, reset=False)
         fit, rises = self.threshold_fit_, self._pair[1] == self.classes_[1]
         if fit.threshold is None:
-            scores = self._scores(X, self.classes_[1]).astype(np.float64)
+            scores = self._scores(self.estimator_, X, self.classes_[1]).astype(np.float64)
             if self._gives_probabilities():
                 # Log-odds keep both tails apart. Those of 0 and 1 go just past all others.
                 scores = np.clip(logit(np.clip(scores, 0, 1)), -750, 750)
             sign = 1 if (fit.direction == "always") == rises else -1
             return np.asarray(sign * np.exp(sign * np.arcsinh(scores).clip(-700, 700)))
-        scores = self._scores(X, self._pair[1])
-        if rises:
-            return np.asarray(scores - next_value(fit.threshold, upward=False))
-        return np.asarray(fit.threshold - scores)
-
-
-def _warn_of_shared_groups(groups: Array) -> None:
-    if (count := len(np.unique(groups))) < len(groups):
-        warn(
-            f"The guarantee counts the {len(groups):,} held-out rows as independent, but they come "
-            f"from {count:,} groups. If the rows of a group are alike, it fails more often than "
-            "delta. To be sure of it, hold out one row of each group, with cv=[(train, held_out)]."
-        )
-
-
-def _require_classifier(estimator: Any) -> None:
-    if isinstance(estimator, type) or not hasattr(estimator, "fit"):
-        raise TypeError(f"estimator must be an instance of a classifier; got {estimator!r}.")
-    if is_regressor(estimator):
-        raise TypeError(
-            f"estimator must be a classifier, but {type(estimator).__name__} is a regressor. To "
-            "cut its predictions, pass them to erm_fast.fit_threshold or control_threshold."
-        )
-
-
-def _classes_of(model: Any) -> Array:
-    if not hasattr(model, "classes_"):
-        raise TypeError(
-            f"estimator must be a classifier, but {type(model).__name__} has no classes_. To cut "
-            "its scores, pass them to erm_fast.fit_threshold or control_threshold."
-        )
-    return np.asarray(model.classes_)
+        scores = self._scores(self.estimator_, X, self._pair[1])
+        # The sign is predict's own, so that a score on the cut cannot make the two disagree.
+        with np.errstate(invalid="ignore"):  # both may be infinite
+            distance = abs(scores.astype(np.float64) - fit.threshold)
+        distance = np.fmax(distance, np.finfo(np.float64).smallest_subnormal)
+        return np.where(fit.predict(scores) == rises, distance, -distance)

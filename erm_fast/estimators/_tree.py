@@ -4,11 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from erm_fast._learners.tree.costs import TreeObjective
+from erm_fast._learners.tree.costs import TreeObjective, read_tree_objective
 from erm_fast._learners.tree.fit import fit_tree
 from erm_fast._utils.types import Array, Data
 from erm_fast.estimators._arguments import read_sample_weight
-from erm_fast.estimators._base import BinaryClassifier
+from erm_fast.estimators._base import BinaryClassifier, one_sided
 
 
 class TreeClassifier(BinaryClassifier):
@@ -23,7 +23,8 @@ class TreeClassifier(BinaryClassifier):
     midpoint : bool
         Move each threshold halfway to the nearest value on its other side.
     pos_label : optional
-        The positive class, for a `Cost` and for ties. By default, `classes_[1]`.
+        The positive class, for a `Cost` and for ties; by default `classes_[1]`. Labels other than
+        bool, {0, 1} and {−1, 1} need it under unequal costs.
     n_threads : int, optional
         The most threads to use. By default, one a core.
     progress : bool
@@ -85,7 +86,8 @@ class TreeClassifier(BinaryClassifier):
         """
         self._forget()
         features = self._features(X, reset=True)
-        positive = self._positives(self._read_classes(y), self.pos_label)
+        read_tree_objective(self.objective)
+        positive = self._positives(self._read_classes(y), self.pos_label, one_sided(self.objective))
         self.tree_ = fit_tree(
             features,
             positive,

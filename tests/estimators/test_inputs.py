@@ -1,5 +1,6 @@
 """What all the estimators accept and refuse."""
 
+import pickle
 from functools import partial
 
 import numpy as np
@@ -10,9 +11,11 @@ pytest.importorskip("pandas")
 
 import pandas as pd
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import permutation_test_score
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 
 import erm_fast as ef
 from erm_fast.estimators import (
@@ -83,6 +86,24 @@ def test_bad_weights_are_refused(model, weights, message):
 def test_a_permutation_test(model):
     score, shuffled, _ = permutation_test_score(model, FRAME, pd.Series(Y), n_permutations=2, cv=3)
     assert score > 0.8 > shuffled.max()
+
+
+@pytest.mark.parametrize("model", [*MODELS, TreeClassifier()], ids=repr)
+@pytest.mark.parametrize("others", [[2020, 2019], [2020, 2021]])
+def test_columns_named_by_numbers_are_not_paired_by_position(model, others):
+    frame = pd.DataFrame(X, columns=[2019, 2020])
+    fitted = pickle.loads(pickle.dumps(clone(model).fit(frame, Y)))
+    for method in {"predict", "predict_proba", "transform", "decision_function"} & {*dir(fitted)}:
+        with pytest.raises(ValueError, match=r"fitted sample had \[2019, 2020\]"):
+            getattr(fitted, method)(frame.set_axis(others, axis=1))
+    assert (fitted.predict(frame) == fitted.predict(X)).all()
+    assert fitted.fit(X, Y).score(frame.set_axis(others, axis=1), Y) > 0.9
+
+
+def test_a_wrapped_model_may_pick_its_columns_by_name():
+    picks = make_pipeline(make_column_transformer(("passthrough", ["signal"])), GaussianNB())
+    model = ExactThresholdClassifier(picks).fit(FRAME, Y)
+    assert (model.predict(FRAME[["signal", "noise"]]) == model.predict(FRAME)).all()
 
 
 def test_weights_are_paired_by_position():

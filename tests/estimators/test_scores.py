@@ -79,4 +79,5 @@ def test_what_the_first_release_saved_scores_and_refits(name):
     old = pickle.loads((SAMPLES / f"estimator_{name}.pickle").read_bytes())
     predicted = old.predict(catalogue.TABLE)
     assert (old.classes_[(old.decision_function(catalogue.TABLE) > 0) * 1] == predicted).all()
+    old.set_params(**({"pos_label": "well"} if name == "threshold" else {}))
     assert (old.fit(catalogue.TABLE, catalogue.WORDS).predict(catalogue.TABLE) == predicted).all()

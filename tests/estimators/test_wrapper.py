@@ -1,5 +1,6 @@
 """ExactThresholdClassifier keeps its model's ranking, its own copy, and a cut clear of ties."""
 
+import ctypes
 import threading
 
 import numpy as np
@@ -157,14 +158,64 @@ def test_a_frozen_step_is_copied():
     assert (model.predict(X) == before).all()
 
 
-def test_warnings_about_the_model():
-    inner = GaussianNB().fit(X, Y)
-    with pytest.warns(UserWarning, match="cv=0.5 has no effect") as caught:
-        assert Exact(FrozenEstimator(inner), cv=0.5).fit(X, Y).threshold_fit_.n == len(X)
-    inner.lock = threading.Lock()
-    with pytest.warns(UserWarning, match="cannot be copied") as more:
-        assert Exact(inner, cv="prefit").fit(X, Y).estimator_ is inner
-    assert caught[0].filename == more[0].filename == __file__
+class Singleton(GaussianNB):
+    def __deepcopy__(self, memo):
+        return self
+
+
+def test_a_model_that_cannot_be_copied_is_refused():
+    locked, scaler = GaussianNB().fit(X, Y), StandardScaler().fit(X)
+    locked.lock, scaler.pointer = threading.Lock(), ctypes.pointer(ctypes.c_int())
+    for model in (
+        Exact(locked, cv="prefit"),
+        Exact(FrozenEstimator(locked)),
+        Exact(make_pipeline(FrozenEstimator(scaler), GaussianNB())),
+        Exact(Singleton().fit(X, Y), cv="prefit"),
+        Exact(FrozenEstimator(Singleton().fit(X, Y))),
+    ):
+        with pytest.raises(TypeError, match="estimator cannot be copied"):
+            model.fit(X, Y)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("goal", GOALS, ids=str)
+def test_scores_that_fall_with_their_class_need_a_direction(goal, method):
+    rising = 0.125 + X @ [0.5, 0.25, 0.0625, 0.03125]
+    falling, options = 1 - rising, {"response_method": method, **goal}
+    with pytest.raises(ValueError, match=r'low values of the model.s score.*direction="<="'):
+        cut(falling, Y, **options)
+    model, expected = cut(falling, Y, direction="<=", **options), cut(rising, Y, **options)
+    predicted = model.predict(falling[:, None])
+    assert (predicted == expected.predict(rising[:, None])).all()
+    assert (predicted == (falling <= model.best_threshold_)).all()
+    assert (predicted == (model.decision_function(falling[:, None]) > 0)).all()
+    assert model.threshold_fit_.tp == np.sum(predicted & Y) > 0
+
+
+def test_a_direction_that_is_given_is_obeyed():
+    scores = np.linspace(0, 1, 100)
+    assert cut(scores, scores < 0.4, direction=">=").best_threshold_ == np.inf
+    assert cut(scores, scores > 0.6, direction="<=").best_threshold_ == -np.inf
+    with pytest.raises(ValueError, match="direction must be"):
+        cut(scores, scores < 0.4, direction="auto")
+
+
+def test_noise_is_neither_refused_nor_flipped():
+    rng = np.random.default_rng(0)
+    fits = [cut(rng.random(100), rng.random(100) < 0.5).threshold_fit_ for _ in range(20)]
+    assert {fit.direction for fit in fits} <= {">=", "always", "never"}
+
+
+def test_counts_show_a_direction_that_their_rows_do_not():
+    model = Exact(Echo().fit(None, None), cv="prefit")
+    scores, y = np.tile([[0.2], [0.8]], (20, 1)), np.arange(40) < 20
+    with pytest.raises(ValueError, match="direction="):
+        model.fit(scores, y, sample_weight=np.where(y == (scores[:, 0] < 0.5), 3, 1) * 10)
+
+
+def test_missing_scores_are_laid_to_the_model():
+    with pytest.raises(ValueError, match="predict_proba gives NaN for 1 of 2,000 rows"):
+        cut(np.append(np.nan, X[1:, 0]), Y)
 
 
 def test_the_cut_never_meets_other_scores():

@@ -11,6 +11,7 @@ import numpy as np
 
 import erm_fast as ef
 from erm_fast import losses, simulate
+from erm_fast._learners.threshold.uncertified import without_certificate
 from tests import public_api
 
 X, Y = np.arange(200.0) / 7, np.arange(200) % 100 >= 50
@@ -45,6 +46,7 @@ def results():
         "weighted": ef.fit_threshold(
             X.astype("f4"), Y, sample_weight=X, objective=ef.Cost(fp=1, fn=2)
         ),
+        "uncertified": without_certificate(ef.fit_threshold(X, NOISY), "Its rows share groups."),
         "custom": ef.fit_threshold(X, Y, objective=lambda tp, fp, fn, tn: fp - tp),
         "stump": ef.fit_stump(TABLE, WORDS.astype(object), pos_label="ill", objective="youden"),
         "tree": ef.fit_tree(TABLE, WORDS, pos_label="ill", sample_weight=X, objective="youden"),
@@ -235,9 +237,9 @@ def estimators():
         "tree": TreeClassifier(pos_label="ill"),
         "segments": SegmentClassifier(max_cuts=3),
         "woe": WoEEncoder(shape="auto", pos_label="ill"),
-        "threshold": ExactThresholdClassifier(GaussianNB(), objective="f1"),
+        "threshold": ExactThresholdClassifier(GaussianNB(), objective="f1", pos_label="well"),
         "guarantee": ExactThresholdClassifier(prefit, cv="prefit", max_fpr=0.3, pos_label="ill"),
-        # The files of the two that are "unnamed" were saved without a pos_label.
+        # The files of "threshold" and the two that are "unnamed" were saved without a pos_label.
         "unnamed_recall": ExactThresholdClassifier(
             prefit, cv="prefit", min_recall=0.8, pos_label="well"
         ),

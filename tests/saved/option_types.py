@@ -133,6 +133,10 @@ def estimators():
             GaussianNB(), objective=o("balanced"), cv=o(0.5), random_state=o(1)
         ),
         "guarantee": lambda o: ExactThresholdClassifier(
-            GaussianNB(), max_fpr=o(0.5), delta=o(0.125), response_method=o("predict_proba")
+            GaussianNB(),
+            max_fpr=o(0.5),
+            delta=o(0.125),
+            response_method=o("predict_proba"),
+            pos_label=o("well"),
         ),
     }
