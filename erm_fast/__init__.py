@@ -7,17 +7,10 @@ ThresholdFit(x >= 0.4, errors=0, n=4)
 """
 
 import importlib
-import importlib.util
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 __version__ = "0.2.0"
-
-if importlib.util.find_spec("erm_fast._kernels") is None:
-    raise ImportError(
-        f"erm_fast's compiled kernels are missing from {__path__[0]}. In a clone, run "
-        "'pip install .' there first, or start Python from another folder."
-    )
 
 from erm_fast import _compat, bounds, losses
 from erm_fast._learners.bins.fit import fit_bins

@@ -1,0 +1,102 @@
+"""The compiled loops, built from src_cython/. The façade checks input and words the errors."""
+
+try:
+    from erm_fast._kernels.common.columns import first_two, from_keys, to_keys
+    from erm_fast._kernels.common.cpu import allow_avx2, took_portable_loop
+    from erm_fast._kernels.common.losses import Formula, loss_of
+    from erm_fast._kernels.common.strings import (
+        ArrowWords,
+        code_arrow_text,
+        code_object_text,
+        differ_objects,
+    )
+    from erm_fast._kernels.counting.betting import log_wealth
+    from erm_fast._kernels.counting.flags import label_above
+    from erm_fast._kernels.counting.mismatch import count_mismatches
+    from erm_fast._kernels.hashing.groups import number_values, order_groups, put_in_order
+    from erm_fast._kernels.hashing.table import HashTable, mix_column
+    from erm_fast._kernels.search.chunked import (
+        BucketMap,
+        BucketReader,
+        Reader,
+        Totals,
+        WindowReader,
+        count_between,
+        count_buckets,
+        gather,
+    )
+    from erm_fast._kernels.search.in_memory import (
+        FOUND,
+        Outcome,
+        SlottedRows,
+        found_rule,
+        search_column,
+        search_columns,
+        search_groups,
+        set_leaf_rows,
+    )
+    from erm_fast._kernels.search.sweep import best_cut
+    from erm_fast._kernels.sorted.bins import rising_bins
+    from erm_fast._kernels.sorted.merges import merge_classes, merge_curve, running_totals
+    from erm_fast._kernels.sorted.ranking import merge_ranks, running_counts, shuffle_ties
+    from erm_fast._kernels.sorted.resampling import resampled_cuts
+    from erm_fast._kernels.sorted.segments import pair_cuts
+    from erm_fast._kernels.sorted.walks import absorbed_mass, rejected_runs
+    from erm_fast._kernels.tree.roots import RootSweep, TreeTable
+except ImportError as _error:
+    raise ImportError(
+        f"erm_fast's compiled kernels in {__path__[0]} are missing or out of date. In a clone, run "
+        "'pip install .' to rebuild them, or start Python from another folder."
+    ) from _error
+
+__all__ = [
+    "FOUND",
+    "ArrowWords",
+    "BucketMap",
+    "BucketReader",
+    "Formula",
+    "HashTable",
+    "Outcome",
+    "Reader",
+    "RootSweep",
+    "SlottedRows",
+    "Totals",
+    "TreeTable",
+    "WindowReader",
+    "absorbed_mass",
+    "allow_avx2",
+    "best_cut",
+    "code_arrow_text",
+    "code_object_text",
+    "count_between",
+    "count_buckets",
+    "count_mismatches",
+    "differ_objects",
+    "first_two",
+    "found_rule",
+    "from_keys",
+    "gather",
+    "label_above",
+    "log_wealth",
+    "loss_of",
+    "merge_classes",
+    "merge_curve",
+    "merge_ranks",
+    "mix_column",
+    "number_values",
+    "order_groups",
+    "pair_cuts",
+    "put_in_order",
+    "rejected_runs",
+    "resampled_cuts",
+    "rising_bins",
+    "running_counts",
+    "running_totals",
+    "search_column",
+    "search_columns",
+    "search_groups",
+    "set_leaf_rows",
+    "shuffle_ties",
+    "to_keys",
+    "took_portable_loop",
+]

@@ -1,0 +1,1 @@
+"""What every kernel shares: columns, labels, losses, strings, memory and the processor."""

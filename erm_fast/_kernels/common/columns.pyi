@@ -1,0 +1,14 @@
+from typing import Any, final
+
+from numpy import dtype
+
+from erm_fast._utils.types import Array
+
+def to_keys(array: Array) -> Array: ...
+def from_keys(keys: Array, dtype: dtype[Any]) -> Array: ...
+def first_two(array: Array) -> list[int]: ...
+
+@final
+class Buffer: ...
+
+__pyx_capi__: dict[str, object]

@@ -1,0 +1,18 @@
+from enum import IntEnum
+from typing import Any
+
+from erm_fast._utils.kernel_types import (
+    Confusion,
+    KernelLoss,
+)
+
+class Formula(IntEnum):
+    LINEAR = 0
+    RATES = 1
+    F_SCORE = 2
+    MATTHEWS = 3
+    CORNER = 4
+
+def loss_of(loss: KernelLoss, counts: Confusion) -> Any: ...
+
+__pyx_capi__: dict[str, object]

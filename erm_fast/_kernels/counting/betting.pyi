@@ -1,0 +1,3 @@
+from erm_fast._utils.types import Array
+
+def log_wealth(gaps: Array, bets: Array) -> Array: ...

@@ -1,0 +1,3 @@
+from erm_fast._utils.types import Array
+
+def label_above(x: Array, last_below: int, pair: Array, out: Array) -> bool: ...

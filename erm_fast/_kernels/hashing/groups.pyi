@@ -1,0 +1,9 @@
+from erm_fast._utils.kernel_types import (
+    GroupOrder,
+    Numbering,
+)
+from erm_fast._utils.types import Array
+
+def number_values(array: Array, seed: int) -> Numbering: ...
+def order_groups(codes: Array, ranks: Array, n_groups: int) -> GroupOrder: ...
+def put_in_order(array: Array, places: Array) -> Array: ...

@@ -1,0 +1,1 @@
+"""The search for the best cut on a column."""

@@ -1,0 +1,1 @@
+"""Kernels on a sample that is already in order."""

@@ -1,0 +1,47 @@
+cimport cython
+from libc.stdint cimport int64_t, uint16_t, uint64_t
+
+cimport erm_fast._kernels.common.cpu
+
+
+cdef extern from "common/columns.h" nogil:
+    enum:
+        BLOCK
+    ctypedef struct column_t:
+        const char *data
+        Py_ssize_t length, stride
+        int size
+        bint swapped
+        char kind
+        int64_t least, most
+    int bit_length(uint64_t)
+    int block_at(Py_ssize_t start, Py_ssize_t stop)
+    bint is_missing(const column_t *, int64_t key)
+    const char *fetch(const column_t *, Py_ssize_t, int, const uint16_t *, char *)
+    bint decode_keys(const column_t *, const char *, int, int64_t *)
+    double float_of_key(int size, int64_t key)
+    void store_key(const column_t *, Py_ssize_t row, int64_t key)
+    bint any_fraction(const double *, int)
+
+
+@cython.final
+cdef class Buffer:
+    cdef Py_buffer view
+    cdef bint held  # whether `view` must be released
+    cdef column_t form  # a column of its dtype, with no rows
+
+    cdef int hold(self, array) except -1
+
+
+cdef column_t form_of(dtype) except *
+cdef Buffer open_buffer(array)
+cdef Buffer open_column(array, column_t *column)
+cdef tuple scalars_of(int64_t first, int64_t second, column_t column, dtype)
+
+
+cdef inline bint read_keys(
+    const column_t *column, Py_ssize_t start, int count, int64_t *keys
+) noexcept nogil:
+    """Returns whether any value is missing."""
+    cdef int64_t scratch[BLOCK]
+    return decode_keys(column, fetch(column, start, count, NULL, <char *>scratch), count, keys)

@@ -1,0 +1,173 @@
+/* Counts, or weighs, the entries of a matrix of predictions that differ from the labels.
+ *
+ * The matrix is `lines` contiguous lines of `length` entries. "Along" means that the examples
+ * run along a line, which is one hypothesis; "across" that a line is one example. Counters are
+ * as narrow as the entries, so a vector comparison needs no widening. */
+#ifndef ERM_MISMATCH_H
+#define ERM_MISMATCH_H
+
+#include "common/sums.h"
+
+#define LANES 64   /* bytes compared in a step */
+#define BURST 255  /* steps before a byte counter could wrap */
+#define TILE 16384 /* bytes of counters that share a pass over the examples */
+#define ABREAST 4  /* hypotheses that share one read of the labels and the mask */
+
+/* Unrolling a step first would keep it from becoming one vector operation. */
+#if defined(__GNUC__)
+#define KEEP_ROLLED _Pragma("GCC unroll 1")
+#else
+#define KEEP_ROLLED
+#endif
+
+typedef struct {
+    const char *data, *labels;
+    const char *mask; /* NULL for all examples, or else 1 or 0 for each, as wide as an entry */
+    ptrdiff_t lines, length, stride;
+    const double *weights; /* NULL to count */
+    int64_t *counts;
+    sum_t *sums;
+    int across, size;
+    char kind;
+} matrix_t;
+
+#define SMALLER(a, b) ((a) < (b) ? (a) : (b))
+#define DIFFERS(a, b) ((a) != (b))
+#define TRUTH_DIFFERS(a, b) (((a) == 0) != ((b) == 0))
+#define NO_NAN(a) 0
+#define IS_NAN(a) ((a) != (a))
+
+#define DEFINE_MISMATCH(name, type, counter, differs, is_nan)                                     \
+    INLINE int name##_along(const matrix_t *m, const type *p, const type *y, ptrdiff_t k) {       \
+        enum { WIDTH = LANES / sizeof(type) };                                                    \
+        const ptrdiff_t n = m->length;                                                            \
+        int64_t total = 0;                                                                        \
+        counter nan = 0, tail = 0, nans[WIDTH] = {0};                                             \
+        ptrdiff_t i = 0;                                                                          \
+        while (n - i >= WIDTH) {                                                                  \
+            counter lanes[WIDTH] = {0};                                                           \
+            uint32_t burst = 0;                                                                   \
+            for (ptrdiff_t s = SMALLER((n - i) / WIDTH, BURST); s; s--, i += WIDTH)               \
+                KEEP_ROLLED for (int l = 0; l < WIDTH; l++) {                                     \
+                    lanes[l] += differs(p[i + l], y[i + l]);                                      \
+                    nans[l] |= is_nan(p[i + l]);                                                  \
+                }                                                                                 \
+            for (int l = 0; l < WIDTH; l++) burst += (uint32_t)lanes[l], nan |= nans[l];          \
+            total += burst;                                                                       \
+        }                                                                                         \
+        for (; i < n; i++) tail += differs(p[i], y[i]), nan |= is_nan(p[i]);                      \
+        m->counts[k] += total + (int64_t)tail;                                                    \
+        return nan != 0;                                                                          \
+    }                                                                                             \
+    INLINE void name##_masked_along(const matrix_t *m, ptrdiff_t k, const int lines) {            \
+        enum { WIDTH = LANES / sizeof(type) };                                                    \
+        /* The lines lie far apart, so that each goes on in a stream of its own. */               \
+        const ptrdiff_t n = m->length, apart = m->lines / ABREAST;                                \
+        const ptrdiff_t step = apart * m->stride / (ptrdiff_t)sizeof(type);                       \
+        const type *p = (const type *)(m->data + k * m->stride), *y = (const type *)m->labels;    \
+        const counter *mask = (const counter *)m->mask;                                           \
+        for (int r = 0; n < WIDTH && r < lines; r++)                                              \
+            for (ptrdiff_t i = 0; i < n; i++)                                                     \
+                m->counts[k + r * apart] += differs(p[r * step + i], y[i]) & mask[i];             \
+        for (ptrdiff_t i = 0; n >= WIDTH && i < n;) {                                             \
+            counter lanes[ABREAST][WIDTH];                                                        \
+            /* The burst opens with the rows that whole steps would leave over. */                \
+            const counter spare = (counter)((n - i - 1) % WIDTH + 1);                             \
+            KEEP_ROLLED for (counter l = 0; l < WIDTH; l++) for (int r = 0; r < lines; r++)       \
+                lanes[r][l] = differs(p[r * step + i + l], y[i + l]) & mask[i + l] & (l < spare); \
+            i += spare;                                                                           \
+            for (ptrdiff_t s = SMALLER((n - i) / WIDTH, BURST - 1); s; s--, i += WIDTH)           \
+                KEEP_ROLLED for (int l = 0; l < WIDTH; l++) for (int r = 0; r < lines; r++)       \
+                    lanes[r][l] += differs(p[r * step + i + l], y[i + l]) & mask[i + l];          \
+            for (int r = 0; r < lines; r++) {                                                     \
+                uint16_t burst = 0;                                                               \
+                for (int l = 0; l < WIDTH; l++) burst += (uint16_t)lanes[r][l];                   \
+                m->counts[k + r * apart] += burst;                                                \
+            }                                                                                     \
+        }                                                                                         \
+    }                                                                                             \
+    INLINE int name##_weigh_along(const matrix_t *m, const type *p, const type *y, ptrdiff_t k) { \
+        counter nan = 0;                                                                          \
+        for (ptrdiff_t start = 0; start < m->length; start += 256) {                              \
+            const int count = (int)SMALLER(m->length - start, 256);                               \
+            double terms[256 + 8], lanes[8] = {0}, burst = 0;                                     \
+            for (int i = 0; i < count; i++) {                                                     \
+                terms[i] = m->weights[start + i] * (int)differs(p[start + i], y[start + i]);      \
+                nan |= is_nan(p[start + i]);                                                      \
+            }                                                                                     \
+            memset(terms + count, 0, 8 * sizeof(double));                                         \
+            for (int i = 0; i < count; i += 8)                                                    \
+                for (int l = 0; l < 8; l++) lanes[l] += terms[i + l];                             \
+            for (int l = 0; l < 8; l++) burst += lanes[l];                                        \
+            sum_add(m->sums + k, burst);                                                          \
+        }                                                                                         \
+        return nan != 0;                                                                          \
+    }                                                                                             \
+    INLINE int name##_across(const matrix_t *m, ptrdiff_t first, int width, ptrdiff_t start) {    \
+        const ptrdiff_t stop = SMALLER(start + BURST, m->lines);                                  \
+        union {                                                                                   \
+            counter counts[TILE / sizeof(counter)];                                               \
+            double weights[TILE / 8];                                                             \
+        } burst;                                                                                  \
+        counter nan = 0;                                                                          \
+        memset(&burst, 0, width * (m->weights ? sizeof(double) : sizeof(counter)));               \
+        for (ptrdiff_t i = start; i < stop; i++) {                                                \
+            if (m->mask && !((const counter *)m->mask)[i]) continue;                              \
+            const type *__restrict p = (const type *)(m->data + i * m->stride) + first;           \
+            const type label = ((const type *)m->labels)[i];                                      \
+            if (m->weights) {                                                                     \
+                const double weight = m->weights[i];                                              \
+                for (int k = 0; k < width; k++)                                                   \
+                    burst.weights[k] += weight * (int)differs(p[k], label), nan |= is_nan(p[k]);  \
+            } else                                                                                \
+                for (int k = 0; k < width; k++)                                                   \
+                    burst.counts[k] += differs(p[k], label), nan |= is_nan(p[k]);                 \
+        }                                                                                         \
+        if (m->weights)                                                                           \
+            for (int k = 0; k < width; k++) sum_add(m->sums + first + k, burst.weights[k]);       \
+        else                                                                                      \
+            for (int k = 0; k < width; k++) m->counts[first + k] += (int64_t)burst.counts[k];     \
+        return nan != 0;                                                                          \
+    }                                                                                             \
+    INLINE int name##_loop(const matrix_t *m) {                                                   \
+        const int tile = TILE / (m->weights ? sizeof(double) : sizeof(counter));                  \
+        int nan = 0;                                                                              \
+        if (m->across)                                                                            \
+            for (ptrdiff_t start = 0; start < m->lines; start += BURST)                           \
+                for (ptrdiff_t k = 0; k < m->length; k += tile)                                   \
+                    nan |= name##_across(m, k, (int)SMALLER(m->length - k, tile), start);         \
+        else if (m->mask) {                                                                       \
+            const ptrdiff_t apart = m->lines / ABREAST;                                           \
+            for (ptrdiff_t k = 0; k < apart; k++) name##_masked_along(m, k, ABREAST);             \
+            for (ptrdiff_t k = apart * ABREAST; k < m->lines; k++) name##_masked_along(m, k, 1);  \
+        } else                                                                                    \
+            for (ptrdiff_t k = 0; k < m->lines; k++) {                                            \
+                const type *p = (const type *)(m->data + k * m->stride);                          \
+                const type *y = (const type *)m->labels;                                          \
+                nan |= m->weights ? name##_weigh_along(m, p, y, k) : name##_along(m, p, y, k);    \
+            }                                                                                     \
+        return nan;                                                                               \
+    }                                                                                             \
+    DEFINE_DISPATCH(name, (const matrix_t *m), (m))
+
+DEFINE_MISMATCH(mismatch_bool, uint8_t, uint8_t, TRUTH_DIFFERS, NO_NAN)
+DEFINE_MISMATCH(mismatch_8, uint8_t, uint8_t, DIFFERS, NO_NAN)
+DEFINE_MISMATCH(mismatch_16, uint16_t, uint16_t, DIFFERS, NO_NAN)
+DEFINE_MISMATCH(mismatch_32, uint32_t, uint32_t, DIFFERS, NO_NAN)
+DEFINE_MISMATCH(mismatch_64, uint64_t, uint64_t, DIFFERS, NO_NAN)
+DEFINE_MISMATCH(mismatch_float, float, uint32_t, DIFFERS, IS_NAN)
+DEFINE_MISMATCH(mismatch_double, double, uint64_t, DIFFERS, IS_NAN)
+
+/* Returns whether any prediction is NaN; with a mask, one may go unnoticed. */
+static int mismatch(const matrix_t *m) {
+    if (m->kind == 'b') return mismatch_bool(m);
+    if (m->kind == 'f') return m->size == 4 ? mismatch_float(m) : mismatch_double(m);
+    switch (m->size) {
+        case 1: return mismatch_8(m);
+        case 2: return mismatch_16(m);
+        case 4: return mismatch_32(m);
+        default: return mismatch_64(m);
+    }
+}
+
+#endif

@@ -1,3 +1,0 @@
-cdef extern from "cpu.h" nogil:
-    bint use_avx2
-    bint cpu_has_avx2()
