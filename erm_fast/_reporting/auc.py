@@ -1,4 +1,4 @@
-"""The area under the ROC curve, and DeLong's approximations for one area and for two."""
+"""The area under the ROC curve, and approximate statements about one area and about two."""
 
 import math
 from functools import partial
@@ -6,17 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.containers import check_indexes
+from erm_fast._inputs.containers import check_indexes, column_name
 from erm_fast._inputs.features import read_feature
 from erm_fast._inputs.labels import split_classes
 from erm_fast._inputs.rows import complete_rows, read_rows, unequal_lengths
 from erm_fast._kernels import to_keys
+from erm_fast._learners.threshold.direction import CLEARLY, rank_statistic
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.fit import Sampled, observations, sample_fields
 from erm_fast._results.interval import Interval, normal_interval
 from erm_fast._results.record import require
 from erm_fast._utils import threads
-from erm_fast._utils.arguments import check_choice, check_shared
+from erm_fast._utils.arguments import check_choice, check_flag, check_shared
 from erm_fast._utils.types import Array, Data, NanPolicy, Side
 
 
@@ -47,6 +48,33 @@ def standard_error(placed: Placements, positives: Array, negatives: Array) -> fl
             raise NotCertifiable("DeLong's variance needs at least two rows of each class.")
         variance += (rows * (values - (rows * values).sum() / n) ** 2).sum() / (n * (n - 1))
     return math.sqrt(variance)
+
+
+def score_interval(estimate: float, error: float, n0: int, n1: int, delta: float) -> Interval:
+    """The areas that lie within z of their own standard errors of `estimate`.
+
+    The variance is Newcombe's form of Hanley and McNeil's, raised to DeLong's `error` at `estimate`
+    if that is greater.
+    """
+    from scipy.special import ndtri_exp
+
+    def variance(area: float) -> float:
+        shape = (1 - area) / (2 - area) + area / (1 + area)
+        return area * (1 - area) * (1 + ((n0 + n1) / 2 - 1) * shape) / (n0 * n1)
+
+    inflation = max(1, error**2 / variance(estimate)) if 0 < estimate < 1 else 1
+    reach = inflation * float(ndtri_exp(math.log(delta) - math.log(2))) ** 2
+
+    def limit(outside: float) -> float:
+        inside = estimate
+        while inside != (middle := (inside + outside) / 2) != outside:
+            if (middle - estimate) ** 2 <= reach * variance(middle):
+                inside = middle
+            else:
+                outside = middle
+        return outside
+
+    return Interval(estimate, limit(0.0), limit(1.0), approximate=True)
 
 
 class AucComparison(Sampled):
@@ -93,6 +121,11 @@ class AucComparison(Sampled):
         delta
             About the chance that it misses.
         """
+        if not self.standard_error:
+            raise NotCertifiable(
+                "The two markers rank the classes alike on these rows, so DeLong's variance is 0 "
+                "and gives no interval."
+            )
         return normal_interval(self.difference, self.standard_error, delta, least=-1.0)
 
     def __repr__(self) -> str:
@@ -112,7 +145,7 @@ def compare_auc(
     x2: Data,
     y: Data,
     *,
-    direction: Side | tuple[Side, Side] = ">=",
+    direction: Side | tuple[Side, Side] | None = None,
     sample_weight: Data = None,
     weights_are_counts: bool = False,
     pos_label: Any = None,
@@ -131,7 +164,8 @@ def compare_auc(
         The labels, of which there are two.
     direction
         ">=" if high values point to the positive class, and "<=" if low ones do; or a pair of
-        these, one for each marker.
+        these, one for each marker. By default it is ">=", and a marker that clearly points the
+        other way is refused.
     sample_weight
         How many rows each stands for.
     weights_are_counts
@@ -155,11 +189,12 @@ def compare_auc(
     1.225
     """
     check_shared(nan_policy, n_threads)
+    check_flag("weights_are_counts", weights_are_counts)
     is_pair = isinstance(direction, tuple | list) and len(direction) == 2
-    sides: Any = direction if is_pair else (direction, direction)
+    sides: Any = direction if is_pair else [">=" if direction is None else direction] * 2
     for side in sides:
         check_choice("direction", side, (">=", "<="))
-    check_indexes(x1=x1, x2=x2, y=y)
+    check_indexes(x1=x1, x2=x2, y=y, sample_weight=sample_weight)
     first, second = read_feature(x1, "x1"), read_feature(x2, "x2")
     rows = read_rows([first], x1, "x1", y, sample_weight)
     if len(second.values) != rows.size():
@@ -173,9 +208,12 @@ def compare_auc(
     classes = weights * is_positive, weights * ~is_positive
     jobs = [partial(_rank, *marker, *classes) for marker in zip(sample.columns, sides, strict=True)]
     one, two = threads.run(jobs, threads.thread_count(n_threads, 16 * len(is_positive)))
+    if direction is None:
+        _require_both_rising((x1, x2), (one.statistic, two.statistic))
     differences = Placements(*map(np.subtract, one.placed, two.placed))
     error = standard_error(differences, *classes)
-    if error < 1e-15 < abs(one.area - two.area):
+    error = error if error >= 1e-15 else 0.0  # less is rounding
+    if not error and abs(one.area - two.area) > 1e-15:
         raise NotCertifiable(
             f"The areas are {one.area:.4g} and {two.area:.4g}, but the rows all agree on their "
             "difference, so DeLong's variance is 0 and gives no test."
@@ -185,13 +223,33 @@ def compare_auc(
     )
 
 
+def _require_both_rising(markers: tuple[Data, Data], statistics: tuple[float, float]) -> None:
+    """Its remedy is a pair, since a single "<=" would turn the other marker round too."""
+    falling, sides = [], []
+    for argument, marker, z in zip(("x1", "x2"), markers, statistics, strict=True):
+        sides.append('"<="' if z < -CLEARLY else '">="')
+        if z < -CLEARLY:
+            name = column_name(marker)
+            shown = argument if name is None else f"{argument} ({name!r})"
+            falling.append(f"low values of {shown} mark the positive class, by {-z:.1f}")
+    if falling:
+        raise NotCertifiable(
+            f"In this sample, {', and '.join(falling)} standard errors. Pass "
+            f'direction=({", ".join(sides)}) if you expected that, or direction=">=" to insist on '
+            "high values."
+        )
+
+
 class _Ranked(NamedTuple):
     area: float
     placed: Placements  #: by row
+    statistic: float  #: the standard errors by which the area exceeds a half
 
 
 def _rank(values: Array, side: Side, positives: Array, negatives: Array) -> _Ranked:
     keys = to_keys(values)
     _, places = np.unique(~keys if side == ">=" else keys, return_inverse=True)
-    tp, fp = (np.append(0, np.bincount(places, rows).cumsum()) for rows in (positives, negatives))
-    return _Ranked(area(tp, fp), Placements(*(by_value[places] for by_value in placements(tp, fp))))
+    hits, false_alarms = (np.bincount(places, rows) for rows in (positives, negatives))
+    tp, fp = np.append(0, hits.cumsum()), np.append(0, false_alarms.cumsum())
+    placed = Placements(*(by_value[places] for by_value in placements(tp, fp)))
+    return _Ranked(area(tp, fp), placed, -rank_statistic(false_alarms, hits))

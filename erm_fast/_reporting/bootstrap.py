@@ -13,12 +13,13 @@ from erm_fast._results.interval import Interval
 from erm_fast._results.record import Record, require
 from erm_fast._risk.objectives import ObjectiveLabel, objective_of
 from erm_fast._utils import threads
-from erm_fast._utils.arguments import read_probability
+from erm_fast._utils.arguments import read_integer, read_probability
 from erm_fast._utils.kernel_types import Confusion, Goal, ResampledCuts
 from erm_fast._utils.types import ORDERED, Array
 
 #: A row is drawn with 32 random bits, which up to this many rows favour none by over 2.4%.
-MAX_ROWS = 10**8
+_MAX_ROWS = 10**8
+MAX_REPEATS = 10**8
 #: The rows drawn in one job. It is fixed, so that the answer does not depend on the threads.
 _JOB_ROWS = 1 << 17
 
@@ -110,6 +111,10 @@ class Bootstrap(Record):
         require(lies_on(from_ranks(values, scale), scale), "its levels or its zone are wrong")
         require(len(self._out_of_bag) == 4 and min(self._out_of_bag) >= 0, "its counts are wrong")
         require(self.objective != "custom", "its objective is unknown")
+
+
+def check_rows(n: int) -> None:
+    read_integer("A bootstrap's number of rows", n, least=1, most=_MAX_ROWS)
 
 
 def resample(

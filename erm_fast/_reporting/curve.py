@@ -1,7 +1,7 @@
 """The confusion counts of every threshold, and the questions that they answer."""
 
 import math
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from erm_fast._inputs.scales import (
     to_ranks,
 )
 from erm_fast._kernels import from_keys, merge_curve
+from erm_fast._learners.threshold.direction import rank_statistic, require_rising
 from erm_fast._reporting import auc, bootstrap
 from erm_fast._reporting.bootstrap import Bootstrap
 from erm_fast._reporting.cutoff_set import CutoffSet, cutoff_set, kept_cuts
@@ -27,7 +28,7 @@ from erm_fast._results.field_types import normalise
 from erm_fast._results.fit import Sampled, sample_fields
 from erm_fast._results.interval import Interval, normal_interval
 from erm_fast._results.record import require
-from erm_fast._risk.objectives import Objective, ObjectiveLike, read_objective
+from erm_fast._risk.objectives import Cost, FBeta, Objective, ObjectiveLike, read_objective
 from erm_fast._search.first_pass import distinct_values, sorted_classes
 from erm_fast._search.goals import goal_of, tolerance_of
 from erm_fast._utils.arguments import (
@@ -39,8 +40,17 @@ from erm_fast._utils.arguments import (
 )
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.progress import progress_line
-from erm_fast._utils.types import Array, Data, NanPolicy, Side
+from erm_fast._utils.types import OPPOSITE, Array, Data, NanPolicy, Side
 from erm_fast.bounds._permutation import PValue, search_pvalue
+
+#: The objectives that add up a cost for each error, and all that are not the caller's own function.
+LinearObjective: TypeAlias = Literal["youden", "balanced", "error"] | Cost
+NamedObjective: TypeAlias = LinearObjective | Literal["f1", "mcc", "closest_topleft"] | FBeta
+#: Where a curve's direction came from: the caller, the default, or a search of the same rows.
+Origin: TypeAlias = Literal["stated", "assumed", "chosen"]
+#: The standard errors that contradict an assumed direction. Curves are made in loops over columns
+#: and simulations, so this is stricter than for other calls: noise passes it once in 30,000.
+_CONTRADICTED = 4.0
 
 
 class ConservativeP(float):
@@ -58,7 +68,8 @@ class ConservativeP(float):
 class ThresholdCurve(Sampled):
     """The counts of every threshold on one score, from the fewest rows flagged to all.
 
-    Its methods assume independent rows, and a score that was chosen before they were seen.
+    Its methods assume independent rows, and a score that was chosen before they were seen. The
+    direction of a report's curve may have been chosen from the rows. Its methods allow for that.
 
     Attributes
     ----------
@@ -84,6 +95,7 @@ class ThresholdCurve(Sampled):
     _fn: Array | None
     _tn: Array | None
     _scale: SavedScale = None
+    _origin: Origin = "stated"
 
     @property
     def fn(self) -> Array:
@@ -101,7 +113,11 @@ class ThresholdCurve(Sampled):
         return vars(self)[field]
 
     def _saved_values(self) -> dict[str, Any]:
-        return vars(self) | {"_fn": self.fn, "_tn": self.tn}
+        values = vars(self) | {"_fn": self.fn, "_tn": self.tn}
+        # A default that the sample does not contradict answers as the stated direction does.
+        if self._origin == "assumed" and not self._is_contradicted():
+            values["_origin"] = "stated"
+        return values
 
     @property
     def tpr(self) -> Array:
@@ -118,25 +134,36 @@ class ThresholdCurve(Sampled):
         """The area under the ROC curve, with ties counting half. NaN without both classes."""
         return auc.area(np.append(0, self.tp), np.append(0, self.fp))
 
-    def auc_interval(self, delta: float = 0.05, *, weights_are_counts: bool = False) -> Interval:
-        """DeLong's approximate interval for the true area, clipped to [0, 1].
-
-        It is too narrow on few rows, and has no width if the classes do not overlap.
+    def auc_interval(
+        self,
+        delta: float = 0.05,
+        *,
+        method: Literal["newcombe", "delong"] = "newcombe",
+        weights_are_counts: bool = False,
+    ) -> Interval:
+        """An approximate interval for the true area.
 
         Parameters
         ----------
         delta
             About the chance that it misses.
+        method
+            "newcombe" is a score interval, which covers well on few rows and at areas near 1.
+            "delong" is pROC's, which is far too narrow there.
         weights_are_counts
             Declares that a weight of k stood for k independent rows.
         """
+        delta = read_probability("delta", delta)
+        check_choice("method", method, ("newcombe", "delong"))
         tp, fp = self._flagged(weights_are_counts)
         self._require_both_classes("An area")
         error = auc.standard_error(auc.placements(tp, fp), np.diff(tp), np.diff(fp))
-        return normal_interval(self.auc, error, delta, least=0.0)
+        if method == "delong":
+            return normal_interval(self.auc, error, delta, least=0.0)
+        return auc.score_interval(self.auc, error, int(fp[-1]), int(tp[-1]), delta)
 
-    def optima(self, objective: ObjectiveLike = "youden") -> Array:
-        """Every threshold that ties for best on the sample, in the order of `thresholds`.
+    def optima(self, objective: NamedObjective = "youden") -> Array:
+        """Every threshold that ties for best in this direction, in the order of `thresholds`.
 
         Parameters
         ----------
@@ -148,14 +175,16 @@ class ThresholdCurve(Sampled):
         Array
             It is empty if flagging no row is better than any threshold.
         """
-        best = self._best_rules(read_named(objective))
+        chosen = read_named(objective)
+        self._require_direction()
+        best = self._best_rules(chosen)
         return self.thresholds[best[best > 0] - 1]
 
     def cutoff_set(
         self,
         delta: float = 0.05,
         *,
-        objective: ObjectiveLike = "youden",
+        objective: LinearObjective = "youden",
         weights_are_counts: bool = False,
         n_threads: int | None = None,
     ) -> CutoffSet:
@@ -163,6 +192,9 @@ class ThresholdCurve(Sampled):
 
         The guarantee needs no smooth or single peak. Youden's set survives case-control sampling,
         and a cost's does not.
+
+        If the direction was chosen from the rows, each direction's set takes half of `delta`, and
+        the other direction's is included if that direction beats chance.
 
         Parameters
         ----------
@@ -175,21 +207,31 @@ class ThresholdCurve(Sampled):
         n_threads
             The most threads to use.
         """
-        delta, costs = read_probability("delta", delta), _read_linear(objective)._costs()
+        delta, chosen = read_probability("delta", delta), _read_linear(objective)
         check_shared("raise", n_threads)
-        tp, fp = self._flagged(weights_are_counts)
-        if costs is None:
+        if (costs := chosen._costs()) is None:
             self._require_both_classes("Youden's J")
         elif not min(costs) > 1e-300 * max(costs):
             raise ValueError(f"A cut-off set needs both costs above 0; got {objective!r}.")
+        tp, fp = self._flagged(weights_are_counts)
+        self._require_direction()
         rising = slice(None, None, -1 if self.direction == ">=" else 1)
-        kept = kept_cuts(tp, fp, costs, delta, n_threads)
-        return cutoff_set(self._ranks()[rising], kept[rising], delta, self._scale)
+        level = -math.log(delta)
+        kept: dict[Side | None, Array]
+        if self._origin == "chosen":
+            level += math.log(2)
+            kept = {self.direction: kept_cuts(tp, fp, costs, level, n_threads)[rising]}
+            if _beats_chance(*(other := _opposite(tp, fp)), delta):
+                mask = kept_cuts(*other, costs, level, n_threads)
+                kept[OPPOSITE[self.direction]] = mask[::-1][rising]
+        else:
+            kept = {None: kept_cuts(tp, fp, costs, level, n_threads)[rising]}
+        return cutoff_set(self._ranks()[rising], kept, delta, self._scale)
 
     def pvalue(
         self,
         *,
-        objective: ObjectiveLike = "youden",
+        objective: LinearObjective = "youden",
         two_sided: bool = True,
         weights_are_counts: bool = False,
     ) -> float:
@@ -215,7 +257,7 @@ class ThresholdCurve(Sampled):
     def bootstrap(
         self,
         *,
-        objective: ObjectiveLike = "youden",
+        objective: NamedObjective = "youden",
         repeats: int = 2000,
         seed: int = 0,
         weights_are_counts: bool = False,
@@ -224,8 +266,9 @@ class ThresholdCurve(Sampled):
     ) -> Bootstrap:
         """Find the best cut-off again in resamples of the rows. The results are approximate.
 
-        Each resample draws n rows with replacement and keeps this curve's direction. One that
-        lacks a class which the objective needs is drawn again.
+        Each resample draws n rows with replacement. It keeps this curve's direction, unless that
+        was chosen from the rows: then it chooses again. One that lacks a class which the objective
+        needs is drawn again.
 
         Parameters
         ----------
@@ -243,12 +286,12 @@ class ThresholdCurve(Sampled):
             The most threads to use.
         """
         chosen, seed = read_named(objective), read_integer("seed", seed, least=0)
-        repeats = read_integer("repeats", repeats, least=1, most=10**8)
+        repeats = read_integer("repeats", repeats, least=1, most=bootstrap.MAX_REPEATS)
+        check_flag("progress", progress)
         check_shared("raise", n_threads)
+        bootstrap.check_rows(self._observations(weights_are_counts))
+        self._require_direction()
         tp, fp = self._flagged(weights_are_counts)
-        read_integer(
-            "A bootstrap's number of rows", tp[-1] + fp[-1], least=1, most=bootstrap.MAX_ROWS
-        )
         own, goal = self._best_rules(chosen)[0], goal_of(chosen, ">=", False)
         with progress_line(progress, "Resamples", repeats) as advance:
             found = bootstrap.resample(tp, fp, goal, repeats, seed, n_threads, advance)
@@ -291,6 +334,21 @@ class ThresholdCurve(Sampled):
         if not (self.fp[-1] and self.tp[-1]):
             raise NotCertifiable(f"{what} needs both classes, but y holds only one.")
 
+    def _rank_statistic(self) -> float:
+        """The standard errors by which the area exceeds a half."""
+        # Weights that cannot be counts are scaled to add up to the number of rows.
+        may_be_counts = self._total_weight is None or (self._whole_weights and self._mass() < 2**53)
+        unit = 1 if may_be_counts else self._mass() / self.n
+        return -rank_statistic(*(np.diff(c, prepend=0) / unit for c in (self.fp, self.tp)))
+
+    def _is_contradicted(self) -> bool:
+        return self._origin == "assumed" and self._rank_statistic() < -_CONTRADICTED
+
+    def _require_direction(self) -> None:
+        """The best cut-off of the wrong direction is not what a caller who gave none asks for."""
+        if self._is_contradicted():
+            require_rising(self._rank_statistic(), "threshold_curve's x")
+
     def _flagged(self, weights_are_counts: bool) -> tuple[Array, Array]:
         """`tp` and `fp` as numbers of independent rows, after those of the rule "never"."""
         self._observations(weights_are_counts)
@@ -314,8 +372,25 @@ class ThresholdCurve(Sampled):
         risks, weighted = self._risks(objective), self._total_weight is not None
         return np.flatnonzero(risks <= risks.min() * (1 + tolerance_of(objective, weighted)))
 
+    def _opposite_optima(self, objective: Objective, risk: float) -> Array:
+        """The thresholds of the other direction that do as well as `risk`, fewest flagged first."""
+        # Each flags the rows that a rule of this direction leaves. The last of those is constant.
+        with np.errstate(all="ignore"):
+            risks = objective._risk(Confusion(self.fn, self.tn, self.tp, self.fp))[:-1]
+        tolerance = tolerance_of(objective, self._total_weight is not None)
+        return self.thresholds[1:][risks <= risk * (1 + tolerance)][::-1]
+
+    def _both_beat_chance(self, delta: float, weights_are_counts: bool) -> bool:
+        own = self._flagged(weights_are_counts)
+        return _beats_chance(*_opposite(*own), delta) and _beats_chance(*own, delta)
+
     def _pvalue(self, objective: Objective, two_sided: bool, weights_are_counts: bool) -> PValue:
         check_flag("two_sided", two_sided)
+        if self._origin == "chosen" and not two_sided:
+            raise NotCertifiable(
+                "This curve's direction was chosen from its rows, so its test must be two-sided. "
+                "For a one-sided test, state direction= beforehand."
+            )
         positives, negatives = (np.diff(c)[::-1] for c in self._flagged(weights_are_counts))
         return search_pvalue(negatives, positives, objective._costs(), two_sided)
 
@@ -331,6 +406,16 @@ class ThresholdCurve(Sampled):
         require(rises or not self._whole_weights, "its counts fall")
         totals = self.tp + self.fp + self.fn + self.tn
         require(np.allclose(totals, self._mass(), rtol=1e-9, atol=0), "its counts do not add up")
+
+
+def _opposite(tp: Array, fp: Array) -> tuple[Array, Array]:
+    """From the counts of every rule of one direction, "never" first, those of the other."""
+    return tp[-1] - tp[::-1], fp[-1] - fp[::-1]
+
+
+def _beats_chance(tp: Array, fp: Array, delta: float) -> bool:
+    """Whether the greatest Youden's J of these rules passes its one-sided test."""
+    return search_pvalue(np.diff(fp)[::-1], np.diff(tp)[::-1], two_sided=False).value <= delta
 
 
 def read_named(objective: ObjectiveLike) -> Objective:
@@ -357,7 +442,7 @@ def threshold_curve(
     x: Data,
     y: Data,
     *,
-    direction: Side = ">=",
+    direction: Side | None = None,
     sample_weight: Data = None,
     pos_label: Any = None,
     nan_policy: NanPolicy = "raise",
@@ -374,7 +459,8 @@ def threshold_curve(
     y
         The labels, of which there are at most two.
     direction
-        ">=" or "<=".
+        ">=" or "<=". By default it is ">=", as for any ROC curve, but `optima`, `cutoff_set` and
+        `bootstrap` then refuse a score that clearly points the other way.
     sample_weight
         A weight for each row.
     pos_label
@@ -394,8 +480,15 @@ def threshold_curve(
     >>> threshold_curve([1, 2, 3], [0, 1, 1]).tp
     array([1, 2, 2])
     """
-    check_choice("direction", direction, (">=", "<="))
+    if direction is not None:
+        check_choice("direction", direction, (">=", "<="))
     sample = BinarySample(x, y, sample_weight, pos_label, nan_policy, n_threads, streams=False)
+    return curve_of(sample, direction or ">=", "stated" if direction else "assumed", column_name(x))
+
+
+def curve_of(
+    sample: BinarySample, direction: Side, origin: Origin, name: Name | None
+) -> ThresholdCurve:
     dtype, scale = native(sample.dtypes[0]), sample.scales[0]
     fn = tn = None
     if sample.weighted:
@@ -414,6 +507,7 @@ def threshold_curve(
         _fn=fn,
         _tn=tn,
         _scale=save_scale(scale),
+        _origin=origin,
     )
-    vars(curve)["_score_name"] = column_name(x)
+    vars(curve)["_score_name"] = name
     return curve

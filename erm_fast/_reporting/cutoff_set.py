@@ -2,7 +2,7 @@
 
 import math
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from erm_fast._kernels import rejected_runs
 from erm_fast._results.certificate import rounded
 from erm_fast._results.record import Record, require
 from erm_fast._utils import threads
-from erm_fast._utils.types import ORDERED, Array
+from erm_fast._utils.types import ORDERED, Array, Side
 from erm_fast.bounds._permutation import Costs
 from erm_fast.bounds._walks import Walk, rejection_boundary
 
@@ -29,6 +29,10 @@ class CutoffSet(Record):
     With probability at least 1 − `delta` it holds any given best cut-off, whatever the
     distribution. `t in result` asks about one value; None, a constant rule's threshold, is in it
     if it is unbounded.
+
+    It is about the rules of one direction. If that was chosen from the data, as a report's is, the
+    set pays for the choice and prints the direction. It then also holds the other direction's best
+    cut-off, if that direction beats chance.
 
     Attributes
     ----------
@@ -48,6 +52,10 @@ class CutoffSet(Record):
     _open_below: bool
     _open_above: bool
     _scale: SavedScale = None
+    #: The direction of its rules, if that was chosen from the data.
+    _direction: Side | None = None
+    #: If it covers both directions, the `CutoffSet` of each.
+    _parts: tuple[Record, ...] = ()
 
     @property
     def ranges(self) -> tuple[tuple[Any, Any], ...]:
@@ -85,16 +93,21 @@ class CutoffSet(Record):
     def __repr__(self) -> str:
         return f"CutoffSet({self._text()}, delta={self.delta:.6g})"
 
-    def _text(self) -> str:
+    def _text(self, separator: str = " ") -> str:
+        if self._parts:
+            return f"{separator}or ".join(cast(CutoffSet, part)._text() for part in self._parts)
         ranges, scale = self.ranges, load_scale(self._scale)
         if len(ranges) > _LISTED:
-            return f"{range_text(self.lower, self.upper, scale)}, with {len(ranges) - 1} gaps"
-        return " or ".join(range_text(low, high, scale) for low, high in ranges)
+            text = f"{range_text(self.lower, self.upper, scale)}, with {len(ranges) - 1} gaps"
+        else:
+            text = " or ".join(range_text(low, high, scale) for low, high in ranges)
+        return f"{text} (for {self._direction})" if self._direction else text
 
     def _check(self) -> None:
         ends = self._ends
         require(0 < self.delta < 1, "its delta is out of range")
         require(len(ends) and not len(ends) % 2 and ends.dtype.kind in ORDERED, "it has no ranges")
+        require(all(type(part) is CutoffSet for part in self._parts), "a part is no set")
         require((ends[:-1] <= ends[1:]).all(), "its ranges are out of order")
         scale = load_scale(self._scale)
         require(lies_on(from_ranks(ends, scale), scale), "its levels or its zone are wrong")
@@ -115,24 +128,36 @@ def _end_text(value: Any, scale: Scale | None, *, up: bool) -> str:
     return text
 
 
-def cutoff_set(values: Array, kept: Array, delta: float, scale: SavedScale) -> CutoffSet:
-    """`kept[k]` says whether the cut just below `values[k]`, which rise, is in the set."""
-    changes = np.flatnonzero(np.diff(kept, prepend=False, append=False))
+def cutoff_set(
+    values: Array, kept: dict[Side | None, Array], delta: float, scale: SavedScale
+) -> CutoffSet:
+    """The union of some directions' sets. A direction that was stated has the key None.
+
+    Entry k of a mask says whether the cut just below `values[k]`, which rise, is in the set.
+    """
+    direction, parts = next(iter(kept)), []
+    if len(kept) > 1:
+        direction = None
+        parts = [cutoff_set(values, {side: mask}, delta, scale) for side, mask in kept.items()]
+    union = np.logical_or.reduce(list(kept.values()))
+    changes = np.flatnonzero(np.diff(union, prepend=False, append=False))
     return CutoffSet(
         delta=delta,
         _ends=values.take(changes - 1, mode="clip"),
-        _open_below=kept[0],
-        _open_above=kept[-1],
+        _open_below=union[0],
+        _open_above=union[-1],
         _scale=scale,
+        _direction=direction,
+        _parts=tuple(parts),
     )
 
 
 def kept_cuts(
-    tp: Array, fp: Array, costs: Costs, delta: float, n_threads: int | None = None
+    tp: Array, fp: Array, costs: Costs, log_inv_delta: float, n_threads: int | None = None
 ) -> Array:
     """The mask of the rules that no walk rejects. They run from flagging no row to flagging all."""
     n1, n0, last = int(tp[-1]), int(fp[-1]), len(tp) - 1
-    level = math.log(2) - math.log(delta)
+    level = math.log(2) + log_inv_delta
     # A walk that flags more rows shows the cut to be wrong by meeting positives.
     walks = Walk(n1, n0, costs and costs[1] / costs[0]), Walk(n0, n1, costs and costs[0] / costs[1])
     workers = threads.thread_count(n_threads, 32 * (n0 + n1))

@@ -39,7 +39,8 @@ def evaluate(
     y
         The labels, of which there are at most two.
     threshold
-        One value of the marker's kind. It is compared exactly.
+        One value of the marker's kind. It is compared exactly, but floats of two widths meet at the
+        narrower.
     direction
         ">=", "<=", ">" or "<".
     sample_weight

@@ -1,21 +1,31 @@
 """Everything that a paper says of one cut-off, from one call."""
 
-from typing import Any
+from typing import Any, cast
 
+from erm_fast._inputs.binary import BinarySample
+from erm_fast._inputs.columns import Name
+from erm_fast._inputs.containers import column_name
 from erm_fast._inputs.opening import require_in_memory
 from erm_fast._learners.threshold.fit import fit_threshold
 from erm_fast._learners.threshold.result import ThresholdFit
 from erm_fast._reporting import report_text
-from erm_fast._reporting.bootstrap import Bootstrap
-from erm_fast._reporting.curve import ConservativeP, ThresholdCurve, read_named, threshold_curve
+from erm_fast._reporting.bootstrap import MAX_REPEATS, Bootstrap, check_rows
+from erm_fast._reporting.curve import (
+    ConservativeP,
+    LinearObjective,
+    NamedObjective,
+    ThresholdCurve,
+    curve_of,
+    read_named,
+)
 from erm_fast._reporting.cutoff_set import CutoffSet
 from erm_fast._reporting.published import marker_name
 from erm_fast._reporting.report_text import Findings
 from erm_fast._results.interval import Interval, read_prevalence
 from erm_fast._results.record import Record, require
-from erm_fast._risk.objectives import ObjectiveLike, read_objective
+from erm_fast._risk.objectives import read_objective
 from erm_fast._utils.arguments import check_flag, read_integer, read_probability
-from erm_fast._utils.types import OPPOSITE, Array, Data, Direction, NanPolicy
+from erm_fast._utils.types import Array, Data, Direction, NanPolicy
 
 #: By default the bootstrap has this many resamples, within this many draws of a row in all.
 _REPEATS, _DRAWS = 2000, 5 * 10**7
@@ -39,14 +49,14 @@ class Report(Record):
     prevalence
         That of the predictive values, or None for the sample's own.
     optima
-        Every threshold that ties with the rule's.
+        Every threshold of that direction that ties with the rule's.
     cutoff_set
-        The guaranteed set for the best cut-off, or None if the objective has none.
+        The guaranteed set for the best cut-off of each direction that it prints, or None if the
+        objective has none.
     bootstrap
         The resampled cut-offs, or None if they were left out.
     auc
-        The area under the ROC curve with DeLong's approximate limits, or None if a class has
-        one row.
+        The area under the ROC curve with approximate limits, or None if a class has one row.
 
     Examples
     --------
@@ -68,6 +78,11 @@ class Report(Record):
     _pvalue_is_exact: bool
     _chose_direction: bool
     _shortened: bool  #: whether the sample's size cut the bootstrap short, or out
+    #: The thresholds of the other direction that tie with the rule, if there are any.
+    _opposite_optima: Array | None = None
+    _both_beat_chance: bool = False
+    #: Whether version 0.2 made it, whose figures did not pay for the choice of direction.
+    _outdated: bool = False
 
     @property
     def pvalue(self) -> float:
@@ -106,6 +121,9 @@ class Report(Record):
             delta=self.delta,
             prevalence=self.prevalence,
             optima=self.optima,
+            opposite_optima=self._opposite_optima,
+            both_beat_chance=self._both_beat_chance,
+            outdated=self._outdated,
             intervals=self.intervals(),
             cutoff_set=self.cutoff_set,
             bootstrap=self.bootstrap,
@@ -124,7 +142,7 @@ def report(
     x: Data,
     y: Data,
     *,
-    objective: ObjectiveLike = "youden",
+    objective: NamedObjective = "youden",
     direction: Direction = "auto",
     delta: float = 0.05,
     prevalence: float | None = None,
@@ -141,8 +159,8 @@ def report(
 ) -> Report:
     """The best cut-off of one marker, with the intervals, the area and the test that a paper needs.
 
-    The guarantees assume independent rows, and a marker that was chosen before they were seen. For
-    the best of d markers, pass `delta / d` and multiply the p-value by d.
+    The guarantees assume independent rows, and a marker that was neither chosen on them nor fitted
+    to them. For the best of d markers, pass `delta / d` and multiply the p-value by d.
 
     Parameters
     ----------
@@ -154,11 +172,12 @@ def report(
         A named objective, a `Cost` or an `FBeta`. Only "youden", "error" and a `Cost` have a
         cut-off set and a test of their own; the others get Youden's test.
     direction
-        ">=", "<=", or "auto" for the better of the two, which makes the test two-sided.
+        ">=", "<=", or "auto" for the better of the two. Every figure allows for that choice.
     delta
         The chance of a miss, for each statement.
     prevalence
-        The share of positives where the rule will be used, for the predictive values.
+        The share of positives where the rule will be used, for the predictive values. It does not
+        move the cut-off.
     name
         The marker's name. By default it is the series' own.
     midpoint
@@ -196,7 +215,10 @@ def report(
     check_flag("progress", progress)
     if not isinstance(name, str | None):
         raise TypeError(f"name must be text; got {name!r}.")
-    if repeats is not None and not read_integer("repeats", repeats, least=0) and seed:
+    check_flag("weights_are_counts", weights_are_counts)
+    if repeats is not None:
+        repeats = read_integer("repeats", repeats, least=0, most=MAX_REPEATS)
+    if repeats == 0 and seed:
         raise ValueError("seed has no effect with repeats=0.")
     require_in_memory("report", "fit_threshold does.", x=x, y=y, sample_weight=sample_weight)
     shared: dict[str, Any] = {
@@ -209,16 +231,22 @@ def report(
     n, counted = fit._observations(weights_are_counts), {"weights_are_counts": weights_are_counts}
     if not (smaller_class := min(fit.tp + fit.fn, fit.fp + fit.tn)):
         raise ValueError("A report needs both classes, but y holds only one.")
-    side: Any = next(d for d in (fit.direction, direction, ">=") if d in OPPOSITE)
-    curve = threshold_curve(x, y, direction=side, **shared)
+    if repeats:
+        check_rows(n)
+    sample = BinarySample(x, y, sample_weight, pos_label, nan_policy, n_threads, streams=False)
+    curve, is_auto = _curve_for(sample, fit, direction, column_name(x)), direction == "auto"
     cutoffs = resamples = None
     if chosen._is_linear and min(chosen._costs() or [1]):
-        cutoffs = curve.cutoff_set(delta, objective=objective, n_threads=n_threads, **counted)
+        linear = cast(LinearObjective, objective)
+        cutoffs = curve.cutoff_set(delta, objective=linear, n_threads=n_threads, **counted)
     if count := _affordable_repeats(n) if repeats is None else repeats:
         options: dict[str, Any] = {"seed": seed, "progress": progress, "n_threads": n_threads}
         resamples = curve.bootstrap(objective=objective, repeats=count, **options, **counted)
     tested = chosen if chosen._is_linear else read_objective("youden")
-    pvalue = curve._pvalue(tested, direction == "auto", weights_are_counts)
+    pvalue = curve._pvalue(tested, is_auto, weights_are_counts)
+    tied = curve._opposite_optima(chosen, fit.empirical_risk) if is_auto else None
+    # A cut-off set of one direction has already found the other to be of no use.
+    may_turn = is_auto and (cutoffs is None or bool(cutoffs._parts))
     return Report(
         name=marker_name(x) if name is None else name,
         fit=fit,
@@ -231,9 +259,23 @@ def report(
         auc=curve.auc_interval(delta, **counted) if smaller_class > 1 else None,
         _pvalue=pvalue.value,
         _pvalue_is_exact=pvalue.is_exact,
-        _chose_direction=direction == "auto",
+        _chose_direction=is_auto,
         _shortened=repeats is None and count < _REPEATS,
+        _opposite_optima=tied if tied is not None and len(tied) else None,
+        _both_beat_chance=may_turn and curve._both_beat_chance(delta, weights_are_counts),
     )
+
+
+def _curve_for(
+    sample: BinarySample, fit: ThresholdFit, direction: Direction, name: Name | None
+) -> ThresholdCurve:
+    if direction != "auto":
+        return curve_of(sample, direction, "stated", name)
+    curve = curve_of(sample, "<=" if fit.direction == "<=" else ">=", "chosen", name)
+    # A constant rule points neither way, so the area decides.
+    if fit.threshold is None and curve.auc < 0.5:
+        return curve_of(sample, "<=", "chosen", name)
+    return curve
 
 
 def _affordable_repeats(n: int) -> int:

@@ -2,7 +2,10 @@
 
 import html
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from erm_fast._inputs.exact import show
 from erm_fast._inputs.scales import levels_of, list_levels, load_scale, show_on
@@ -13,7 +16,7 @@ from erm_fast._reporting.cutoff_set import CutoffSet, range_text
 from erm_fast._results.certificate import confidence
 from erm_fast._results.interval import Interval
 from erm_fast._results.text import MEASURES, estimate_text, limits_text, two_columns, wrap
-from erm_fast._utils.types import Array, Side
+from erm_fast._utils.types import OPPOSITE, Array, Side
 
 _LISTED_TIES = 5
 _GUARANTEED, _APPROXIMATE = "guaranteed", "approximate"
@@ -27,6 +30,9 @@ class Findings(NamedTuple):
     delta: float
     prevalence: float | None
     optima: Array
+    opposite_optima: Array | None
+    both_beat_chance: bool
+    outdated: bool
     intervals: dict[str, Interval]
     cutoff_set: CutoffSet | None
     bootstrap: Bootstrap | None
@@ -44,7 +50,9 @@ class _Row(NamedTuple):
 
 
 def as_text(found: Findings) -> str:
-    table = [_header(found), *(row[:4] for row in _rows(found))]
+    table = [_header(found)]
+    for row in _rows(found):
+        table += zip_longest(*(cell.split("\n") for cell in row[:4]), fillvalue="")
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
     notes = (wrap(note, "- ") for note in _notes(found))
@@ -66,7 +74,14 @@ def as_html(found: Findings) -> str:
 def as_frame(found: Findings) -> Any:
     import pandas as pd
 
-    rows = [(row.measure, *row.figures, row.basis) for row in _rows(found)]
+    scale = load_scale(found.fit._scale)
+
+    def cell(value: Any) -> Any:
+        if scale and scale.zone and isinstance(value, np.datetime64):
+            return pd.Timestamp(value, tz="UTC").tz_convert(scale.zone)
+        return value
+
+    rows = [(row.measure, *map(cell, row.figures), row.basis) for row in _rows(found)]
     counts = zip(
         ("True positives", "False positives", "False negatives", "True negatives"),
         found.fit._counts(),
@@ -87,27 +102,56 @@ def _heading(found: Findings) -> dict[str, str | None]:
     fit, (tp, fp, fn, tn) = found.fit, found.fit._counts()
     scale, label = load_scale(fit._scale), show(fit._labels[-1])
     rule = f"predict {label} when {fit._rule(found.name)}"
-    ties = [show_on(value, scale) for value in found.optima[: _LISTED_TIES + 1]]
-    ties[_LISTED_TIES:] = [f"and {len(found.optima) - _LISTED_TIES:,} more"] * (
-        len(ties) > _LISTED_TIES
-    )
-    # The rule "never" has no place among the optima.
-    is_tied = len(ties) > (fit.direction != "never")
     levels = levels_of(scale)
     return {
         "Marker": found.name,
         "Rule": f"{fit.direction} predict {label}" if fit.threshold is None else rule,
         "Order": None if levels is None else list_levels(levels),
-        "Warning": f"This rule flags {'everyone' if tp + fp else 'no one'} in the sample."
-        if fit.threshold is None
-        else None,
+        "Warning": " ".join(_warnings(found)),
         "Chosen for": fit._objective()._goal_words()
+        + " at this sample's prevalence" * _ignores_prevalence(found)
         + ", in either direction" * found.chose_direction,
-        "Ties": f"equally good at {', '.join(ties)}" if is_tied else "none",
+        "Ties": _ties(found),
         "Rows": f"{tp + fp + fn + tn:,.0f} used, {fit.n_dropped:,} dropped for missing values",
         "Positives": f"{tp + fn:,.0f}: {tp:,.0f} true positives, {fn:,.0f} false negatives",
         "Negatives": f"{fp + tn:,.0f}: {tn:,.0f} true negatives, {fp:,.0f} false positives",
     }
+
+
+def _warnings(found: Findings) -> Iterator[str]:
+    if found.fit.threshold is None:
+        flagged = "everyone" if found.fit.direction == "always" else "no one"
+        yield f"This rule flags {flagged} in the sample."
+    if found.both_beat_chance:
+        yield (
+            "The marker is not monotone: rules of both directions beat chance. fit_segments can "
+            "place more than one cut-off."
+        )
+    if found.outdated:
+        yield (
+            "Version 0.2 made this report. Its limits for the cut-off and the area, and its "
+            "out-of-bag figure, can be too hopeful. Run report again."
+        )
+
+
+def _ignores_prevalence(found: Findings) -> bool:
+    """Whether a prevalence was stated, and the best rule there could be another."""
+    is_of_rates = found.fit.objective in ("balanced", "closest_topleft")
+    return found.prevalence is not None and not is_of_rates
+
+
+def _ties(found: Findings) -> str:
+    def listed(values: Array) -> str:
+        shown = [show_on(value, load_scale(found.fit._scale)) for value in values[:_LISTED_TIES]]
+        rest = len(values) - _LISTED_TIES
+        return ", ".join(shown + [f"and {rest:,} more"] * (rest > 0))
+
+    # The rule "never" has no place among the optima.
+    groups = [listed(found.optima)] * (len(found.optima) > (found.fit.direction != "never"))
+    if found.opposite_optima is not None:
+        groups = [f"{group} (for {found.side})" for group in groups]
+        groups.append(f"{listed(found.opposite_optima)} (for {OPPOSITE[found.side]})")
+    return f"equally good at {' and at '.join(groups)}" if groups else "none"
 
 
 def _rows(found: Findings) -> Iterator[_Row]:
@@ -134,9 +178,8 @@ def _cutoff_rows(found: Findings) -> Iterator[_Row]:
     if cutoffs is None:
         yield _Row("Cut-off", text, "", "", (cut, None, None))
     else:
-        yield _Row(
-            "Cut-off", text, cutoffs._text(), _GUARANTEED, (cut, cutoffs.lower, cutoffs.upper)
-        )
+        figures = cut, cutoffs.lower, cutoffs.upper
+        yield _Row("Cut-off", text, cutoffs._text("\n"), _GUARANTEED, figures)
     if found.bootstrap:
         _, lower, upper = found.bootstrap.interval(found.delta)
         limits = range_text(lower, upper, scale)
@@ -157,18 +200,21 @@ def _notes(found: Findings) -> Iterator[str]:
     fit, is_linear = found.fit, found.fit._objective()._is_linear
     yield (
         "Guaranteed limits allow for the search for the cut-off. They assume only independent "
-        "rows, and a marker chosen beforehand. Those on the rates all hold at once."
+        "rows, and a marker that was neither chosen on them nor fitted to them. Those on the "
+        "rates all hold at once."
     )
     if found.cutoff_set is None:
         yield "This objective has no guaranteed limits for its cut-off."
-    elif found.chose_direction:
-        yield f"The cut-off's limits hold if the best rule points this way ({found.side})."
+    elif found.cutoff_set._direction or found.cutoff_set._parts:
+        yield "The cut-off's limits are for the best rule of each direction that they name."
     share = (fit.tp + fit.fn) / sum(fit._counts())
     yield "Predictive values are for " + (
         f"this sample's prevalence, {share:.1%}."
         if found.prevalence is None
         else f"the stated prevalence, {100 * found.prevalence:.6g}%."
     )
+    if _ignores_prevalence(found):
+        yield f"The rule and the cut-off's limits are for this sample's prevalence, {share:.1%}."
     if found.bootstrap:
         cause = ", shortened for this many rows" * found.shortened
         yield f"The bootstrap has {found.bootstrap.repeats:,} resamples{cause}."
@@ -176,12 +222,11 @@ def _notes(found: Findings) -> Iterator[str]:
         yield "The bootstrap was left out" + (
             " for this many rows. Pass repeats= to run it." if found.shortened else "."
         )
-    if not isinstance(found.auc, Interval):
-        yield "The area has no limits, since a class has only one row."
-    elif found.auc.lower == found.auc.upper:
-        yield "The area's limits are DeLong's, which have no width here and should not be quoted."
+    area = f"The area counts {'high' if found.side == '>=' else 'low'} values as positive."
+    if isinstance(found.auc, Interval):
+        yield f"{area} Its limits are approximate."
     else:
-        yield "The area's limits are DeLong's."
+        yield f"{area} It has no limits, since a class has only one row."
     statistic = "the best cut-off" if is_linear else "the greatest Youden's J"
     sides = "two" if found.chose_direction else "one"
     yield f"The p-value is {sides}-sided, for {statistic} against labels shuffled at random."

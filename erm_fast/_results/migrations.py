@@ -34,3 +34,11 @@ def migrate(kind: type, fields: Fields, saved_format: int) -> None:
     for since, name, edit in _STEPS:
         if saved_format < since and name in names:
             edit(fields)
+
+
+@step("Report", since=2)
+def _report_did_not_pay_for_its_direction(fields: Fields) -> None:
+    fields["outdated"] = True
+    if fields["chose_direction"]:
+        curve = fields["curve"]
+        fields["curve"] = curve._as_given(vars(curve) | {"_origin": "chosen"})

@@ -19,15 +19,26 @@ def variance(pairs):
     return sum(pairs.mean(axis).var(ddof=1) / pairs.shape[1 - axis] for axis in (0, 1))
 
 
+def accepted_areas(area, delong, n1, n0, z):
+    def newcombe(t):
+        return t * (1 - t) * (1 + ((n0 + n1) / 2 - 1) * ((1 - t) / (2 - t) + t / (1 + t))) / n0 / n1
+
+    k, grid = 1 if area in (0, 1) else max(1, delong / newcombe(area)), np.linspace(0, 1, 20_001)
+    return grid[(area - grid) ** 2 <= z**2 * k * newcombe(grid)]
+
+
 @given(rows, st.sampled_from([1, -1]))
 def test_matches_every_pair(rows, sign):
     first, second, y = map(np.array, zip(*rows, strict=True))
     assume(2 <= y.sum() <= len(y) - 2)
     direction, pairs = ">=" if sign > 0 else "<=", wins(sign * first, y)
     reach, area = norm.isf(0.05) * variance(pairs) ** 0.5, pairs.mean()
-    interval = ef.threshold_curve(first, y, direction=direction).auc_interval(0.1)
+    curve = ef.threshold_curve(first, y, direction=direction)
+    interval = curve.auc_interval(0.1, method="delong")
     assert tuple(interval) == pytest.approx((area, max(area - reach, 0), min(area + reach, 1)))
     assert interval.approximate
+    kept = accepted_areas(area, variance(pairs), *pairs.shape, norm.isf(0.05))
+    assert tuple(curve.auc_interval(0.1)) == pytest.approx((area, kept[0], kept[-1]), abs=1e-4)
     differences = pairs - wins(second, y)
     assume(variance(differences) > 1e-20)
     found = ef.compare_auc(first, second, y, direction=(direction, ">="))
@@ -45,7 +56,34 @@ def test_matches_every_pair(rows, sign):
 def test_procs_intervals(published, file, marker, label, positive, expected):
     data = published(file)
     curve = ef.threshold_curve(data[marker], data[label], pos_label=positive)
-    assert tuple(curve.auc_interval()) == pytest.approx(expected, abs=1e-6)
+    assert tuple(curve.auc_interval(method="delong")) == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_default_interval_on_asah(published):
+    data = published("asah.csv")
+    report = ef.report(data["s100b"], data["outcome"], pos_label="Poor", repeats=0)
+    assert report.auc == report.curve.auc_interval()
+    assert tuple(report.auc) == pytest.approx((0.731369, 0.618366, 0.817536), abs=1e-6)
+    assert "Its limits are approximate" in " ".join(str(report).split())
+
+
+def test_separated_classes_leave_an_interval():
+    x, y = np.arange(30), np.arange(30) >= 15
+    interval = ef.threshold_curve(x, y).auc_interval()
+    assert tuple(interval) == pytest.approx((1, 0.864758, 1), abs=1e-6)
+    assert interval.approximate
+    assert tuple(ef.threshold_curve(-x, y).auc_interval()) == pytest.approx((0, 0, 0.135242), 1e-5)
+    counted = ef.threshold_curve([0, 1], [0, 1], sample_weight=[15, 15])
+    assert counted.auc_interval(weights_are_counts=True) == interval
+
+
+@pytest.mark.unchecked_results
+def test_the_interval_covers_an_area_near_one_on_few_rows():
+    y, shift = np.arange(30) >= 15, 2**0.5 * norm.ppf(0.98)
+    markers = np.random.default_rng(0).normal(size=(1000, 30)) + shift * y
+    curves = [ef.threshold_curve(x, y) for x in markers]
+    assert np.mean([0.98 not in curve.auc_interval() for curve in curves]) <= 0.05
+    assert np.mean([0.98 not in curve.auc_interval(method="delong") for curve in curves]) > 0.3
 
 
 def test_procs_paired_test(published):
@@ -75,9 +113,18 @@ def test_degenerate_samples():
     assert np.isnan(ef.threshold_curve(x, [1] * 4).auc)
     for call, message in [
         (lambda: ef.compare_auc(x, [0] * 4, y), "variance is 0"),
+        (lambda: ef.compare_auc(x, [2, 1, 4, 3], y).interval(), "gives no interval"),
+        (lambda: ef.threshold_curve(x, y).auc_interval(method="exact"), "'newcombe', 'delong'"),
         (lambda: ef.compare_auc(x, x[:3], y), "x2 has length 3"),
         (lambda: ef.compare_auc(x, x, [1] * 4), "both classes"),
         (lambda: ef.threshold_curve(x, [0, 0, 0, 1]).auc_interval(), "two rows of each class"),
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def test_weights_are_paired_by_index():
+    pd = pytest.importorskip("pandas")
+    x, y, counts = [1, 2, 3, 4], [0, 1, 0, 1], pd.Series([1, 2, 3, 4], index=[3, 2, 1, 0])
+    with pytest.raises(ValueError, match="indexes"):
+        ef.compare_auc(x, pd.Series(x), y, sample_weight=counts, weights_are_counts=True)

@@ -51,12 +51,13 @@ def test_matches_brute_force(seed, n, objective):
     y = rng.random(n) < rng.choice([0.03, 0.5, 0.97], 5)[x // 4]
     y[:2] = False, True
     ratio = {"youden": None, "error": Fraction(1), COST: Fraction(1, 3)}[objective]
-    upward = ef.threshold_curve(x, y).cutoff_set(0.13, objective=objective)
+    curve = ef.threshold_curve(x, y, direction=">=")
+    upward = curve.cutoff_set(0.13, objective=objective)
     downward = ef.threshold_curve(-x, y, direction="<=").cutoff_set(0.13, objective=objective)
     for t in np.arange(-1.5, 21):
         assert (t in upward) == (-t in downward) == is_kept(x, y, math.ceil(t), ratio, 0.13)
-    assert all(t in upward for t in ef.threshold_curve(x, y).optima(objective))
-    assert ef.fit_threshold(x, y, objective=objective).threshold in upward
+    assert all(t in upward for t in curve.optima(objective))
+    assert ef.fit_threshold(x, y, direction=">=", objective=objective).threshold in upward
 
 
 @pytest.mark.parametrize(
@@ -87,17 +88,17 @@ def test_thinning_only_adds_a_little(monkeypatch, signal):
     y = rng.random(30_000) < 0.4
     curve = ef.threshold_curve(rng.normal(size=len(y)) + signal * y, y)
     counts = np.append(0, curve.tp), np.append(0, curve.fp)
-    thinned = cutoff_set.kept_cuts(*counts, None, 0.05)
+    thinned = cutoff_set.kept_cuts(*counts, None, math.log(20))
     monkeypatch.setattr(cutoff_set, "_MAX_RUNS", 10**9)
     monkeypatch.setattr(_walks, "_EVERY_COUNT", 10**9)
-    exact = cutoff_set.kept_cuts(*counts, None, 0.05)
+    exact = cutoff_set.kept_cuts(*counts, None, math.log(20))
     assert thinned[exact].all()
     assert thinned.sum() <= 1.1 * exact.sum()
 
 
 def test_holes_and_open_ends():
     y = np.repeat([1, 0, 1, 0], 50)
-    cutoffs = ef.threshold_curve(range(200), y).cutoff_set(objective="error")
+    cutoffs = ef.threshold_curve(range(200), y, direction=">=").cutoff_set(objective="error")
     (lowest, _), (low, high), (_, highest) = cutoffs.ranges
     assert (lowest, highest, cutoffs.lower, cutoffs.upper) == (None,) * 4
     assert low < 100 < high

@@ -94,6 +94,32 @@ def test_the_cutoff_set(truth, objective, best):
     assert_rare([best not in curve.cutoff_set(DELTA, objective=objective) for curve in curves])
 
 
+def reports_on(truth, n):
+    return [ef.report(*truth.sample(n, seed), delta=DELTA, repeats=0) for seed in range(100)]
+
+
+@pytest.mark.parametrize("n", [60, 250])
+def test_every_row_of_a_report_on_a_u_shaped_marker(n):
+    truth, best = simulate.Steps([0.8, 0.2, 0.81], [0.2, 0.8]), {">=": 0.8, "<=": 0.2}
+    reports = reports_on(truth, n)
+    named = [report.cutoff_set._parts or [report.cutoff_set] for report in reports]
+    assert_rare([any(best[part._direction] not in part for part in parts) for parts in named])
+    assert_rare([misses(r.intervals(), true_measures(*truth.confusion(r.fit))) for r in reports])
+    if n == 250:
+        assert_rare([0.8 not in report.cutoff_set for report in reports])
+        assert all("not monotone" in str(report) for report in reports[:20])
+
+
+def test_every_row_of_a_report_on_noise():
+    truth = TRUTHS["noise"]
+    reports = reports_on(truth, 99)
+    assert_rare([0.3 not in report.cutoff_set for report in reports])
+    assert_rare([misses(r.intervals(), true_measures(*truth.confusion(r.fit))) for r in reports])
+    assert_rare([0.5 not in report.auc for report in reports])
+    assert_rare([report.pvalue <= DELTA for report in reports])
+    assert_rare([report._both_beat_chance for report in reports])
+
+
 def test_the_bootstrap_misses_an_uneven_step_more_often():
     truth = simulate.Steps([0.05, 0.55], [0.4])
     curves = (ef.threshold_curve(*truth.sample(300, seed)) for seed in range(100))
