@@ -62,6 +62,11 @@ def table_pvalue(rows: Array) -> float:
     return pvalue if as_large else min(pvalue, _likelihood_bound(sizes, positives))
 
 
+def is_monte_carlo(pvalue: float, n: float) -> bool:
+    """Whether `table_pvalue` took this value from its shuffles of `n` rows, not from its bound."""
+    return pvalue >= 1 / (SHUFFLES + 1) and n < _MAX_SHUFFLED_ROWS
+
+
 def _likelihood_bound(sizes: Array, positives: Array) -> float:
     """The labels' chance if shuffled, over their chance if each category has a uniform rate."""
     n = int(sizes.sum())

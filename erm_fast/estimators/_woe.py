@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,13 +14,17 @@ from erm_fast._inputs.columns import Column, Frame, Name
 from erm_fast._inputs.containers import frame_columns
 from erm_fast._inputs.exact import family_of
 from erm_fast._inputs.features import read_query
-from erm_fast._learners.bins.fit import MIN_LEVEL_SIZE, fit_bins
+from erm_fast._learners.bins.fit import fit_bins
+from erm_fast._learners.bins.options import check_counts_flag
 from erm_fast._learners.bins.reading import Levels, is_blank, list_codes, read_binned
+from erm_fast._learners.bins.result import named_pair
 from erm_fast._learners.bins.steps import SHAPES, Shape
 from erm_fast._utils.arguments import check_choice
 from erm_fast._utils.types import Array, Data
 from erm_fast.estimators._arguments import read_sample_weight
 from erm_fast.estimators._base import BinaryEstimator
+
+_SHARED = "max_bins", "min_bin_size", "grid", "delta", "weights_are_counts", "n_threads"
 
 
 class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # type: ignore[misc]
@@ -31,14 +36,14 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
 
     Parameters
     ----------
-    max_bins, min_bin_size, grid, delta, n_threads
+    max_bins, min_bin_size, grid, delta, weights_are_counts, n_threads
         As for `fit_bins`. Each column has its own gate at `delta`.
     shape : str or dict
         For every column that has an order; or a dict by column, where the rest are "monotone".
     special : list or dict
         Codes, each for every column of its kind (numbers, text or times); or a dict of lists by
         column.
-    min_level_size : float or int
+    min_level_size : float or int, optional
         As for `fit_bins`, for every column without an order.
     pos_label : optional
         The event's label. By default it is the greater of the two, as elsewhere in scikit-learn.
@@ -67,12 +72,13 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
         self,
         *,
         max_bins: int = 8,
-        min_bin_size: float = 0.05,
+        min_bin_size: float | None = None,
         shape: Shape | Mapping[Any, Shape] = "monotone",
         grid: int | None = 100,
         delta: float | None = 0.05,
         special: Data = (),
-        min_level_size: float = MIN_LEVEL_SIZE,
+        min_level_size: float | None = None,
+        weights_are_counts: bool | None = None,
         pos_label: Any = None,
         n_threads: int | None = None,
     ) -> None:
@@ -83,8 +89,12 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
         self.delta = delta
         self.special = special
         self.min_level_size = min_level_size
+        self.weights_are_counts = weights_are_counts
         self.pos_label = pos_label
         self.n_threads = n_threads
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"weights_are_counts": None, **state})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -105,7 +115,7 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
             Labels of two classes.
         **params
             Only `sample_weight`. It is not in the signature, where scikit-learn would take it to
-            mean repeated rows: here the gate counts each row once.
+            mean repeated rows: here `weights_are_counts` says whether it does.
         """
         weights = params.pop("sample_weight", None)
         if params:
@@ -114,10 +124,12 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
         columns, names = self._columns(X, reset=True)
         positive = self._positives(self._read_classes(y), self.pos_label)
         weights = read_sample_weight(weights, len(positive))
-        fits = []
+        check_counts_flag(self.weights_are_counts, weights is not None)
+        fits, pair = [], named_pair(self._pair)
         for x, name, options in zip(columns, names, self._options(columns, names), strict=True):
             with _naming(name):
-                fits.append(fit_bins(x, positive, sample_weight=weights, **options))
+                fit = fit_bins(x, positive, sample_weight=weights, **options)
+            fits.append(replace(fit, _pair=pair))
         self.fits_ = fits
         self.iv_ = np.array([fit.iv for fit in fits])
         return self
@@ -162,12 +174,12 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
         special = self.special if isinstance(self.special, Mapping) else {}
         codes = [] if isinstance(self.special, Mapping) else list_codes(self.special)
         kinds = [family_of(read_query([code], "special").values) for code in codes]
-        shared = {n: getattr(self, n) for n in ("max_bins", "min_bin_size", "grid", "delta")}
+        shared = {name: getattr(self, name) for name in _SHARED}
         found, seen = [], set()
         for x, name in zip(columns, names, strict=True):
-            options = {**shared, "n_threads": self.n_threads, "special": special.get(name, ())}
+            options = {**shared, "special": special.get(name, ())}
             # Reading text is slow, so it is done twice only for an option that depends on it.
-            if codes or self.shape != "monotone" or self.min_level_size != MIN_LEVEL_SIZE:
+            if codes or self.shape != "monotone" or self.min_level_size is not None:
                 with _naming(name):
                     column = read_binned(x)
                 if isinstance(column, Levels) and not column.is_ordered:

@@ -113,3 +113,28 @@ def test_weights_are_routed():
     assert routed.fits_ != WoEEncoder().fit(FRAME, Y).fits_
     with pytest.raises(TypeError, match="no parameter but sample_weight"):
         WoEEncoder().fit(FRAME, Y, weights=weights)
+
+
+def test_weights_that_may_be_counts():
+    X, y, weights = [[0], [0], [1], [1]], [0, 1, 0, 1], [9900, 100, 8000, 2000]
+    with pytest.raises(ValueError, match=r"column 0: .*weights_are_counts=True"):
+        WoEEncoder().fit(X, y, sample_weight=weights)
+    counted = WoEEncoder(weights_are_counts=True).fit(X, y, sample_weight=weights)
+    repeated = WoEEncoder().fit(np.repeat(X, weights, 0), np.repeat(y, weights))
+    assert counted.iv_ == pytest.approx(repeated.iv_)
+    assert counted.iv_ > 1
+    assert WoEEncoder(weights_are_counts=False).fit(X, y, sample_weight=weights).iv_ == 0
+    with pytest.raises(ValueError, match=r"^weights_are_counts has no effect"):
+        counted.fit(X, y)
+
+
+def test_only_the_default_size_falls():
+    X = np.repeat([[0], [1]], [970, 30], 0)
+    y = np.repeat([0, 1, 0, 1], [941, 29, 12, 18])
+    assert WoEEncoder().fit(X, y).fits_[0].counts.tolist() == [970, 30]
+    assert WoEEncoder(min_bin_size=0.05).fit(X, y).fits_[0].counts.tolist() == [1000]
+
+
+def test_each_fit_names_the_event():
+    assert "event='good'" in repr(WoEEncoder().fit(FRAME, Y).fits_[0])
+    assert "event='bad'" in repr(WoEEncoder(pos_label="bad").fit(FRAME, Y).fits_[0])

@@ -34,11 +34,11 @@ class Labelled:
         pair = find_pair(ArraySource(self._rows, 1), self._rows, pos_label)
         if pair is None or not len(like):
             self._explain()
-        self._pair = pair
+        self.pair = pair
 
     def source(self, values: Array, hidden: Array | None = None) -> ArraySource[Chunk]:
         """The rows for the kernels, which skip the `hidden` ones, and NaN and NaT."""
-        y, pair = code_labels(self._rows.y, self._pair, hidden)
+        y, pair = code_labels(self._rows.y, self.pair, hidden)
         return ArraySource(Chunk([values], y, self._weights, pair), self._n_threads)
 
     def count_codes(self, codes: Array, n_codes: int) -> BucketTotals:

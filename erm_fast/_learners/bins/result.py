@@ -9,17 +9,19 @@ import numpy as np
 
 from erm_fast._inputs import points
 from erm_fast._inputs.columns import Column, Name
-from erm_fast._inputs.exact import bin_numbers, require_comparable
+from erm_fast._inputs.exact import bin_numbers, require_comparable, show
 from erm_fast._inputs.features import on_scale
+from erm_fast._inputs.labels import standard_pair
 from erm_fast._inputs.scales import Scale, load_scale
 from erm_fast._learners.bins import wording
+from erm_fast._learners.bins.evidence import in_order_of_rates, log_ratio, mean_log_loss
 from erm_fast._learners.bins.reading import Levels, find, is_blank, read_binned
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.fit import Fit, Limits, Measure
 from erm_fast._results.record import require
 from erm_fast._utils.arguments import read_probability
 from erm_fast._utils.types import ORDERED, Array, Data
-from erm_fast.bounds._bins import RateLimits, rate_limits
+from erm_fast.bounds._bins import RateLimits, is_monte_carlo, rate_limits
 
 #: The bin of a value that has none.
 UNSEEN = -1
@@ -49,9 +51,10 @@ class BinFit(Fit):
         For text and categories, the levels in each ordinary bin.
     special : array
         The special codes.
-    pvalue : float
+    pvalue : float or None
         Of the gate's test that the ordinary values are independent of the labels. It is valid
-        though the cuts were searched for, and conservative on large samples.
+        though the cuts were searched for, and conservative on large samples. For unordered
+        categories it is a Monte Carlo p-value. None if there was no gate.
     empirical_risk : float
         The mean log loss. That loss is unbounded, so it has no certificate.
     name : str, int or None
@@ -68,11 +71,15 @@ class BinFit(Fit):
     negatives: Array
     positives: Array
     special: Array
-    pvalue: float
+    pvalue: float | None
     name: Name | None
     _levels: Array | None  #: in their declared order, or else in that of their rates
     _is_ordered: bool
     _zone: str | None
+    _pair: Array | None = None  #: from `named_pair`
+    _weights_are_counts: bool | None = None  #: None if they may be, or there are none
+    _why_one_bin: str = ""
+    _woe_follows_rates: bool = False  #: not in a fit that version 0.2 saved
 
     @property
     def counts(self) -> Array:
@@ -90,11 +97,15 @@ class BinFit(Fit):
         """The weight of evidence of each bin; 0 throughout if the sample has one class.
 
         Each bin is given one more row, at the sample's rate, which keeps a pure bin's finite.
+        Among the ordinary bins, a higher rate always has a lower WoE.
         """
         negatives, positives = self._class_shares()
-        # Where weights are small, as when they add up to 1, that row has their mean.
-        row = 1 / max(self._mass(), self.n)
-        return np.log(negatives + row) - np.log(positives + row)
+        woe = log_ratio(negatives, positives, self._row_share())
+        if self._woe_follows_rates and len(self.cuts) and negatives.any():
+            bins = slice(len(self.cuts) + 1)
+            raw = log_ratio(negatives[bins], positives[bins])
+            woe[bins] = in_order_of_rates(woe[bins], raw, self.rates[bins], self.counts[bins])
+        return woe
 
     @property
     def iv(self) -> float:
@@ -165,8 +176,8 @@ class BinFit(Fit):
         -------
         pandas.DataFrame
             A row a bin: `bin`, `rows`, `share`, `events`, `rate`, `lower`, `upper`, `woe` and
-            `iv`. The limits are NaN for a weighted fit, whose `rows` and `events` are total
-            weights, and for a bin that merges unordered categories.
+            `iv`. With weights, `rows` and `events` are their totals. The limits are NaN for a
+            bin that merges unordered categories, and for weights that were not declared counts.
         """
         import pandas as pd
 
@@ -186,15 +197,22 @@ class BinFit(Fit):
     def __repr__(self) -> str:
         count = len(self.cuts) + 1
         trend = wording.trend(self.rates[:count]) if self._is_ordered else ""
-        parts = [f"{count} bin{'s' * (count > 1)}{trend}"]
+        why = f" ({self._why_one_bin})" * bool(self._why_one_bin)
+        parts = [f"{count} bin{'s' * (count > 1)}{trend}{why}"]
         parts += [f"{len(self.special)} special"] * bool(len(self.special))
         parts += ["missing"] * self._has_missing()
         name = "" if self.name is None else f"{self.name!r}: "
-        weighted = ", weighted" * (self._total_weight is not None)
-        return (
-            f"BinFit({name}{' + '.join(parts)}; iv={self.iv:.3g}, pvalue={self.pvalue:.2g}, "
-            f"n={self.n}{weighted})"
-        )
+        figures = [f"iv={self.iv:.3g}", *self._pvalue_text(), f"n={self.n}"]
+        figures += ["weighted"] * (self._total_weight is not None)
+        figures += [] if self._pair is None else [f"event={show(self._pair[-1])}"]
+        return f"BinFit({name}{' + '.join(parts)}; {', '.join(figures)})"
+
+    def _pvalue_text(self) -> list[str]:
+        if self.pvalue is None:
+            return []
+        tested = self.counts[: len(self.cuts) + 1].sum() if self._weights_are_counts else self.n
+        kind = "Monte Carlo" if is_monte_carlo(self.pvalue, tested) else "bound, past Monte Carlo"
+        return [f"pvalue={self.pvalue:.2g}" + f" ({kind})" * (not self._is_ordered)]
 
     @cached_property
     def _edges(self) -> Array:
@@ -207,6 +225,10 @@ class BinFit(Fit):
     def _base_rate(self) -> float:
         return float(self.positives.sum() / self.counts.sum())
 
+    def _row_share(self) -> float:
+        """The share of the sample that one row holds."""
+        return 1 / (self.n if self._weights_are_counts is False else max(self._mass(), self.n))
+
     def _class_shares(self) -> tuple[Array, Array]:
         if not (self.negatives.any() and self.positives.any()):
             return np.zeros(len(self.positives)), np.zeros(len(self.positives))
@@ -218,9 +240,9 @@ class BinFit(Fit):
 
     def _rate_limits(self, delta: float) -> RateLimits:
         delta = read_probability("delta", delta)
-        if self._total_weight is not None:
+        if self._total_weight is not None and not self._weights_are_counts:
             return RateLimits(*np.full((2, len(self.positives)), np.nan))
-        limits = rate_limits(self.positives, self.counts, self.n, delta)
+        limits = rate_limits(self.positives, self.counts, int(self._mass()), delta)
         if not self._is_ordered:
             merged = [i for i, part in enumerate(self.levels or ()) if len(part) > 1]
             limits.lower[merged] = limits.upper[merged] = np.nan
@@ -288,7 +310,9 @@ class BinFit(Fit):
         require(math.isclose(self.counts.sum(), self._mass()), "its counts do not add up")
         risk = mean_log_loss(*classes)
         require(math.isclose(risk, self.empirical_risk), "its counts and risk disagree")
-        require(0 < self.pvalue <= 1, "its p-value is out of range")
+        require(self.pvalue is None or 0 < self.pvalue <= 1, "its p-value is out of range")
+        require(self._whole_weights or not self._weights_are_counts, "its weights are not counts")
+        require(self._pair is None or len(self._pair) in (1, 2), "its labels are wrong")
         require(len(np.unique(self.special)) == extra, "a special code is repeated")
         if (levels := self._levels) is None:
             require(self._is_ordered and self.cuts.dtype.kind in ORDERED, "its cuts have no order")
@@ -298,10 +322,8 @@ class BinFit(Fit):
         require(all(a < b for a, b in pairwise(self._edges)), "its cuts are unsorted")
 
 
-def mean_log_loss(negatives: Array, positives: Array) -> float:
-    """Of bins that predict their own rates."""
-    counts = negatives + positives
-    with np.errstate(invalid="ignore"):
-        rarer = np.minimum(negatives, positives) / counts
-    weights, rarer = (counts / counts.sum())[rarer > 0], rarer[rarer > 0]
-    return float(np.sum(weights * -(rarer * np.log(rarer) + (1 - rarer) * np.log1p(-rarer))))
+def named_pair(pair: Array) -> Array | None:
+    """A copy of (negative, positive), unless they are labels that need no `pos_label`."""
+    if standard_pair(pair) is not None and pair[-1] == 1:
+        return None
+    return pair.astype(pair.dtype if pair.dtype.kind in ORDERED else object)

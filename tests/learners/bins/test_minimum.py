@@ -11,8 +11,7 @@ from scipy.optimize import isotonic_regression
 
 import erm_fast as ef
 from erm_fast import _kernels
-from erm_fast._learners.bins import fit as fit_module
-from erm_fast._learners.bins import quantiles
+from erm_fast._learners.bins import choice, quantiles
 from erm_fast._search import tuning
 from erm_fast._utils import threads
 from tests import strategies
@@ -56,7 +55,8 @@ def test_auto_turns_only_for_a_gain_of_ten(table, max_bins, scale):
     fit = ef.fit_bins(x, y, min_bin_size=4, **options)
     assert fit.empirical_risk * len(x) == pytest.approx(expected)
     # The gain is in rows, whatever the unit of weight.
-    heavy = ef.fit_bins(x, y, min_bin_size=4000, sample_weight=np.full(len(x), 1000), **options)
+    options |= {"sample_weight": np.full(len(x), 1000), "weights_are_counts": False}
+    heavy = ef.fit_bins(x, y, min_bin_size=4000, **options)
     assert heavy.empirical_risk == pytest.approx(fit.empirical_risk)
 
 
@@ -146,7 +146,7 @@ def test_the_passes_find_the_blocks_that_a_sort_does(cpu_path, recounted):
             mock.patch.multiple(tuning, **sizes),
             mock.patch.object(quantiles, "SORTED_SHARE", 0),
             mock.patch.multiple(threads, MIN_JOB=1000, MAX_JOB=20_000),
-            mock.patch.object(fit_module, "best_starts", lambda mass, *_: np.arange(len(mass))),
+            mock.patch.object(choice, "best_starts", lambda mass, *_: np.arange(len(mass))),
         ):
             fit = ef.fit_bins(x, y, grid=37, special=special, delta=None)
         assert fit.cuts.tolist() == brute.candidates(x[kept], 37).tolist(), name

@@ -8,7 +8,10 @@ import pytest
 from scipy import stats
 
 import erm_fast as ef
+from erm_fast._learners.bins.gate import ordered_pvalue
+from erm_fast._learners.bins.steps import SHAPES
 from erm_fast.bounds._bins import SHUFFLES, _likelihood_bound, rate_limits, table_pvalue
+from erm_fast.bounds._scan import _log_tail, scan_pvalue
 
 pytestmark = pytest.mark.unchecked_results
 
@@ -50,18 +53,57 @@ def test_noise_gets_one_bin(kind):
     for _ in range(runs):
         x, y = rng.random(400), rng.random(400) < 0.2
         x = {"ties": x.round(1), "categories": (x * 50).astype(int).astype(str)}.get(kind, x)
-        weights = 1 + 30 * y if kind == "weighted by class" else None
-        cut += len(ef.fit_bins(x, y, delta=delta, sample_weight=weights).cuts) > 0
+        weights = {"sample_weight": 1 + 30 * y, "weights_are_counts": False}
+        options = weights if kind == "weighted by class" else {}
+        cut += len(ef.fit_bins(x, y, delta=delta, **options).cuts) > 0
     low, high = stats.binom.interval(0.99, runs, delta)
     assert low <= cut <= high
 
 
-def test_the_gate_is_the_exact_two_sample_test():
+@pytest.mark.parametrize("shape", ["increasing", "peak", "valley", "auto"])
+def test_noise_opens_no_shapes_gate_too_often(shape):
+    labels = np.random.default_rng(4).random((400, 300)) < 0.15
+    opened = sum(ordered_pvalue(np.column_stack([~y, y]) * 1, shape) <= 0.1 for y in labels)
+    assert 16 <= opened <= stats.binom.ppf(0.95, 400, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("shape", "ends", "flipped", "least"),
+    [
+        ("valley", (0.05, 0.95), False, 97),
+        ("auto", (0.05, 0.95), False, 97),
+        ("peak", (0.05, 0.95), True, 97),
+        ("monotone", (0, 0.95), False, 90),
+        ("decreasing", (0.05, 1), False, 90),
+    ],
+)
+def test_the_gate_sees_risky_tails(shape, ends, flipped, least):
+    """The Kolmogorov–Smirnov test alone opens for about 85 in 100 of two tails, and 77 of one."""
+    rng, x, opened = np.random.default_rng(5), np.arange(1000) / 1000, 0
+    for _ in range(100):
+        y = rng.random(1000) < np.where((ends[0] <= x) & (x < ends[1]), 0.1, 0.4)
+        opened += ef.fit_bins(x, y ^ flipped, shape=shape, max_bins=1).pvalue <= 0.05
+    assert opened >= least
+
+
+@pytest.mark.parametrize(("shape", "flipped"), [("valley", 0), ("auto", 0), ("peak", 1)])
+def test_two_tails_that_a_single_cut_cannot_show_get_three_bins(shape, flipped):
+    x = np.repeat([0, 1, 2], [40, 920, 40])
+    y = np.repeat([1, 0] * 3, [16, 24, 92, 828, 16, 24]) ^ flipped
+    assert stats.ks_2samp(x[y == 0], x[y == 1], method="asymp").pvalue > 0.05
+    assert ef.fit_bins(x, y, shape=shape).cuts.tolist() == [1, 2]
+
+
+def test_a_steady_trend_is_judged_by_the_exact_two_sample_test():
     rng = np.random.default_rng(2)
     y = rng.random(600) < 0.3
     x = rng.normal(size=600) + 0.3 * y
     pvalue = ef.fit_bins(x, y, grid=5).pvalue
-    assert pvalue == pytest.approx(stats.ks_2samp(x[y], x[~y], method="exact").pvalue)
+    assert pvalue == pytest.approx(stats.ks_2samp(x[y], x[~y], method="exact").pvalue / 0.8)
+    rising = ef.fit_bins(x, y, shape="increasing").pvalue
+    assert rising == pytest.approx(stats.ks_2samp(x[y], x[~y], "less", "exact").pvalue / 0.8)
+    assert ef.fit_bins(-x, y, shape="decreasing").pvalue == pytest.approx(rising)
+    assert ef.fit_bins(x, y, shape="decreasing").pvalue > 0.5
     assert len(ef.fit_bins(x, y, delta=pvalue).cuts) > 0
     assert len(ef.fit_bins(x, y, delta=pvalue * 0.99).cuts) == 0
 
@@ -81,6 +123,27 @@ def shuffled_tables(sizes, n1):
     tables = np.array([t for t in product(*(range(m + 1) for m in sizes)) if sum(t) == n1])
     ways = [math.prod(map(math.comb, sizes, table)) for table in tables]
     return tables, np.array(ways) / math.comb(sum(sizes), n1)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_gate_keeps_its_level_over_every_table(shape):
+    sizes = np.array([3, 9, 2, 6])
+    tables, chances = shuffled_tables(sizes.tolist(), 8)
+    rows = [np.column_stack([sizes - table, table]) for table in tables]
+    patterns = ("increasing", "valley") if shape in ("monotone", "auto") else (shape,)
+    for test, kind in [(ordered_pvalue, shape), (scan_pvalue, patterns)]:
+        pvalues = np.array([test(table, kind) for table in rows])
+        assert all(chances[pvalues <= p].sum() <= p * (1 + 1e-12) for p in pvalues)
+        assert pvalues.min() < 0.01
+
+
+@pytest.mark.parametrize(("n", "marked", "size"), [(30, 12, 9), (1000, 130, 50), (10**6, 9, 10**5)])
+def test_the_scans_tail_is_just_above_fishers(n, marked, size):
+    hits = np.arange(min(marked, size) + 1.0)
+    exact = stats.hypergeom.sf(hits - 1, n, marked, size)
+    bound = np.exp(_log_tail(hits, hits * 0 + size, hits * 0 + marked, n))
+    assert (bound >= exact * (1 - 1e-9)).all()
+    assert (bound < 1.1 * exact)[exact < 0.001].all()
 
 
 def test_the_shuffles_agree_with_every_table_counted():
