@@ -14,6 +14,7 @@ from erm_fast._inputs.columns import Column, Frame, Name
 from erm_fast._inputs.containers import frame_columns
 from erm_fast._inputs.exact import family_of
 from erm_fast._inputs.features import read_query
+from erm_fast._inputs.labels import choose_pair, standard_pair
 from erm_fast._learners.bins.fit import fit_bins
 from erm_fast._learners.bins.options import check_counts_flag
 from erm_fast._learners.bins.reading import Levels, is_blank, list_codes, read_binned
@@ -25,6 +26,7 @@ from erm_fast.estimators._arguments import read_sample_weight
 from erm_fast.estimators._base import BinaryEstimator
 
 _SHARED = "max_bins", "min_bin_size", "grid", "delta", "weights_are_counts", "n_threads"
+_ONE_SIDED = "increasing", "decreasing", "peak", "valley"
 
 
 class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # type: ignore[misc]
@@ -47,6 +49,7 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
         As for `fit_bins`, for every column without an order.
     pos_label : optional
         The event's label. By default it is the greater of the two, as elsewhere in scikit-learn.
+        A shape other than "monotone" and "auto" needs it, unless y is bool, {0, 1} or {-1, 1}.
 
     Attributes
     ----------
@@ -122,10 +125,10 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
             raise TypeError(f"fit takes no parameter but sample_weight; got {', '.join(params)}.")
         self._forget()
         columns, names = self._columns(X, reset=True)
-        positive = self._positives(self._read_classes(y), self.pos_label)
+        positive = self._positives(self._read_classes(y), self.pos_label, self._one_sided())
         weights = read_sample_weight(weights, len(positive))
         check_counts_flag(self.weights_are_counts, weights is not None)
-        fits, pair = [], named_pair(self._pair)
+        fits, pair = [], named_pair(choose_pair(self.classes_, self._event()))
         for x, name, options in zip(columns, names, self._options(columns, names), strict=True):
             with _naming(name):
                 fit = fit_bins(x, positive, sample_weight=weights, **options)
@@ -150,9 +153,20 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
                 result[:, j] = fit.transform(x)
         return result
 
+    def _one_sided(self) -> str | None:
+        """Names a shape that would turn over if the classes changed places."""
+        shapes = self.shape.values() if isinstance(self.shape, Mapping) else [self.shape]
+        return next((f"shape={shape!r}" for shape in shapes if shape in _ONE_SIDED), None)
+
+    def _event(self) -> Any:
+        """The `pos_label` that `fit_bins` would need."""
+        is_named = self.pos_label is not None or standard_pair(self.classes_) is None
+        return self._pair[1] if is_named else None
+
     def _columns(self, X: Data, *, reset: bool) -> Frame:
         """Each in its own type, since one array would round numbers or turn them to text."""
-        if (frame := frame_columns(X)) is None:
+        frame = named = frame_columns(X)
+        if frame is None:
             X = np.array(X, object) if isinstance(X, list | tuple) else X
             checked = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
             matrix = X if isinstance(X, np.ma.MaskedArray) else checked
@@ -160,6 +174,8 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
         elif not frame.columns:
             raise ValueError("X has no columns.")
         validate_data(self, X, reset=reset, skip_check_array=True)
+        if named is not None:
+            self._check_column_names(named.names, reset=reset)
         return frame
 
     def _options(self, columns: list[Data], names: tuple[Name, ...]) -> list[dict[str, Any]]:

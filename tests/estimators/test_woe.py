@@ -72,10 +72,11 @@ def test_masked_values_are_missing():
 
 
 def test_options_go_to_the_columns_that_they_suit():
-    fits = WoEEncoder(special=[-9, "?"], shape="valley", min_level_size=0).fit(FRAME, Y).fits_
+    y = Y == "good"
+    fits = WoEEncoder(special=[-9, "?"], shape="valley", min_level_size=0).fit(FRAME, y).fits_
     assert [fit.special.tolist() for fit in fits] == [[-9], ["?"], [-9]]
     assert fits[2].cuts.tolist() == [3.5, 9.5]
-    fits = WoEEncoder(special={"debt": [-9]}, shape={"id": "increasing"}).fit(FRAME, Y).fits_
+    fits = WoEEncoder(special={"debt": [-9]}, shape={"id": "increasing"}).fit(FRAME, y).fits_
     assert [(len(fit.special), len(fit.cuts)) for fit in fits] == [(0, 0), (0, 1), (1, 1)]
 
 
@@ -84,7 +85,9 @@ def test_options_go_to_the_columns_that_they_suit():
     [
         ({"special": {"dept": [1]}}, "'dept', which is not a column"),
         ({"special": [np.datetime64("1900-01-01")]}, "no column of X holds dates"),
-        ({"shape": {"home": "peak"}}, "column 'home': shape='peak' needs an order"),
+        ({"shape": {"home": "peak"}, "pos_label": "bad"}, "'home': shape='peak' needs an order"),
+        ({"shape": "increasing"}, "different parts under shape='increasing'"),
+        ({"shape": {"debt": "valley"}}, "different parts under shape='valley'"),
         ({"shape": "up"}, "shape must be one of"),
         ({"pos_label": "ugly"}, "not one of the labels"),
     ],
@@ -138,3 +141,10 @@ def test_only_the_default_size_falls():
 def test_each_fit_names_the_event():
     assert "event='good'" in repr(WoEEncoder().fit(FRAME, Y).fits_[0])
     assert "event='bad'" in repr(WoEEncoder(pos_label="bad").fit(FRAME, Y).fits_[0])
+    assert "event" not in repr(WoEEncoder().fit(FRAME, np.zeros(200, int)).fits_[0])
+
+
+def test_numbered_columns_are_not_paired_by_position():
+    frame = FRAME[["id", "debt"]].set_axis([2019, 2020], axis=1)
+    with pytest.raises(ValueError, match="Select them in that order"):
+        WoEEncoder().fit(frame, Y).transform(frame[[2020, 2019]])

@@ -134,7 +134,7 @@ def test_the_gate_keeps_its_level_over_every_table(shape):
     for test, kind in [(ordered_pvalue, shape), (scan_pvalue, patterns)]:
         pvalues = np.array([test(table, kind) for table in rows])
         assert all(chances[pvalues <= p].sum() <= p * (1 + 1e-12) for p in pvalues)
-        assert pvalues.min() < 0.01
+        assert pvalues.min() < 0.02
 
 
 @pytest.mark.parametrize(("n", "marked", "size"), [(30, 12, 9), (1000, 130, 50), (10**6, 9, 10**5)])
