@@ -16,8 +16,8 @@ def test_precision(race, shape):
     x, y = samples.sample(shape, ROWS)
     ours = partial(ef.control_threshold, x, y, min_precision=0.85)
     assert ours().precision > 0.85
-    assert peak_memory(ours) < 30 * ROWS
-    rivals = {"np.sort": (partial(np.sort, x), 1 / 2)}
+    assert peak_memory(ours) < 12 * ROWS
+    rivals = {"np.sort": (partial(np.sort, x), 1 / 1.5 if shape == "Gaussian" else 1 / 2)}
     race(SECTION, f"precision, n = 1e7, {shape}", ours, rivals, unchecked=rivals)
 
 

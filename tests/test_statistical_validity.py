@@ -2,7 +2,6 @@
 
 import contextlib
 from functools import partial
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,7 +9,6 @@ from scipy.stats import binom
 
 import erm_fast as ef
 from erm_fast import bounds, simulate
-from erm_fast._learners.threshold import walk
 
 # A large δ makes failures common enough to count.
 pytestmark = pytest.mark.unchecked_results
@@ -217,23 +215,13 @@ def test_the_mean_loss_among_accepted_rows(means, kind):
     assert_rare(broken)
 
 
-def test_one_seed_does_not_set_aside_the_same_rows_in_every_sample():
-    rng = np.random.default_rng(0)
-    with mock.patch.object(walk, "make_plan", wraps=walk.make_plan) as planner:
-        for _ in range(100):
-            ef.control_risk(range(80), rng.random(80) < 0.2, max_risk=0.9)
-    pilots = [call.args[-1] for call in planner.call_args_list]
-    assert np.bincount(np.concatenate(pilots)).max() < 15
-
-
 @pytest.mark.parametrize("n", [120, 200, 333])
-@pytest.mark.parametrize("seed", range(3))
-def test_each_seed_keeps_delta_exactly_on_one_level(n, seed):
+def test_delta_is_kept_exactly_on_one_level(n):
     """Here the count of losses is the whole sample, so its chances can be added up."""
     chance = 0
     for k in range(n // 10, n // 4):
         with contextlib.suppress(ef.NotCertifiable):
-            ef.control_risk(np.zeros(n), np.arange(n) < k, max_risk=0.2, delta=DELTA, seed=seed)
+            ef.control_risk(np.zeros(n), np.arange(n) < k, max_risk=0.2, delta=DELTA)
             chance += binom.pmf(k, n, 0.2)
     assert DELTA / 3 < chance + binom.cdf(n // 10 - 1, n, 0.2) <= DELTA
 

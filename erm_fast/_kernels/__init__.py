@@ -38,7 +38,7 @@ try:
     from erm_fast._kernels.search.sweep import best_cut
     from erm_fast._kernels.sorted.bins import rising_bins
     from erm_fast._kernels.sorted.merges import merge_classes, merge_curve, running_totals
-    from erm_fast._kernels.sorted.ranking import merge_ranks, running_counts, shuffle_ties
+    from erm_fast._kernels.sorted.ranking import cuts_at
     from erm_fast._kernels.sorted.resampling import resampled_cuts
     from erm_fast._kernels.sorted.segments import pair_cuts
     from erm_fast._kernels.sorted.walks import absorbed_mass, rejected_runs
@@ -71,6 +71,7 @@ __all__ = [
     "count_between",
     "count_buckets",
     "count_mismatches",
+    "cuts_at",
     "differ_objects",
     "first_two",
     "found_rule",
@@ -81,7 +82,6 @@ __all__ = [
     "loss_of",
     "merge_classes",
     "merge_curve",
-    "merge_ranks",
     "mix_column",
     "number_values",
     "order_groups",
@@ -90,13 +90,11 @@ __all__ = [
     "rejected_runs",
     "resampled_cuts",
     "rising_bins",
-    "running_counts",
     "running_totals",
     "search_column",
     "search_columns",
     "search_groups",
     "set_leaf_rows",
-    "shuffle_ties",
     "to_keys",
     "took_portable_loop",
 ]

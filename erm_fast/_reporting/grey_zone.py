@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from erm_fast._inputs import points
+from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.labels import BOOLEANS
-from erm_fast._learners.threshold.guarantee import ControlledFit, control_threshold
+from erm_fast._learners.threshold.guarantee import ControlledFit, controlled_fit, read_options
+from erm_fast._learners.threshold.rate_cut import RateTarget, rate_cut, require_rising_sample
 from erm_fast._reporting.published import marker_name
-from erm_fast._results.certificate import NotCertifiable, confidence, sampling
+from erm_fast._results.certificate import confidence, rounded
 from erm_fast._results.record import Record, require
 from erm_fast._results.text import two_columns
 from erm_fast._utils.arguments import (
@@ -107,15 +109,18 @@ class GreyZone(Record):
         }
         if self.crossed:
             lines["Undecided"] = "none: the cuts cross, so one of them meets both targets"
+        guarantee = self.rule_in.guarantee
+        missed = rounded(_rest(self.rule_out.guarantee.target), up=True, digits=6)
         claim = (
-            f"at most {_rest(self.rule_out.guarantee.target):g} of positives are ruled out, and at "
-            f"most {self.rule_in.guarantee.target:g} of negatives are ruled in"
+            f"at most {missed} of positives are ruled out, and at most "
+            f"{rounded(guarantee.target, up=True, digits=6)} of negatives are ruled in"
+            f"{guarantee._class_note()}"
         )
         lines["Guarantee"] = f"On this sample, {claim}; nothing is promised for new data."
         if self.delta is not None:
             lines["Guarantee"] = (
                 f"With probability at least {confidence(self.delta)}, {claim}, "
-                f"{sampling(total, self.rule_in.n_dropped)}."
+                f"{guarantee._assumptions(total, 'rows')}."
             )
         return two_columns(lines)
 
@@ -137,7 +142,7 @@ def grey_zone(
     min_sensitivity: float,
     min_specificity: float,
     delta: float | None = 0.05,
-    direction: Side = ">=",
+    direction: Side | None = None,
     sample_weight: None = None,
     pos_label: Any = None,
     nan_policy: NanPolicy = "raise",
@@ -162,7 +167,8 @@ def grey_zone(
         The chance that either target is missed; each gets half. With None, the targets are met on
         the sample only.
     direction
-        ">=" if high values point to the positive class, and "<=" if low ones do.
+        ">=" if high values point to the positive class, and "<=" if low ones do. By default it is
+        ">=", and a sample that clearly points the other way is refused.
     sample_weight
         Must be None, since a guarantee counts independent rows.
     pos_label
@@ -180,7 +186,8 @@ def grey_zone(
     Raises
     ------
     NotCertifiable
-        If a class has too few rows for its target.
+        If a class has too few rows for its target. Also if no `direction` is given, and low values
+        clearly mark the positive class.
 
     Examples
     --------
@@ -190,24 +197,27 @@ def grey_zone(
     """
     delta = read_optional_delta(delta)
     recall = _read_target("min_sensitivity", min_sensitivity, delta)
-    fpr = _rest(_read_target("min_specificity", min_specificity, delta))
-    shared: dict[str, Any] = {
-        "delta": delta and delta / 2,
-        "direction": direction,
-        "sample_weight": sample_weight,
-        "pos_label": pos_label,
-        "nan_policy": nan_policy,
-        "n_threads": n_threads,
-    }
-    try:
-        rule_out = control_threshold(x, y, min_recall=recall, **shared)
-        rule_in = control_threshold(x, y, max_fpr=fpr, **shared)
-    except NotCertifiable as reason:
-        raise NotCertifiable(
-            f"The cuts are fitted with min_recall={recall!r} and with max_fpr={fpr!r}, each at "
-            f"half of delta. {reason}"
-        ) from None
-    return GreyZone(rule_out=rule_out, rule_in=rule_in, delta=delta, _name=marker_name(x))
+    specificity = _read_target("min_specificity", min_specificity, delta)
+    side, half, fpr = (
+        read_options(direction, sample_weight),
+        delta and delta / 2,
+        _rest(specificity),
+    )
+    level = "" if delta is None else f", with half of delta={delta!r},"
+    targets = (
+        RateTarget("positives", recall, half, f"min_sensitivity={recall!r}{level}"),
+        RateTarget("negatives", fpr, half, f"min_specificity={specificity!r}{level}"),
+    )
+    sample = BinarySample(x, y, None, pos_label, nan_policy, n_threads)
+    out, in_ = (rate_cut(sample, target, side) for target in targets)
+    if direction is None:
+        require_rising_sample(sample, [out, in_])
+    return GreyZone(
+        rule_out=controlled_fit(sample, out, "recall", recall, half),
+        rule_in=controlled_fit(sample, in_, "fpr", fpr, half),
+        delta=delta,
+        _name=marker_name(x),
+    )
 
 
 def _read_target(name: str, value: float, delta: float | None) -> float:

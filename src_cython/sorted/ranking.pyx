@@ -1,93 +1,75 @@
-"""The losses of a sample in the order in which a threshold accepts its rows."""
+"""Counts at given ranks of two sorted classes, without merging them."""
 
-from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint8_t, uint64_t
-
-from erm_fast._kernels.common.checks cimport require
-from erm_fast._kernels.hashing.scramble cimport scramble
+from libc.stdint cimport int64_t
 
 import numpy as np
 
-ctypedef fused row_loss_t:
-    uint8_t
-    double
+
+cdef struct sorted_keys_t:
+    const int64_t *first  # the key that ranks first
+    Py_ssize_t length  # of the class
+    Py_ssize_t step  # 1 to rank from the bottom, or -1 from the top
 
 
-def merge_ranks(
+cdef inline sorted_keys_t rank_from(const int64_t[::1] keys, bint descending) noexcept:
+    cdef sorted_keys_t ranked
+    ranked.first = NULL
+    ranked.length = keys.shape[0]
+    ranked.step = -1 if descending else 1
+    if ranked.length:
+        ranked.first = &keys[ranked.length - 1 if descending else 0]
+    return ranked
+
+
+cdef inline int64_t key_at(sorted_keys_t keys, Py_ssize_t i) noexcept nogil:
+    """From the top, the bits are flipped, so that the result rises with `i` either way."""
+    return keys.first[i * keys.step] ^ -<int64_t>(keys.step < 0)
+
+
+cdef inline Py_ssize_t end_of_ties(sorted_keys_t keys, Py_ssize_t i, int64_t key) noexcept nogil:
+    """The first position from `i` on whose key is past `key`, in O(log ties) steps."""
+    cdef Py_ssize_t stride = 1
+    while i + stride <= keys.length and key_at(keys, i + stride - 1) <= key:
+        i += stride
+        stride *= 2
+    while stride > 1:
+        stride //= 2
+        if i + stride <= keys.length and key_at(keys, i + stride - 1) <= key:
+            i += stride
+    return i
+
+
+def cuts_at(
     const int64_t[::1] negatives not None, const int64_t[::1] positives not None, bint descending,
-    uint8_t[::1] losses not None, uint8_t[::1] cuts not None,
+    const int64_t[:] ranks not None,
 ):
-    """Merge each class's sorted keys, with the negatives first among ties.
+    """For each rank, the rows and the negatives up to the end of the block of ties that holds it.
 
-    `losses` gets 1 at each negative, and `cuts[k]` gets 1 if the first k rows end a block of ties.
+    Each class's keys are sorted. `ranks` count from 1 and never fall. Each takes O(log) of its
+    distance from the one before.
     """
-    # The merge ascends, and `a` goes first among ties. To descend, it is written backwards.
-    cdef const int64_t[::1] a = positives if descending else negatives
-    cdef const int64_t[::1] b = negatives if descending else positives
-    cdef Py_ssize_t n_a = a.shape[0], n_b = b.shape[0], n = n_a + n_b, k
-    require(n > 0 and losses.shape[0] == n and cuts.shape[0] == n + 1, "the outputs do not match")
-    cdef Py_ssize_t step = -1 if descending else 1, origin = n * descending
-    cdef Py_ssize_t i = 0, j = 0, top_i = n_a - 1, top_j = n_b - 1, from_b
-    cdef uint8_t *loss_at = &losses[origin - descending]
-    cdef uint8_t *cut_at = &cuts[origin]
-    cdef int64_t left, right, low = 0, high = 0
+    cdef sorted_keys_t a = rank_from(negatives, descending), b = rank_from(positives, descending)
+    row_array = np.empty(ranks.shape[0], np.int64)
+    negative_array = np.empty(ranks.shape[0], np.int64)
+    cdef int64_t[::1] rows = row_array, negative_rows = negative_array
+    cdef Py_ssize_t i = 0, j = 0, k, rank, low, high, middle
+    cdef int64_t key
     with nogil:
-        # Each step waits for the one before it, so two merges run at once, from the two ends.
-        # They overlap by a row or two, which gives the cut where they meet.
-        for k in range(n // 2 + 1):
-            left = a[i] if i < n_a else INT64_MAX
-            right = b[j] if j < n_b else INT64_MAX
-            from_b = (right < left) | (i == n_a)
-            loss_at[step * k], cut_at[step * k] = from_b == descending, min(left, right) != low
-            low = min(left, right)
-            i, j = i + 1 - from_b, j + from_b
-
-            left = a[top_i] if top_i >= 0 else INT64_MIN
-            right = b[top_j] if top_j >= 0 else INT64_MIN
-            from_b = (right >= left) & (top_j >= 0)
-            loss_at[step * (n - 1 - k)] = from_b == descending
-            cut_at[step * (n - k)] = max(left, right) != high
-            high = max(left, right)
-            top_i, top_j = top_i - 1 + from_b, top_j - from_b
-        cuts[0] = cuts[n] = 1
-
-
-def shuffle_ties(losses, const uint8_t[::1] cuts not None, uint64_t seed):
-    """Put each block of ties in a uniformly random order. `losses` is uint8 or float64."""
-    require(cuts.shape[0] == len(losses) + 1, "the cuts do not match")
-    if losses.dtype == np.float64:
-        shuffle_blocks[double](losses, cuts, seed)
-    else:
-        shuffle_blocks[uint8_t](losses, cuts, seed)
-
-
-cdef void shuffle_blocks(row_loss_t[::1] losses, const uint8_t[::1] cuts, uint64_t state):
-    cdef Py_ssize_t i, j, start = 0
-    cdef double uniform
-    with nogil:
-        for i in range(losses.shape[0]):
-            start = i if cuts[i] else start
-            state += 0x9E3779B97F4A7C15ULL
-            uniform = <int64_t>(scramble(state) >> 12) * (1.0 / 4503599627370496.0)
-            j = start + <Py_ssize_t>(uniform * (i + 1 - start))
-            losses[i], losses[j] = losses[j], losses[i]
-
-
-def running_counts(const uint8_t[::1] flags not None, const int64_t[::1] skipped not None):
-    """As `running_totals`, leaving out the rows at the sorted positions `skipped`."""
-    cdef Py_ssize_t n = flags.shape[0], n_skipped = skipped.shape[0], i, s, start = 0, stop
-    require(n_skipped <= n, "too many rows are skipped")
-    result = np.empty(n - n_skipped + 1, np.int64)
-    cdef int64_t[::1] totals = result
-    cdef int64_t total = 0
-    totals[0] = 0
-    with nogil:
-        for s in range(n_skipped + 1):
-            stop = skipped[s] if s < n_skipped else n
-            if not start <= stop <= n - n_skipped + s:
-                break
-            for i in range(start, stop):
-                total += flags[i]
-                totals[i + 1 - s] = total
-            start = stop + 1
-    require(start == n + 1, "the skipped positions are out of order")
-    return result
+        for k in range(ranks.shape[0]):
+            rank = min(ranks[k], a.length + b.length)
+            if rank > i + j:
+                # Bisect for how many of the first `rank` rows are negatives.
+                low, high = max(i, rank - b.length), min(a.length, rank - j)
+                while low < high:
+                    middle = (low + high) >> 1
+                    if key_at(a, middle) <= key_at(b, rank - middle - 1):
+                        low = middle + 1
+                    else:
+                        high = middle
+                i, j = low, rank - low
+                key = key_at(a, i - 1) if i else key_at(b, j - 1)
+                if j:
+                    key = max(key, key_at(b, j - 1))
+                i, j = end_of_ties(a, i, key), end_of_ties(b, j, key)
+            rows[k], negative_rows[k] = i + j, i
+    return row_array, negative_array

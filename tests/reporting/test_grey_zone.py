@@ -28,7 +28,7 @@ def test_a_target_is_read_as_it_was_written():
 
 
 def test_refusals():
-    with pytest.raises(ef.NotCertifiable, match="each at half of delta"):
+    with pytest.raises(ef.NotCertifiable, match=r"min_sensitivity=0.9, with half.* 36 positives"):
         ef.grey_zone([1, 2], [0, 1], min_sensitivity=0.9, min_specificity=0.9)
     with pytest.raises(ValueError, match="min_specificity must lie"):
         ef.grey_zone([1, 2], [0, 1], min_sensitivity=0.9, min_specificity=90)

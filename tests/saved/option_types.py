@@ -91,7 +91,7 @@ RESULTS = {
     "curve": lambda o: ef.threshold_curve(X[98:103], Y[98:103], direction=o(">=")),
     "fpr": lambda o: ef.control_threshold(X, Y, max_fpr=o(0.25), delta=o(0.125), direction=o(">=")),
     "recall": lambda o: ef.control_threshold(X, Y, min_recall=o(0.75), delta=None),
-    "precision": lambda o: ef.control_threshold(X, Y, min_precision=o(0.75), seed=o(3)),
+    "precision": lambda o: ef.control_threshold(X, Y, min_precision=o(0.75)),
     "certificate": lambda o: ef.fit_threshold(X, Y).certificate(
         o(0.125), weights_are_counts=o(False)
     ),

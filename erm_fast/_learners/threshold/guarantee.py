@@ -1,42 +1,44 @@
 """Thresholds with a guaranteed false-positive rate, recall, precision or flag rate."""
 
-from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from erm_fast import bounds
+from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.exact import native, next_value
+from erm_fast._inputs.exact import next_value, show
 from erm_fast._inputs.opening import require_in_memory
-from erm_fast._inputs.rows import SampleSize
-from erm_fast._learners.threshold.acceptance import Request, accept, read_candidates
-from erm_fast._learners.threshold.ranking import Ranking
+from erm_fast._learners.threshold.acceptance import Request, accept
+from erm_fast._learners.threshold.candidates import read_candidates
+from erm_fast._learners.threshold.ranking import RankedLosses
+from erm_fast._learners.threshold.rate_cut import (
+    ChosenCut,
+    RateTarget,
+    flag_rate_cut,
+    positive_class,
+    rate_cut,
+    require_rising_sample,
+)
 from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
-from erm_fast._learners.threshold.rule import Rule
 from erm_fast._results.certificate import NotCertifiable, confidence, sampling
 from erm_fast._results.record import Record, require
 from erm_fast._search import selectors
-from erm_fast._search.chunked import select_cut
 from erm_fast._search.first_pass import sorted_classes
-from erm_fast._search.key_ranges import CutSelector, Found, KeyRanges
 from erm_fast._utils.arguments import (
     check_choice,
-    read_integer,
     read_number,
     read_optional_delta,
     read_probability,
 )
 from erm_fast._utils.kernel_types import Confusion
-from erm_fast._utils.types import Data, NanPolicy, Side
-from erm_fast.bounds._binomial import least_integer
+from erm_fast._utils.types import Array, Data, NanPolicy, Side
 
 Metric = Literal["fpr", "recall", "precision", "flag_rate", "risk"]
 
 
 class _Target(NamedTuple):
     argument: str
-    words: str
+    title: str
     is_ceiling: bool
     counted: selectors.Counted  #: the rows that bear on it
     needs_prevalence: bool
@@ -54,7 +56,7 @@ _TARGETS: dict[Metric, _Target] = {
 class Guarantee(Record):
     """With probability at least 1 − `delta`, the rule's true `metric` meets `target`.
 
-    `str()` says it in a sentence, with what it assumes.
+    `str()` says it in a sentence, with the positive class and what it assumes.
 
     Attributes
     ----------
@@ -65,6 +67,7 @@ class Guarantee(Record):
         With None, the target is met on the sample only.
     n : int
         The rows that bear on the metric: negatives for "fpr", positives for "recall", or else all.
+        For "flag_rate", that includes the rows with no label.
 
     Examples
     --------
@@ -79,6 +82,8 @@ class Guarantee(Record):
     _n_dropped: int
     _has_candidates: bool = False
     _loss_range: tuple[float, ...] = ()
+    _positive: str = ""  #: the positive label, as it prints
+    _n_unlabelled: int = 0  #: of the n rows
 
     def __repr__(self) -> str:
         sign = "<=" if _TARGETS[self.metric].is_ceiling else ">="
@@ -86,23 +91,37 @@ class Guarantee(Record):
 
     def __str__(self) -> str:
         kind = _TARGETS[self.metric]
-        claim = f"{kind.words} is at {'most' if kind.is_ceiling else 'least'}"
+        claim = f"{kind.title} is at {'most' if kind.is_ceiling else 'least'} {self.target!r}"
+        claim += self._class_note()
         if self.delta is None:
-            return f"On this sample, the {claim} {self.target!r}; nothing is promised for new data."
-        extra = ["the scores were not fitted to them"]
-        extra += ["their classes were not rebalanced"] * kind.needs_prevalence
+            return f"On this sample, the {claim}; nothing is promised for new data."
+        extra = ["their classes were not rebalanced"] * kind.needs_prevalence
         extra += ["the candidates were chosen without them"] * self._has_candidates
         if self._loss_range:
-            extra += ["no loss can lie outside [{:g}, {:g}]".format(*self._loss_range)]
+            extra += ["no loss can lie outside [{:.15g}, {:.15g}]".format(*self._loss_range)]
         return (
-            f"With probability at least {confidence(self.delta)}, the true {claim} "
-            f"{self.target!r}, {sampling(self.n, self._n_dropped, *extra, kind=kind.counted)}."
+            f"With probability at least {confidence(self.delta)}, the true {claim}, "
+            f"{self._assumptions(self.n, kind.counted, *extra)}."
         )
+
+    def _class_note(self) -> str:
+        return f" (the positive class is {self._positive})" if self._positive else ""
+
+    def _assumptions(self, n: int, counted: str, *extra: str) -> str:
+        text = sampling(n, 0, "the scores were not fitted to them", *extra, kind=counted)
+        if self._n_dropped:
+            covered = "rows with a score" if self._n_unlabelled else "complete rows"
+            text += (
+                f"; it covers {covered} only ({self._n_dropped:,} dropped), which stand for all "
+                "rows only if values are missing completely at random"
+            )
+        return text
 
     def _check(self) -> None:
         low, high = self._loss_range or (0, 1)
         require(low <= self.target <= high and self.n > 0, "its target is out of range")
         require(self.delta is None or 0 < self.delta < 1, "its delta is out of range")
+        require(0 <= self._n_unlabelled < self.n, "its counts are wrong")
 
 
 class ControlledFit(ThresholdFit):
@@ -123,6 +142,11 @@ class ControlledFit(ThresholdFit):
     guarantee: Guarantee
 
     def _promise(self) -> str:
+        if unlabelled := self.guarantee._n_unlabelled:
+            return (
+                f"{self.guarantee} That counts {unlabelled:,} rows with no label, which the "
+                "figures below leave out."
+            )
         return str(self.guarantee)
 
     def _comparison(self) -> tuple[str, Any]:
@@ -151,8 +175,7 @@ def control_threshold(
     max_flag_rate: float | None = None,
     candidates: Data = None,
     delta: float | None = 0.05,
-    direction: Side = ">=",
-    seed: int = 0,
+    direction: Side | None = None,
     sample_weight: None = None,
     pos_label: Any = None,
     nan_policy: NanPolicy = "raise",
@@ -167,7 +190,8 @@ def control_threshold(
     x : array-like of shape (n,)
         Scores: numbers, times, or levels in a declared order. Ties are fine.
     y : array-like of shape (n,)
-        Two labels. A guaranteed flag rate uses them only for the counts that it reports.
+        Two labels. A guaranteed flag rate uses them only for the counts that it reports, so under
+        `nan_policy="omit"` a row with no label still counts towards it.
     max_fpr, min_recall, min_precision, max_flag_rate : float, optional
         Give one. The flag rate is the share of all rows that are flagged: an alert budget.
     candidates : array-like, optional
@@ -176,11 +200,9 @@ def control_threshold(
     delta : float or None, default 0.05
         The chance that the guarantee fails. None meets the target on the sample only, with no
         needless error of either kind.
-    direction : {">=", "<="}, default ">="
-        The side of the threshold that is flagged.
-    seed : int, default 0
-        For `min_precision`: orders tied rows and picks the pilot rows. Trying several voids the
-        guarantee.
+    direction : {">=", "<="}, optional
+        The side of the threshold that is flagged. By default it is ">=", and a sample that clearly
+        points the other way is refused.
     sample_weight : None
         Weights are refused, since a guarantee counts independent rows.
     pos_label : optional
@@ -196,7 +218,8 @@ def control_threshold(
     Raises
     ------
     NotCertifiable
-        If the sample cannot support the target. The message says what it would take.
+        If the sample cannot support the target. The message says what it would take. Also if no
+        `direction` is given, and low values clearly mark the positive class.
 
     Notes
     -----
@@ -220,14 +243,51 @@ def control_threshold(
     }
     metric, target = _read_target(given, delta)
     lacks = None if metric == "precision" and delta else "min_precision and a delta"
-    seed = check_options(direction, sample_weight, seed, candidates, lacks)
+    side = read_options(direction, sample_weight, candidates, lacks)
     if metric == "precision":
         require_in_memory("min_precision", "The other targets do.", x=x, y=y)
     sample = BinarySample(x, y, None, pos_label, nan_policy, n_threads)
     if metric == "precision":
-        cut = _precise_cut(sample, Request(target, True, delta, seed), candidates, direction)
+        assumed = None if direction else ("x", positive_class(sample))
+        cut = _precise_cut(sample, Request(target, True, delta, assumed), candidates, side)
+        return controlled_fit(sample, cut, metric, target, delta, candidates is not None)
+    kind = _TARGETS[metric]
+    level = "" if delta is None else f" at {confidence(delta)} confidence"
+    rate = RateTarget(kind.counted, target, delta, f"{kind.argument}={target!r}{level}")
+    if metric == "flag_rate" and nan_policy == "omit":
+        # The rows that have been labelled are seldom a random part of those that were scored.
+        blank = points.apply(_all_negative, x, np.dtype(bool))
+        cut = flag_rate_cut(
+            sample, BinarySample(x, blank, None, None, "omit", n_threads), rate, side
+        )
     else:
-        cut = _rate_cut(sample, metric, target, delta, direction)
+        cut = rate_cut(sample, rate, side)
+    if direction is None:
+        require_rising_sample(sample, [cut])
+    return controlled_fit(sample, cut, metric, target, delta)
+
+
+def read_options(
+    direction: Side | None, sample_weight: None, candidates: Data = None, lacks: str | None = None
+) -> Side:
+    """The side to flag. `lacks` names what the fixed-sequence test needs, if it will not run."""
+    if direction is not None:
+        check_choice("direction", direction, (">=", "<="))
+    if sample_weight is not None:
+        raise ValueError("sample_weight is refused: a guarantee counts independent rows.")
+    if lacks and candidates is not None:
+        raise ValueError(f"candidates has no effect except with {lacks}.")
+    return direction or ">="
+
+
+def controlled_fit(
+    sample: BinarySample,
+    cut: ChosenCut,
+    metric: Metric,
+    target: float,
+    delta: float | None,
+    has_candidates: bool = False,
+) -> ControlledFit:
     tp, fp, fn, tn = cut.counts
     return ControlledFit(
         **cut_fields(cut.rule, cut.counts, cut.size, sample.pair),
@@ -235,81 +295,28 @@ def control_threshold(
             metric=metric,
             target=target,
             delta=delta,
-            n=int({"fpr": fp + tn, "recall": tp + fn}.get(metric, cut.size.n)),
-            _n_dropped=cut.size.n_dropped,
-            _has_candidates=candidates is not None,
+            n=int({"fpr": fp + tn, "recall": tp + fn}.get(metric, cut.size.n + cut.n_unlabelled)),
+            _n_dropped=cut.size.n_dropped - cut.n_unlabelled,
+            _has_candidates=has_candidates,
+            _positive=show(sample.pair[-1]),
+            _n_unlabelled=cut.n_unlabelled,
         ),
     )
 
 
-def check_options(
-    direction: Side, sample_weight: None, seed: int, candidates: Data, lacks: str | None
-) -> int:
-    """Returns the seed. `lacks` names what the sequential test would need, if it will not run."""
-    check_choice("direction", direction, (">=", "<="))
-    if sample_weight is not None:
-        raise ValueError("sample_weight is refused: a guarantee counts independent rows.")
-    seed = read_integer("seed", seed, least=0)
-    if lacks and (seed or candidates is not None):
-        raise ValueError(f"{'seed' if seed else 'candidates'} has no effect except with {lacks}.")
-    return seed
+def _all_negative(x: Data) -> Array:
+    return np.zeros(len(x), bool)
 
 
-class _Cut(NamedTuple):
-    rule: Rule
-    counts: Confusion
-    size: SampleSize
-
-
-def _precise_cut(sample: BinarySample, request: Request, candidates: Data, direction: Side) -> _Cut:
-    dtype, scale, flags_below = sample.dtypes[0], sample.scales[0], direction == "<="
+def _precise_cut(sample: BinarySample, request: Request, candidates: Data, side: Side) -> ChosenCut:
+    dtype, scale, flags_below = sample.dtypes[0], sample.scales[0], side == "<="
     fixed = read_candidates(candidates, "x", dtype, scale, flags_below)
     rows, size = sorted_classes(sample)
-    rule, flagged, fp = accept(Ranking.of_classes(rows, flags_below), request, fixed, dtype, scale)
+    ranked = RankedLosses.of_classes(rows, flags_below)
+    rule, flagged, fp = accept(ranked, request, fixed, dtype, scale)
     tp = flagged - fp
-    return _Cut(rule, Confusion(tp, fp, len(rows.positives) - tp, len(rows.negatives) - fp), size)
-
-
-def _rate_cut(
-    sample: BinarySample, metric: Metric, target: float, delta: float | None, direction: Side
-) -> _Cut:
-    flags_below, is_ceiling = direction == "<=", _TARGETS[metric].is_ceiling
-    found = select_cut(sample, partial(_selector, metric, target, delta, flags_below))
-    found = _without_waste(sample, found, metric) if delta is None else found
-    cut, counts = found.best_cut.cut, found.best_cut.confusion
-    dtype, scale = native(sample.dtypes[0]), sample.scales[0]
-    rule = Rule.at_cut(found.ranges.low, cut, flags_below, dtype, scale)
-    return _Cut(rule.up_to_neighbor() if is_ceiling else rule, counts, found.size)
-
-
-def _without_waste(sample: BinarySample, found: Found, metric: Metric) -> Found:
-    """Move a cut that meets its target on the sample past the rows that gain it nothing.
-
-    A guarantee keeps its cut, since on new rows that stretch holds both classes.
-    """
-    best = found.best_cut
-    tp, fp, fn, tn = best.confusion
-    # Without the other class, the sample cannot say that one rule is better.
-    if not (tp + fn and fp + tn):
-        return found
-    kept: selectors.Counted = "positives" if _TARGETS[metric].is_ceiling else "negatives"
-    allowed = int(fn if kept == "positives" else fp)
-    tightest = partial(selectors.order_statistic, kept, allowed, best.flags_below)
-    return select_cut(sample, lambda *_: tightest)
-
-
-def _selector(
-    metric: Metric,
-    target: float,
-    delta: float | None,
-    flags_below: bool,
-    ranges: KeyRanges,
-    _: SampleSize,
-) -> CutSelector:
-    kind = _TARGETS[metric]
-    n = int(selectors.mass_of(kind.counted, ranges).sum())
-    allowed = _allowed_errors(kind, n, target, delta)
-    return partial(selectors.order_statistic, kind.counted, allowed, flags_below)
+    counts = Confusion(tp, fp, len(rows.positives) - tp, len(rows.negatives) - fp)
+    return ChosenCut(rule, counts, size)
 
 
 def _read_target(targets: dict[Metric, float | None], delta: float | None) -> tuple[Metric, float]:
@@ -327,22 +334,3 @@ def _read_target(targets: dict[Metric, float | None], delta: float | None) -> tu
             f"No sample can guarantee {name}={target:g}. Allow some errors, or pass delta=None."
         )
     return metric, target
-
-
-def _allowed_errors(kind: _Target, n: int, target: float, delta: float | None) -> int:
-    rate = target if kind.is_ceiling else min(1 - target, 1 - 2**-53)
-    if delta is None:
-        if not n:
-            raise NotCertifiable(f"{kind.argument} needs {kind.counted}, but y holds none.")
-        # Rates are compared as a reader would compute them, so 15 of 100 meets 0.15.
-        if kind.is_ceiling:
-            return least_integer(lambda errors: errors / n > target, 0, n) - 1
-        return least_integer(lambda errors: (n - errors) / n < target, 0, n) - 1
-    allowed: int = bounds.allowed_errors(n, rate, delta) if n else -1
-    if allowed < 0:
-        raise NotCertifiable(
-            f"{kind.argument}={target!r} at {confidence(delta)} confidence needs at least "
-            f"{bounds.pac_sample_size(rate, delta)} {kind.counted}, and the sample has {n}. "
-            "Add rows, or relax the target or delta."
-        )
-    return allowed

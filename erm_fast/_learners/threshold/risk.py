@@ -21,9 +21,10 @@ from erm_fast._inputs.scales import (
     show_on,
     to_rank,
 )
-from erm_fast._learners.threshold.acceptance import Request, accept, read_candidates
-from erm_fast._learners.threshold.guarantee import Guarantee, check_options
-from erm_fast._learners.threshold.ranking import Ranking
+from erm_fast._learners.threshold.acceptance import Request, accept
+from erm_fast._learners.threshold.candidates import read_candidates
+from erm_fast._learners.threshold.guarantee import Guarantee, read_options
+from erm_fast._learners.threshold.ranking import RankedLosses
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.record import Record, require
 from erm_fast._search.first_pass import sorted_classes
@@ -46,7 +47,7 @@ class ControlledRisk(Record):
         A score from the sample or one of the candidates, in the scores' own dtype or levels.
     direction : {">=", "<="}
     guarantee : Guarantee
-        The limit on the true mean loss among accepted rows. `str()` says it in a sentence.
+        The bound on the true mean loss among accepted rows. `str()` says it in a sentence.
     n, n_dropped, n_accepted : int
         The rows used, those left out by `nan_policy="omit"`, and those used that the rule accepts.
     empirical_risk : float
@@ -131,8 +132,7 @@ def control_risk(
     loss_range: tuple[float, float] | None = None,
     candidates: Data = None,
     delta: float | None = 0.05,
-    direction: Side = ">=",
-    seed: int = 0,
+    direction: Side | None = None,
     sample_weight: None = None,
     nan_policy: NanPolicy = "raise",
     n_threads: int | None = None,
@@ -146,18 +146,17 @@ def control_risk(
     losses : array-like of shape (n,)
         The loss of each answer: 1 if wrong and 0 if right, unless `loss_range` is given.
     max_risk : float
-        The limit on the mean loss among accepted rows, in the units of `losses`.
+        The bound on the mean loss among accepted rows, in the units of `losses`.
     loss_range : (float, float), optional
         The least and greatest loss that any row could have, known without the sample.
     candidates : array-like, optional
         Thresholds at which the test may start, with equal shares of `delta`. They must not come
         from these rows. The result may be looser than any of them.
     delta : float or None, default 0.05
-        The chance that the guarantee fails. None meets the limit on the sample only.
-    direction : {">=", "<="}, default ">="
-        Use "<=" for a score of doubt, such as an entropy.
-    seed : int, default 0
-        Orders tied rows and picks the pilot rows. Trying several voids the guarantee.
+        The chance that the guarantee fails. None meets `max_risk` on the sample only.
+    direction : {">=", "<="}, optional
+        Use "<=" for a score of doubt, such as an entropy. By default it is ">=", and a sample that
+        clearly points the other way is refused.
     sample_weight : None
         Weights are refused, since the guarantee counts independent rows.
     nan_policy : {"raise", "omit"}, default "raise"
@@ -171,7 +170,8 @@ def control_risk(
     Raises
     ------
     NotCertifiable
-        If no threshold can be shown to meet the limit. The message says what it would take.
+        If no threshold can be shown to meet `max_risk`. The message says what it would take. Also
+        if no `direction` is given, and the loss clearly rises with the score.
 
     Notes
     -----
@@ -186,23 +186,24 @@ def control_risk(
     """
     delta = read_optional_delta(delta)
     loss_range = None if loss_range is None else read_loss_range(loss_range)
-    target = _read_limit(max_risk, loss_range, delta)
-    seed = check_options(direction, sample_weight, seed, candidates, None if delta else "a delta")
+    target = _read_max_risk(max_risk, loss_range, delta)
+    side = read_options(direction, sample_weight, candidates, None if delta else "a delta")
     check_shared(nan_policy, n_threads)
     sample = _read_sample(scores, losses, nan_policy)
     _check_losses(sample.losses, loss_range)
-    values, scale, flags_below = sample.scores.values, sample.scores.scale, direction == "<="
+    values, scale, flags_below = sample.scores.values, sample.scores.scale, side == "<="
     fixed = read_candidates(candidates, "scores", values.dtype, scale, flags_below)
     if loss_range is None:
         classes = BinarySample(values, sample.losses == 0, None, None, "raise", n_threads)
-        ranking = Ranking.of_classes(sorted_classes(classes).rows, flags_below)
+        ranked = RankedLosses.of_classes(sorted_classes(classes).rows, flags_below)
     else:
-        ranking = Ranking.of_rows(values, sample.losses, flags_below)
-    request = Request(target, False, delta, seed, loss_range)
-    rule, accepted, total = accept(ranking, request, fixed, values.dtype, scale)
+        ranked = RankedLosses.of_rows(values, sample.losses, flags_below)
+    assumed = None if direction else ("scores", "the rows of low loss")
+    request = Request(target, False, delta, assumed, loss_range)
+    rule, accepted, total = accept(ranked, request, fixed, values.dtype, scale)
     return ControlledRisk(
         threshold=from_ranks(rule.threshold, scale),
-        direction=direction,
+        direction=side,
         guarantee=Guarantee(
             metric="risk",
             target=target,
@@ -220,20 +221,20 @@ def control_risk(
     )
 
 
-def _read_limit(
+def _read_max_risk(
     max_risk: float, loss_range: tuple[float, float] | None, delta: float | None
 ) -> float:
-    limit, (low, high) = read_number("max_risk", max_risk), loss_range or (0, 1)
-    if not low <= limit < high:
+    bound, (low, high) = read_number("max_risk", max_risk), loss_range or (0, 1)
+    if not low <= bound < high:
         raise ValueError(
             f"max_risk must lie between the least and greatest loss, {low:g} and {high:g}; "
             f"got {max_risk!r}.{' For other losses, pass loss_range.' * (loss_range is None)}"
         )
-    if limit == low and delta is not None:
+    if bound == low and delta is not None:
         raise NotCertifiable(
-            f"No sample can guarantee max_risk={limit:g}. Allow some loss, or pass delta=None."
+            f"No sample can guarantee max_risk={bound:g}. Allow some loss, or pass delta=None."
         )
-    return limit
+    return bound
 
 
 class _Sample(NamedTuple):
@@ -256,14 +257,16 @@ def _read_sample(scores: Data, losses: Data, nan_policy: NanPolicy) -> _Sample:
     if not n:
         raise ValueError("scores and losses are empty. At least one row is needed.")
     masks = {"scores": ranked.missing(), "losses": lost.missing()}
-    if not (gaps := {name: mask for name, mask in masks.items() if mask is not None}):
+    if not (missing := {name: mask for name, mask in masks.items() if mask is not None}):
         return _Sample(ranked, lost.values, 0)
     if nan_policy != "omit":
-        found = (f"{name} has {describe_missing(int(mask.sum()))}" for name, mask in gaps.items())
+        found = (
+            f"{name} has {describe_missing(int(mask.sum()))}" for name, mask in missing.items()
+        )
         raise ValueError(
             f'{"; ".join(found)}. Fill them in, or pass nan_policy="omit" to drop those rows.'
         )
-    used = ~np.logical_or.reduce(list(gaps.values()))
+    used = ~np.logical_or.reduce(list(missing.values()))
     if not used.any():
         raise ValueError(f"All {n} rows have a missing value, so the sample is empty.")
     return _Sample(ranked.part(used), lost.values[used], n - int(used.sum()))
@@ -274,7 +277,7 @@ def _check_losses(losses: Array, loss_range: tuple[float, float] | None) -> None
         if losses.dtype != bool and (others := (losses != 0) & (losses != 1)).any():
             raise ValueError(
                 f"losses holds {show(losses[others.argmax()])}, but must be 0 or 1. For other "
-                "losses, pass loss_range=(low, high) with limits that always hold."
+                "losses, pass loss_range=(low, high) with bounds that always hold."
             )
         return
     least, most = float(losses.min()), float(losses.max())

@@ -84,31 +84,25 @@ def test_precision_with_candidates():
         ef.control_threshold(-ranks, y, min_precision=0.9, candidates=[-3, -900])
 
 
-def test_two_levels_are_certified_for_every_seed():
+def test_the_better_of_two_levels_is_certified():
     x, y = np.repeat([1.0, 0.5], 500), np.r_[np.arange(500) >= 12, np.arange(500) >= 250]
-    for seed in range(100):
-        fit = ef.control_threshold(x, y, min_precision=0.95, seed=seed)
-        assert (fit.threshold, fit.neighbor, fit.tp, fit.fp) == (1.0, 0.5, 488, 12)
+    fit = ef.control_threshold(x, y, min_precision=0.95)
+    assert (fit.threshold, fit.neighbor, fit.tp, fit.fp) == (1.0, 0.5, 488, 12)
 
 
 @pytest.mark.parametrize("width", [1, 3, 40])
 def test_precision_depends_only_on_the_ranks(width):
     rng, ranks = np.random.default_rng(0), np.arange(2000)
     x, y, order = -(ranks // width), rng.random(2000) > ranks / 6000, rng.permutation(2000)
-    flagged = set()
-    for seed in range(8):
-        options = {"min_precision": 0.85, "seed": seed}
-        fit = ef.control_threshold(x, y, **options)
-        assert ef.control_threshold(x[order], y[order], **options) == fit
-        mirror = ef.control_threshold(np.sqrt(-x), y, direction="<=", **options)
-        assert (mirror.predict(np.sqrt(-x)) == fit.predict(x)).all()
-        assert (fit.predict(x).sum(), (fit.predict(x) & y).sum()) == (fit.tp + fit.fp, fit.tp)
-        flagged.add(fit.tp)
-    assert len(flagged) > 1 or width == 40
+    fit = ef.control_threshold(x, y, min_precision=0.85)
+    assert ef.control_threshold(x[order], y[order], min_precision=0.85) == fit
+    mirror = ef.control_threshold(np.sqrt(-x), y, min_precision=0.85, direction="<=")
+    assert (mirror.predict(np.sqrt(-x)) == fit.predict(x)).all()
+    assert (fit.predict(x).sum(), (fit.predict(x) & y).sum()) == (fit.tp + fit.fp, fit.tp)
 
 
 @pytest.mark.parametrize("target", [0.9, 0.99999])
-def test_precision_takes_under_30_bytes_a_row(target):
+def test_precision_takes_under_12_bytes_a_row(target):
     rng = np.random.default_rng(0)
     y = rng.random(10**6) < 0.5
     x = rng.normal(size=10**6) + y
@@ -118,7 +112,7 @@ def test_precision_takes_under_30_bytes_a_row(target):
             ef.control_threshold(x, y, min_precision=target)
 
     work()  # SciPy is loaded on first use
-    assert peak_bytes(work) < 30 * 10**6
+    assert peak_bytes(work) < 12 * 10**6
 
 
 def test_guarantee_in_words():
@@ -135,14 +129,13 @@ def test_guarantee_in_words():
     [
         ({"max_fpr": 0.01}, ef.NotCertifiable, "299 negatives, and the sample has 298"),
         ({"min_recall": 0.95}, ef.NotCertifiable, "59 positives, and the sample has 0"),
-        ({"min_precision": 0.9}, ef.NotCertifiable, "37 top-scoring rows"),
+        ({"min_precision": 0.9}, ef.NotCertifiable, "36 top-scoring rows"),
         ({"max_fpr": 0}, ef.NotCertifiable, "No sample"),
         ({}, ValueError, "exactly one"),
         ({"max_fpr": 0.1, "min_recall": 0.5}, ValueError, "exactly one"),
         ({"max_fpr": 1.5}, ValueError, "between 0 and 1"),
         ({"max_fpr": 0.1, "direction": "auto"}, ValueError, "direction"),
         ({"max_fpr": 0.1, "sample_weight": [1] * 298}, ValueError, "sample_weight"),
-        ({"max_fpr": 0.1, "seed": 1}, ValueError, "no effect"),
         ({"max_flag_rate": 0}, ef.NotCertifiable, "No sample"),
         ({"max_flag_rate": 1}, ValueError, "between 0 and 1"),
         ({"max_fpr": 0.1, "candidates": [1]}, ValueError, "candidates has no effect"),

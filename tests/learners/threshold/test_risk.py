@@ -39,8 +39,8 @@ def test_the_units_of_the_loss_do_not_matter():
 @pytest.mark.parametrize("width", [1, 7])
 def test_it_is_precision_by_another_name(width):
     scores = -(RANKS // width)
-    rule = ef.control_risk(scores, WRONG.astype(float), max_risk=0.125, seed=5)
-    fit = ef.control_threshold(scores, ~WRONG, min_precision=0.875, seed=5)
+    rule = ef.control_risk(scores, WRONG.astype(float), max_risk=0.125)
+    fit = ef.control_threshold(scores, ~WRONG, min_precision=0.875)
     assert (rule.threshold, rule.n_accepted) == (fit.threshold, fit.tp + fit.fp)
 
 
@@ -89,7 +89,7 @@ def test_a_limit_on_the_sample_matches_brute_force(sample, data, direction, top)
     assert rule.empirical_risk == np.mean(np.array(losses)[rule.accepts(x)])
 
 
-def test_levels_gaps_and_saving():
+def test_levels_missing_values_and_saving():
     pd = pytest.importorskip("pandas")
     levels = ["unsure", "likely", "certain"]
     said = pd.Series(pd.Categorical(np.repeat(levels, 200), levels, ordered=True))
@@ -131,9 +131,9 @@ def test_accepts_checks_its_input_and_is_lazy_on_dask():
         ([0, 0], {"max_risk": 0}, ef.NotCertifiable, "No sample"),
         ([0, 0], {"max_risk": 1e-320}, ef.NotCertifiable, "No threshold"),
         ([0, 0], {"sample_weight": [1, 1]}, ValueError, "sample_weight is refused"),
-        ([0, 0], {"seed": 1, "delta": None}, ValueError, "seed has no effect"),
+        ([0, 0], {"candidates": [1], "delta": None}, ValueError, "candidates has no effect"),
         ([0, 0], {"direction": "auto"}, ValueError, "direction"),
-        ([0, 0], {}, ef.NotCertifiable, r"roughly 37 top-scoring rows.* is 0 \(on 2 accepted\)"),
+        ([0, 0], {}, ef.NotCertifiable, r"at least 36 top-scoring rows.* is 0 \(on 2 accepted\)"),
         ([1, 1], {}, ef.NotCertifiable, "out of reach.*raise it above that mean loss"),
     ],
 )

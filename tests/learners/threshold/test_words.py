@@ -87,7 +87,7 @@ def test_a_precision_out_of_reach():
 
 def test_a_lucky_top_row_does_not_put_the_target_in_reach():
     text = refusal(np.tile([1, 0], 500))
-    assert "is 1 (1 of 1 flagged), and 0.5135 (19 of 37 flagged) where at least 37" in text
+    assert "is 1 (1 of 1 flagged), and 0.5135 (19 of 37 flagged) where at least 36" in text
     assert "Add rows" not in text
 
 
@@ -110,4 +110,4 @@ def test_the_smallest_delta():
         assert "1 - 5e-324" in ef.control_threshold(x, y, delta=delta, **target).summary(delta)
         with pytest.raises(ef.NotCertifiable, match="needs at least"):
             ef.control_threshold(X, Y, delta=delta, **target)
-    assert "7074 top-scoring rows" in refusal(Y, delta=delta)
+    assert "7,073 top-scoring rows" in refusal(~Y, delta=delta)
