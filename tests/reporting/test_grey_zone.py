@@ -27,6 +27,15 @@ def test_a_target_is_read_as_it_was_written():
     assert ef.grey_zone(x, y, min_sensitivity=1, min_specificity=0.9, delta=None).rule_in.fp == 1
 
 
+def test_the_sentence_names_its_class_and_assumptions_and_rounds_up():
+    x, y = range(200), np.repeat(["well", "ill"], 100)
+    zones = ef.grey_zone(x, y, min_sensitivity=2 / 3, min_specificity=0.9, pos_label="ill")
+    text = " ".join(str(zones).split())
+    assert "at most 0.333334 of positives are ruled out, and at most 0.1 of negatives" in text
+    assert "(the positive class is 'ill'), if the 200 rows" in text
+    assert text.endswith("the scores were not fitted to them.")
+
+
 def test_refusals():
     with pytest.raises(ef.NotCertifiable, match=r"min_sensitivity=0.9, with half.* 36 positives"):
         ef.grey_zone([1, 2], [0, 1], min_sensitivity=0.9, min_specificity=0.9)

@@ -124,6 +124,17 @@ def test_guarantee_in_words():
     assert "not rebalanced" in str(fit.guarantee)
 
 
+@pytest.mark.parametrize("delta", [0.05, None])
+@pytest.mark.parametrize("target", ["max_fpr", "min_recall", "min_precision", "max_flag_rate"])
+@pytest.mark.parametrize("labels", [("ok", "fraud"), ("fraud", "ok"), (2, 1)])
+def test_every_sentence_names_the_positive_class(labels, target, delta):
+    x, y = np.arange(200), np.repeat(labels, 100)
+    fit = ef.control_threshold(x, y, pos_label=labels[1], delta=delta, **{target: 0.5})
+    sentence = str(ef.from_dict(fit.guarantee.to_dict()))
+    assert f"0.5 (the positive class is {labels[1]!r})" in sentence
+    assert ("the scores were not fitted to them" in sentence) == (delta is not None)
+
+
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
