@@ -42,7 +42,9 @@ class Claim(NamedTuple):
     def binomial_tail(self, cuts: Cuts) -> Array:
         return np.asarray(log_cdf(np.ceil(cuts.totals), cuts.rows, self.rate))
 
-    def bentkus_tail(self, cuts: Cuts) -> Array:
+    def candidate_tail(self, cuts: Cuts) -> Array:
+        if self.is_binary:
+            return self.binomial_tail(cuts)
         return np.asarray(log_bentkus_tail(cuts.totals, cuts.rows, self.rate))
 
 
@@ -127,8 +129,7 @@ def _runs_from_candidates(
         last = np.maximum(counts_from.searchsorted(cuts.rows, "right"), first + 1)
         return claim.log_level(reached[last] - reached[first], candidates.given)
 
-    tail = claim.binomial_tail if claim.is_binary else claim.bentkus_tail
-    used = np.flatnonzero(at.rows)
+    tail, used = claim.candidate_tail, np.flatnonzero(at.rows)
     passes = tail(at.part(used)) <= claim.log_level(candidates.repeats[used], candidates.given)
     for k in used[passes].tolist():
         yield Run(int(at.rows[k]), int(counts_from[k]), tail, partial(log_level, k))

@@ -142,7 +142,11 @@ class Shortfall(NamedTuple):
 def _least_rows(claim: Claim, n: int, candidates: Candidates | None) -> int:
     """The fewest that a passing cut accepts, in a sample of n rows or of as many as it needs."""
     if candidates is not None:
-        return claim.rows_without_loss(int(candidates.repeats.max(initial=1)), candidates.given)
+        share = int(candidates.repeats.max(initial=1)), candidates.given
+        # Where a tail equals its level, the formula and the test can round differently.
+        near = np.maximum(claim.rows_without_loss(*share) + np.arange(-1, 1), 1)
+        fails = claim.candidate_tail(Cuts(near, 0 * near)) > claim.log_level(*share)
+        return int(near[fails].max(initial=near[0] - 1)) + 1
     rows = claim.rows_without_loss(1, 2)
     while rows < MAX_ROWS:
         starts = starts_for(claim, max(n, rows))

@@ -71,7 +71,7 @@ def test_a_falling_score_is_refused_with_its_statistic(call, n):
     statistic = pearsonr(rankdata(x), y).statistic * (n - 1) ** 0.5
     with pytest.raises(ef.NotCertifiable, match=f"by {statistic:.1f} standard errors"):
         call(-x, y)
-    assert call(-x, y, direction=">=") != call(-x, y, direction="<=")
+    assert call(-x, y, direction=">=", delta=None) != call(-x, y, direction="<=", delta=None)
 
 
 @every_call
