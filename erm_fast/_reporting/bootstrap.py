@@ -46,6 +46,7 @@ class Bootstrap(Record):
     _beyond: Array
     _out_of_bag: tuple[int, ...]  #: tp, fp, fn and tn, over all resamples
     _scale: SavedScale = None
+    _turned: Array | None = None  #: `turned`, unless it is all False
 
     @property
     def repeats(self) -> int:
@@ -57,6 +58,14 @@ class Bootstrap(Record):
         """Each resample's threshold, masked where its best rule is constant."""
         values = from_ranks(self._values[1:], load_scale(self._scale))
         return np.ma.array(values, mask=self._beyond[1:] != 0)
+
+    @property
+    def turned(self) -> Array:
+        """The mask of the resamples whose rule has the other direction than the curve's.
+
+        There are none unless that direction was chosen from the rows, as a report's is by default.
+        """
+        return np.zeros(self.repeats, bool) if self._turned is None else self._turned
 
     @property
     def out_of_bag_risk(self) -> float:
@@ -110,6 +119,8 @@ class Bootstrap(Record):
         require(self._beyond.dtype.kind == "i" and values.dtype.kind in ORDERED, "a cut is wrong")
         require(lies_on(from_ranks(values, scale), scale), "its levels or its zone are wrong")
         require(len(self._out_of_bag) == 4 and min(self._out_of_bag) >= 0, "its counts are wrong")
+        turned = self.turned
+        require(turned.dtype == bool and turned.shape == (self.repeats,), "a direction is wrong")
         require(self.objective != "custom", "its objective is unknown")
 
 
@@ -121,6 +132,7 @@ def resample(
     tp: Array,
     fp: Array,
     goal: Goal,
+    flags_below: bool,
     repeats: int,
     seed: int,
     n_threads: int | None,
@@ -129,26 +141,26 @@ def resample(
     """`tp` and `fp` are of every rule, from the one that flags no row to the one that flags all."""
     n = int(tp[-1] + fp[-1])
     each = max(_JOB_ROWS // n, 1)
+    search = partial(resampled_cuts, tp, fp, goal=goal, flags_below=flags_below)
     jobs = [
-        partial(_resample_part, tp, fp, goal, min(each, repeats - done), (seed, done), advance)
+        partial(_resample_part, search, n, min(each, repeats - done), (seed, done), advance)
         for done in range(0, repeats, each)
     ]
     return _joined(threads.run(jobs, threads.thread_count(n_threads, 4 * n * repeats)))
 
 
 def _resample_part(
-    tp: Array,
-    fp: Array,
-    goal: Goal,
+    search: Callable[[Array], ResampledCuts],
+    n: int,
     repeats: int,
     seed: tuple[int, int],
     advance: Callable[[int], object],
 ) -> ResampledCuts:
-    n, generator = int(tp[-1] + fp[-1]), np.random.SFC64(seed)
+    generator = np.random.SFC64(seed)
     parts, wanted = [], repeats
     while wanted:  # a resample that lacks a class which the objective needs is drawn again
         bits = generator.random_raw((wanted * n + 1) // 2).view(np.uint32)[: wanted * n]
-        parts.append(resampled_cuts(tp, fp, bits.reshape(wanted, n), goal))
+        parts.append(search(bits.reshape(wanted, n)))
         wanted -= len(parts[-1].cuts)
     advance(repeats)
     return _joined(parts)

@@ -292,17 +292,19 @@ class ThresholdCurve(Sampled):
         bootstrap.check_rows(self._observations(weights_are_counts))
         self._require_direction()
         tp, fp = self._flagged(weights_are_counts)
-        own, goal = self._best_rules(chosen)[0], goal_of(chosen, ">=", False)
+        own, flags_below = self._best_rules(chosen)[0], self.direction == "<="
+        goal = goal_of(chosen, "auto" if self._origin == "chosen" else self.direction, False)
         with progress_line(progress, "Resamples", repeats) as advance:
-            found = bootstrap.resample(tp, fp, goal, repeats, seed, n_threads, advance)
-        cuts = np.append(own, found.cuts)
+            found = bootstrap.resample(tp, fp, goal, flags_below, repeats, seed, n_threads, advance)
+        cuts, turned = np.append(own, found.cuts), found.cuts < 0
         beyond = (cuts == 0).astype(np.int8) - (cuts == len(self.tp))
         return Bootstrap(
             objective=chosen._label(),
-            _values=self._ranks().take(cuts - 1, mode="clip"),
-            _beyond=beyond if self.direction == ">=" else -beyond,
+            _values=self._ranks().take(np.where(cuts < 0, -cuts, cuts - 1), mode="clip"),
+            _beyond=-beyond if flags_below else beyond,
             _out_of_bag=tuple(found.out_of_bag),
             _scale=self._scale,
+            _turned=turned if turned.any() else None,
         )
 
     def band(self, delta: float = 0.05, *, weights_are_counts: bool = False) -> tuple[float, float]:

@@ -137,7 +137,9 @@ class Boundary(NamedTuple):
 
 
 class ResampledCuts(NamedTuple):
-    cuts: Array  #: for each resample, how many of the sample's values its best rule flags
+    #: For each resample, how many of the sample's values its best rule flags. -k stands for the
+    #: rule of the other direction that flags all but the first k.
+    cuts: Array
     out_of_bag: Confusion  #: of those rules on the rows that each left out, added up
 
 

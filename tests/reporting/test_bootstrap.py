@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import erm_fast as ef
@@ -33,6 +33,52 @@ def test_each_resample_gets_its_best_rule(cpu_path, seed, n, objective):
     assert found.out_of_bag == tuple(
         np.sum(left & f & c) for f in (flagged, ~flagged) for c in (y, ~y)
     )
+
+
+@settings(max_examples=150)
+@given(st.integers(0, 2**32), st.integers(1, 20), objectives, st.sampled_from([">=", "<="]))
+def test_each_resample_can_choose_its_direction(cpu_path, seed, n, objective, side):
+    rng = np.random.default_rng(seed)
+    x, y = rng.integers(0, 8, n), rng.random(n) < rng.random()
+    order = np.lexsort((-x if side == ">=" else x, ~y))
+    x, y, curve = x[order], y[order], ef.threshold_curve(x, y, direction=side)
+    bits = rng.integers(2**32, size=(1, n), dtype=np.uint32)
+    drawn = bits[0].astype(np.int64) * n >> 32
+    assume(is_defined(objective, y[drawn], None))
+    counts = np.append(0, curve.tp), np.append(0, curve.fp)
+    goal = goal_of(read_objective(objective), "auto", False)
+    (cut,), out_of_bag = _kernels.resampled_cuts(*counts, bits, goal, side == "<=")
+    _, direction, t, *_ = oracles.best_threshold(x[drawn], y[drawn], "auto", objective, None)
+    flagged = np.full(n, direction == "always")
+    if t is not None:
+        flagged = x >= t if direction == ">=" else x <= t
+    assert (cut < 0) == (t is not None and direction != side)
+    assert (np.isin(x, curve.thresholds[: abs(cut)]) ^ (cut < 0) == flagged).all()
+    left = ~np.isin(range(n), drawn)
+    assert out_of_bag == tuple(np.sum(left & f & c) for f in (flagged, ~flagged) for c in (y, ~y))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_turned_resample_has_its_own_threshold(sign):
+    x, y = sign * np.repeat([0, 1, 2], [30, 60, 31]), np.repeat([1, 0, 1], [30, 60, 31])
+    found = ef.report(x, y, repeats=200).bootstrap
+    assert 0.3 < found.turned.mean() < 0.6
+    assert (found.thresholds == np.where(found.turned, 0, 2 * sign)).all()
+    stated = ef.report(x, y, direction=">=", repeats=200).bootstrap
+    assert stated.turned.tolist() == [False] * 200
+
+
+@pytest.mark.unchecked_results
+def test_out_of_bag_youden_averages_zero_on_noise():
+    rng, chosen, kept = np.random.default_rng(0), [], []
+    for _ in range(200):
+        x, y = rng.random(200), rng.random(200) < 0.5
+        report = ef.report(x, y, repeats=50)
+        fixed = ef.threshold_curve(x, y, direction=report.curve.direction).bootstrap(repeats=50)
+        chosen.append(1 - 2 * report.bootstrap.out_of_bag_risk)
+        kept.append(1 - 2 * fixed.out_of_bag_risk)
+    assert np.mean(chosen) == pytest.approx(0, abs=0.012)
+    assert np.mean(kept) > 0.03
 
 
 @pytest.mark.parametrize("sign", [1, -1])

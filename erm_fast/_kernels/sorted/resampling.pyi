@@ -4,4 +4,6 @@ from erm_fast._utils.kernel_types import (
 )
 from erm_fast._utils.types import Array
 
-def resampled_cuts(tp: Array, fp: Array, bits: Array, goal: Goal) -> ResampledCuts: ...
+def resampled_cuts(
+    tp: Array, fp: Array, bits: Array, goal: Goal, flags_below: bool = False
+) -> ResampledCuts: ...
