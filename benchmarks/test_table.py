@@ -24,9 +24,8 @@ def test_columns(race, learner, n, d, target, order):
     table = np.asarray(table, order=order)
     by_numpy = partial(baselines.argsort_cumsum_columns, table, y, learner is ef.fit_stump)
     work = f"{learner.__name__}, {n:,} × {d:,}, {order} order"
-    race(
-        SECTION, work, partial(learner, table, y), {"argsort + cumsum": (by_numpy, target)}, errors
-    )
+    ours = partial(learner, table, y, direction="auto" if learner is ef.fit_stump else ">=")
+    race(SECTION, work, ours, {"argsort + cumsum": (by_numpy, target)}, errors)
 
 
 @pytest.mark.parametrize("library", [pd, pl], ids=["pandas", "polars"])

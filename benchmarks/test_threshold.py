@@ -22,7 +22,7 @@ def race_threshold(race, section, shape, n, dtype, targets, **options):
         READ: baselines.read_once,
     }
     rivals = {name: (partial(known[name], x, y), target) for name, target in targets.items()}
-    ours = partial(ef.fit_threshold, x, y, **options)
+    ours = partial(ef.fit_threshold, x, y, direction=">=", **options)  # as the rivals search
     race(section, f"{shape}, {dtype}", ours, rivals, errors, unchecked=[READ])
 
 
@@ -61,7 +61,8 @@ OPTIONS = {
 @pytest.mark.parametrize("n", SIZES)
 def test_objectives(race, n, option):
     x, y = samples.sample("Gaussian", n)
-    ours, curve = partial(ef.fit_threshold, x, y, **OPTIONS[option]), ef.threshold_curve(x, y)
+    plain = partial(ef.fit_threshold, x, y, direction=">=")
+    ours, curve = partial(plain, **OPTIONS[option]), ef.threshold_curve(x, y)
     tp, fp, fn = curve.tp, curve.fp, curve.fn
     risks = {
         "Youden": (curve.fpr + 1 - curve.tpr) / 2,
@@ -69,7 +70,7 @@ def test_objectives(race, n, option):
         "F1": (fp + fn) / (2 * tp + fp + fn),
     }
     assert ours().empirical_risk == pytest.approx(risks.get(option, (fp + fn) / n).min())
-    rivals = {"plain error": (partial(ef.fit_threshold, x, y), 1 / 1.5)}
+    rivals = {"plain error": (plain, 1 / 1.5)}
     race(f"Threshold, n = {SIZES[n][0]}", f"Gaussian, {option}", ours, rivals, unchecked=rivals)
 
 
@@ -100,7 +101,7 @@ def test_weighted(race, dtype):
     x, y = samples.sample("Gaussian", 10**6)
     y, weights = y.astype(dtype), np.random.default_rng(1).random(len(x))
     rivals = {f"weighted {USUAL}": (partial(baselines.argsort_cumsum, x, y, weights), 8)}
-    ours = partial(ef.fit_threshold, x, y, sample_weight=weights)
+    ours = partial(ef.fit_threshold, x, y, direction=">=", sample_weight=weights)
     race(SECTION, f"weighted threshold, {dtype}", ours, rivals, errors)
 
 

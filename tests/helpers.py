@@ -2,6 +2,7 @@
 
 import json
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -118,10 +119,12 @@ def assert_entries(table, samples, **options):
         if not table.defined[i]:
             with pytest.raises(ValueError, match=r"needs|zero on every row|is empty"):
                 ef.fit_threshold(x, y, sample_weight=weights, **options)
-            assert (table.directions[i], np.isnan(table.empirical_risk[i])) == ("never", True)
+            used = np.asarray(y if weights is None else y[weights > 0])
+            assert table.directions[i] == ("always" if len(used) and used.all() else "never")
+            assert np.isnan(table.empirical_risk[i])
             continue
         fit = ef.fit_threshold(x, y, sample_weight=weights, **options)
-        assert_same(table[i], fit)
+        assert_same(table[i], replace(fit, _share=1 / len(table)))
         for name in ("n", "n_dropped", "tp", "fp", "fn", "tn", "errors", "empirical_risk"):
             assert getattr(table, name)[i] == getattr(fit, name)
         assert table.directions[i] == fit.direction

@@ -30,14 +30,14 @@ def misses(experiment):
     return round((1 - experiment.coverage[0]) * experiment.upper.shape[1])
 
 
-threshold = partial(ef.fit_threshold, direction="auto")
+threshold = ef.fit_threshold
 LEARNERS = {
     "error": threshold,
     "midpoint": partial(threshold, midpoint=True),
     "balanced": partial(threshold, objective="balanced"),
     "cost": partial(threshold, objective=ef.Cost(fp=1, fn=4)),
     "f2": partial(threshold, objective=ef.FBeta(2)),
-    "grid from the data": lambda x, y: ef.fit_grid(x, y, x, direction="auto"),
+    "grid from the data": lambda x, y: ef.fit_grid(x, y, x),
     "segments": partial(ef.fit_segments, max_cuts=3),
     "srm": lambda x, y: ef.srm(ef.segment_path(x, y, max_cuts=3), delta=DELTA),
 }
@@ -247,3 +247,61 @@ def test_a_cut_read_off_the_sample_breaks_its_limit_often():
         ef.control_threshold(*truth.sample(300, s), max_fpr=0.1, delta=None) for s in range(200)
     )
     assert np.mean([truth.confusion(fit)[1] / 0.7 > 0.1 for fit in fits]) > DELTA
+
+
+def noise(rng, *shape):
+    """Columns, and labels that no rule predicts: its error and balanced error are a half."""
+    return rng.random(shape), rng.random(shape[0]) < 0.5
+
+
+def covers_a_half(fit):
+    certificate = fit.certificate(DELTA)
+    return certificate.lower <= 0.5 <= certificate.upper
+
+
+@pytest.mark.parametrize("objective", ["error", "youden"])
+def test_the_best_entry_of_a_table(objective):
+    rng, failures = np.random.default_rng(0), np.zeros(4, int)
+    for _ in range(60):
+        X, y = noise(rng, 100, 300)
+        table = ef.fit_thresholds(X, y, objective=objective)
+        best = table.empirical_risk.argmin()
+        alone = ef.fit_threshold(X[:, best], y, objective=objective)
+        groups = ef.fit_thresholds(
+            X.T.ravel(), np.tile(y, 300), groups=np.repeat(range(300), 100), objective=objective
+        )
+        chosen = table[best], groups[groups.empirical_risk.argmin()], alone
+        held = 0 in table[best].intervals(DELTA)["youden"], *map(covers_a_half, chosen)
+        failures += np.logical_not(held)
+    assert_rare(failures[:3].max(), 60)
+    assert failures[3] > 45
+
+
+@pytest.mark.parametrize("split_delta", [True, False])
+def test_the_winner_of_srm(split_delta):
+    rng, failures = np.random.default_rng(0), np.zeros(2, int)
+    for _ in range(60):
+        fits = [ef.select_best(losses=[wrong]) for wrong in rng.random((20, 200)) < 0.5]
+        result = ef.srm(fits, delta=DELTA, split_delta=split_delta)
+        failures += [not covers_a_half(fit) for fit in (result.fit, fits[result.index])]
+    assert_rare(failures[0], 60)
+    assert failures[1] > binom.ppf(0.999, 60, DELTA)
+
+
+def test_a_direction_chosen_from_the_data():
+    rng, failures = np.random.default_rng(0), np.zeros(5, int)
+    for _ in range(REPEATS):
+        x, y = noise(rng, 120)
+        youden = ef.fit_threshold(x, y, objective="youden")
+        grid = ef.fit_grid(x, y, [0.5]).certificate(DELTA, method="binomial")
+        # One group is nearly the whole sample, so the pooled direction is nearly its own choice.
+        table = ef.fit_thresholds(x, y, groups=np.arange(120) < 2, objective="youden")
+        held = (
+            covers_a_half(ef.fit_threshold(x, y)),
+            covers_a_half(youden),
+            0 in youden.intervals(DELTA)["youden"],
+            grid.upper >= 0.5,
+            table.pvalues(None)[0] > DELTA,
+        )
+        failures += np.logical_not(held)
+    assert_rare(failures.max())

@@ -66,6 +66,10 @@ class TableSample:
             self.explain()
         self.pair = pair
 
+    @property
+    def has_label_matrix(self) -> bool:
+        return self._y.values.ndim > 1
+
     def batches(self) -> Iterator[Batch]:
         weights, gaps, first = plain_weights(self._weights), None, 0
         if self._whole_rows and self.omit:

@@ -59,6 +59,7 @@ class BoxFit(Classifier):
     _labels: Array
     _names: tuple[Name, ...]
     _scales: tuple[SavedScale, ...] = ()
+    _inputs = "columns"
 
     def predict(self, X: Data) -> Any:
         """Give the positive label inside the box or on its edge, and the other outside.

@@ -66,6 +66,7 @@ class FiniteClassFit(Fit):
 
     log_size: float
     loss_range: tuple[float, ...]
+    _inputs = "predictions"
 
     def __repr__(self) -> str:
         return (

@@ -7,6 +7,7 @@ import numpy as np
 
 from erm_fast._inputs.columns import Name, require_complete
 from erm_fast._inputs.containers import read_column
+from erm_fast._inputs.named import in_order
 from erm_fast._inputs.predictions import Hypotheses, open_losses, open_predictions
 from erm_fast._learners.finite_class import BOUNDED_METHODS, error_variance, finite_limits
 from erm_fast._results.certificate import NotCertifiable
@@ -72,6 +73,7 @@ class SelectionFit(Fit):
     wins: Array | None = None
     losses: Array | None = None
     _log_evidence: Array | None = None
+    _inputs = "predictions"
 
     def contenders(self, delta: float = 0.05, *, weights_are_counts: bool = False) -> Array:
         """The hypotheses that the sample does not show to be worse than the truly best.
@@ -102,7 +104,7 @@ class SelectionFit(Fit):
         >>> select_best(y, models, paired=True).contenders()
         array([0])
         """
-        log_delta = math.log(read_probability("delta", delta))
+        log_delta = self._log_level(read_probability("delta", delta))
         n, (low, high) = self._observations(weights_are_counts), self._range()
         if self.wins is not None:
             return np.flatnonzero(~(self._log_pvalues() <= log_delta + self._log_rival_shares()))
@@ -293,9 +295,9 @@ def select_best(
     loss_range : (float, float), optional
         The least and greatest loss that any row could have. Certificates and contenders need it
         unless the loss is 0-1.
-    prior : array-like of shape (K,), optional
+    prior : array-like of shape (K,) or dict, optional
         Masses fixed in advance, with a sum of at most 1, which share δ out unevenly. They never
-        change the choice.
+        change the choice. A dict or a pandas series is paired with the hypotheses by name.
     paired : bool, default False
         Also compare each hypothesis with the best row by row, in a second pass. `contenders` then
         rules out more of those that err on much the same rows as the best.
@@ -336,7 +338,10 @@ def select_best(
     scorer = Scorer(loss, None if counts else bounds, name, n_threads, _worst(missing, bounds))
     scores = score_all(given, scorer, nan_policy, weighted=weighted)
     totals, size = scores.totals, scores.sample_size
-    masses = None if prior is None else _read_prior(prior, len(totals))
+    masses = None
+    if prior is not None:
+        names = given.names or tuple(range(len(totals)))
+        masses = _read_prior(in_order(prior, "prior", names, "hypotheses"), len(totals))
     index = _first_least(totals, 0 if counts and not weighted else TIE)
     risks = totals / size.mass if bounds is None else np.clip(totals / size.mass, *bounds)
     pairs: Pairing | None = None
@@ -358,7 +363,7 @@ def select_best(
         _prior=masses,
         _variance=_variance(scores, index, float(risks[index]), bounds),
         _log_evidence=None if pairs is None else pairs.log_evidence,
-    )._remember_loss(loss)
+    )._remember_loss(None if counts else loss)
 
 
 class _Opened(NamedTuple):

@@ -1,16 +1,19 @@
 """Structural risk minimisation: the class whose certificate is smallest."""
 
 import math
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Set
 from dataclasses import replace
-from types import FunctionType
 
-from erm_fast._results.certificate import Certificate, rounded
-from erm_fast._results.fit import Fit
+from erm_fast._inputs.named import in_order, names_of
+from erm_fast._learners.threshold.guarantee import ControlledFit
+from erm_fast._learners.threshold.result import ThresholdFit
+from erm_fast._results.certificate import Certificate, NotCertifiable, rounded
+from erm_fast._results.fit import Fit, share_of
 from erm_fast._results.record import Record, require
+from erm_fast._risk.objectives import Cost, FBeta
 from erm_fast._utils.arguments import check_flag, read_number, read_probability
 from erm_fast._utils.caller import warn
+from erm_fast._utils.types import Data
 
 
 class SRMResult(Record):
@@ -21,9 +24,9 @@ class SRMResult(Record):
     index
         The position of the chosen class.
     fit
-        Its fit. That fit's own `certificate()` does not allow for the choice.
+        Its fit, which carries its share of `delta`, so that its own limits allow for the choice.
     certificate
-        Limits on its true risk that do allow for the choice.
+        Limits on its true risk, which allow for the choice.
     certificates
         One for each class, at that class's share of `delta`.
 
@@ -60,7 +63,7 @@ def srm(
     fits: Iterable[Fit],
     *,
     delta: float = 0.05,
-    shares: Sequence[float] | None = None,
+    shares: Data = None,
     method: str = "auto",
     split_delta: bool = True,
     weights_are_counts: bool = False,
@@ -79,7 +82,8 @@ def srm(
         The chance that the winner's certificate may be wrong.
     shares
         Each class's positive fraction of `delta`, with a sum of at most 1. By default class i,
-        counted from 0, gets 1/((i + 1)(i + 2)).
+        counted from 0, gets 1/((i + 1)(i + 2)). A dict or a pandas series is paired by its labels:
+        with the positions of `fits`, or with their index if they are a series.
     method
         The bound for every fit, as in `Fit.certificate`.
     split_delta
@@ -97,6 +101,9 @@ def srm(
     ------
     NotCertifiable
         If a fit has no certificate.
+    ValueError
+        If the fits differ in their samples or losses. A loss that is your own function must be one
+        object throughout, or for saved fits have one name.
 
     Examples
     --------
@@ -108,79 +115,77 @@ def srm(
     classes = _comparable(fits)
     if shares is not None and not split_delta:
         raise ValueError("shares has no effect with split_delta=False. Leave one of them out.")
-    fractions = _read_shares(shares, len(classes)) if split_delta else [1.0] * len(classes)
-    levels = [_share_of(delta, fraction) for fraction in fractions]
+    count = len(classes)
+    if shares is not None:
+        shares = in_order(shares, "shares", names_of(fits) or tuple(range(count)), "fits")
+    fractions = _read_shares(shares, count) if split_delta else [1.0] * count
     certificates = tuple(
-        _certify(fit, level, method, weights_are_counts)
-        for fit, level in zip(classes, levels, strict=True)
+        fit._with_share(fraction)
+        .certificate(delta, method=method, weights_are_counts=weights_are_counts)
+        ._at(share_of(delta, fraction) or math.ulp(0))
+        for fit, fraction in zip(classes, fractions, strict=True)
     )
     if len({certificate.n for certificate in certificates}) > 1:
         raise ValueError("fits have different total weights. Fit every class on the same sample.")
-    _warn_of_unlike_losses(classes)
-    if not all(levels):
+    _require_one_loss(classes)
+    _require_one_positive_class(classes)
+    if starved := sum(not share_of(delta, fraction) for fraction in fractions):
         warn(
-            f"delta={delta!r} is too small to share: {levels.count(0)} of the classes get less "
+            f"delta={delta!r} is too small to share: {starved} of the classes get less "
             "than the least float, so their limits are the loss's whole range. Raise delta."
         )
-    index = min(range(len(classes)), key=lambda i: certificates[i].upper)
-    level = delta if split_delta else min(delta * len(classes), 1.0)
+    index = min(range(count), key=lambda i: certificates[i].upper)
+    winner = classes[index]._with_share(fractions[index] if split_delta else 1 / count)
     return SRMResult(
         index=index,
-        fit=classes[index],
-        certificate=certificates[index]._at(level),
+        fit=_with_joint_guarantee(winner, classes),
+        certificate=certificates[index]._at(delta if split_delta else min(delta * count, 1.0)),
         certificates=certificates,
     )
 
 
-def _share_of(delta: float, fraction: float) -> float:
-    level = delta * fraction
-    # A product this small has few digits, and may have been rounded far upwards.
-    return math.nextafter(level, 0) if level < sys.float_info.min and fraction < 1 else level
+def _with_joint_guarantee(winner: Fit, classes: list[Fit]) -> Fit:
+    """A guarantee has spent its δ on placing the cut, so the winner's may fail if any does."""
+    if not isinstance(winner, ControlledFit) or winner.guarantee.delta is None:
+        return winner
+    guarantees = [fit.guarantee for fit in classes if isinstance(fit, ControlledFit)]
+    if (total := math.fsum(guarantee.delta or 0 for guarantee in guarantees)) >= 1:
+        raise NotCertifiable(
+            f"The deltas of these fits' guarantees add up to {total:g}, so the winner's would "
+            "promise nothing. Give control_threshold a smaller delta for each."
+        )
+    return replace(winner, guarantee=replace(winner.guarantee, delta=total))
 
 
-def _certify(fit: Fit, level: float, method: str, weights_are_counts: bool) -> Certificate:
-    certificate = fit.certificate(
-        level or math.ulp(0), method=method, weights_are_counts=weights_are_counts
-    )
-    if level:
-        return certificate
-    loss_range = fit._measure().loss_range
-    assert loss_range is not None
-    return replace(certificate, lower=loss_range[0], upper=loss_range[1], method="vacuous")
-
-
-def _warn_of_unlike_losses(classes: list[Fit]) -> None:
+def _require_one_loss(classes: list[Fit]) -> None:
     """Their names agree by now, but a name does not identify a function."""
-    functions = [fit._remembered_loss() for fit in classes]
-    known = [function for function in functions if function is not None]
-    anonymous = [fit for fit in classes if fit._measure().objective in ("<lambda>", "custom")]
-    if len(anonymous) > 1 and any(fit._remembered_loss() is None for fit in anonymous):
-        cause = "by unnamed losses, which may differ"
-    elif anonymous and not all(_same_function(known[0], other) for other in known[1:]):
-        cause = "by different unnamed losses"
+    scored = [fit for fit in classes if fit._measure().objective is not None]
+    known = [loss for fit in scored if (loss := fit._remembered_loss()) is not None]
+    if any(loss != known[0] for loss in known):
+        cause = "by different functions"
+    elif len(known) < len(scored) > 1 and scored[0]._measure().objective in ("<lambda>", "custom"):
+        cause = "by unnamed losses, which a saved fit does not keep"
     else:
         return
-    warn(
-        f"These fits were scored {cause}, and risks under different losses cannot be compared. "
+    raise ValueError(
+        f"fits were scored {cause}, and risks under different losses cannot be compared. "
         "Define one loss with def, and score every class with it."
     )
 
 
-def _same_function(a: object, b: object) -> bool:
-    """A lambda written in a loop is a new object each time, with the same code and values."""
-    if not (isinstance(a, FunctionType) and isinstance(b, FunctionType)):
-        return a is b
-
-    def parts(f: FunctionType) -> tuple[object, ...]:
-        code, cells = f.__code__, [cell.cell_contents for cell in f.__closure__ or ()]
-        values = *cells, *(f.__defaults__ or ()), *(f.__kwdefaults__ or {}).values()
-        return code.co_code, code.co_consts, code.co_names, [id(value) for value in values]
-
-    return parts(a) == parts(b)
+def _require_one_positive_class(classes: list[Fit]) -> None:
+    """A cost or an F score is another loss once the classes change places."""
+    cuts = [fit for fit in classes if isinstance(fit, ThresholdFit)]
+    if len({fit.tp + fit.fn for fit in cuts if isinstance(fit.objective, Cost | FBeta)}) > 1:
+        raise ValueError(
+            "fits have different numbers of positives. Fit every class on one sample, with one "
+            "pos_label."
+        )
 
 
 def _comparable(fits: Iterable[Fit]) -> list[Fit]:
-    classes = list(fits) if isinstance(fits, Iterable) else None
+    # The order of a set depends on the sample, through the fits' hashes.
+    classes = list(fits) if isinstance(fits, Iterable) and not isinstance(fits, Set) else None
     if classes is None or not all(isinstance(fit, Fit) for fit in classes):
         raise TypeError("fits must be a list of fits, one per class, such as segment_path gives.")
     if not classes:
@@ -201,7 +206,7 @@ def _comparable(fits: Iterable[Fit]) -> list[Fit]:
     return classes
 
 
-def _read_shares(shares: Sequence[float] | None, count: int) -> list[float]:
+def _read_shares(shares: Data, count: int) -> list[float]:
     if shares is None:
         return [1 / ((i + 1) * (i + 2)) for i in range(count)]
     fractions = [read_number("shares", share) for share in shares]

@@ -93,7 +93,12 @@ class Evaluation(Sampled, Rates):
             n=n,
             empirical_risk=self.empirical_risk,
             _subject="error rate",
-            _assumptions=sampling(n, self.n_dropped, "they played no part in choosing it"),
+            _assumptions=sampling(
+                n,
+                self.n_dropped,
+                "the scores were not fitted to them",
+                "those rows played no part in choosing it",
+            ),
         )
 
     def summary(self, delta: float = 0.05, *, weights_are_counts: bool = False) -> str:

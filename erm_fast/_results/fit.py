@@ -1,7 +1,9 @@
 """What every fit has: its sample's size, its risk, and a certificate on request."""
 
+import copy
 import math
-from typing import NamedTuple, Self, TypedDict
+import sys
+from typing import ClassVar, NamedTuple, Self, TypedDict
 
 import numpy as np
 
@@ -81,15 +83,20 @@ class Fit(Sampled, saved=False):
     """
 
     empirical_risk: float
+    #: The fraction of δ that it may spend: less than 1 if it is one of several to choose from.
+    _share: float = 1.0
+    #: What the rule is applied to, which its certificate assumes was not fitted to the rows.
+    _inputs: ClassVar[str | None] = "scores"
 
     def certificate(
         self, delta: float = 0.05, *, method: str = "auto", weights_are_counts: bool = False
     ) -> Certificate:
         """Give limits that hold the true risk with probability at least 1 − `delta`.
 
-        They allow for the rule having been chosen on this sample. They assume that the rows are
-        independent draws from the population that the rule will meet, and that `delta` and `method`
-        were fixed before the data were seen.
+        They allow for the rule having been chosen on this sample, and for the choice of an entry
+        from a table or of a winner by `srm`. They assume that the rows are independent draws from
+        the population that the rule will meet, that the scores were not fitted to them, and that
+        `delta` and `method` were fixed before the data were seen.
 
         Parameters
         ----------
@@ -120,7 +127,13 @@ class Fit(Sampled, saved=False):
         delta, methods = read_probability("delta", delta), self._methods()
         check_choice("method", method, ("auto", *methods))
         n = self._observations(weights_are_counts)
-        limits = self._limits(n, delta, methods[0] if method == "auto" else method)
+        level = share_of(delta, self._share)
+        limits = self._limits(n, level or math.ulp(0), methods[0] if method == "auto" else method)
+        if not level:
+            loss_range = self._measure().loss_range
+            assert loss_range is not None
+            limits = Limits(*loss_range, "vacuous")
+        unfitted = [f"the {self._inputs} were not fitted to them"] if self._inputs else []
         return Certificate(
             lower=limits.lower,
             upper=limits.upper,
@@ -129,8 +142,20 @@ class Fit(Sampled, saved=False):
             n=n,
             empirical_risk=self.empirical_risk,
             _subject=self._subject(),
-            _assumptions=sampling(n, self.n_dropped, *limits.assumptions),
+            _assumptions=sampling(n, self.n_dropped, *unfitted, *limits.assumptions),
         )
+
+    def _with_share(self, fraction: float) -> Self:
+        """This fit as one of several to choose from, among which it has that fraction of δ."""
+        if not (share := share_of(self._share, fraction)):
+            raise NotCertifiable("This fit's share of delta is below the least float.")
+        twin = copy.copy(self)
+        vars(twin)["_share"] = share
+        return twin
+
+    def _log_level(self, delta: float) -> float:
+        """The logarithm of its share of `delta`, which cannot underflow."""
+        return math.log(delta) + math.log(self._share)
 
     def _methods(self) -> tuple[str, ...]:
         """The methods that apply, the default first."""
@@ -166,6 +191,7 @@ class Fit(Sampled, saved=False):
     def _check(self) -> None:
         super()._check()
         require(math.isfinite(self.empirical_risk), "its risk is not finite")
+        require(0 < self._share <= 1, "its share of delta is out of range")
 
     def _check_errors(self, errors: float) -> None:
         require(0 <= errors <= self._mass() * (1 + 1e-9), "its errors are out of range")
@@ -173,6 +199,12 @@ class Fit(Sampled, saved=False):
         if self._measure().objective == "error":
             rate = errors / self._mass()
             require(math.isclose(rate, self.empirical_risk), "its errors and risk disagree")
+
+
+def share_of(delta: float, fraction: float) -> float:
+    level = delta * fraction
+    # A product this small has few digits, and may have been rounded far upwards.
+    return math.nextafter(level, 0) if level < sys.float_info.min and fraction < 1 else level
 
 
 def observations(size: SampleSize, weights_are_counts: bool) -> int:

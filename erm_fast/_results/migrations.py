@@ -42,3 +42,28 @@ def _report_did_not_pay_for_its_direction(fields: Fields) -> None:
     if fields["chose_direction"]:
         curve = fields["curve"]
         fields["curve"] = curve._as_given(vars(curve) | {"_origin": "chosen"})
+
+
+@step("SRMResult", since=2)
+def _give_the_winner_its_share(fields: Fields) -> None:
+    levels = [certificate.delta for certificate in fields["certificates"]]
+    # Under split_delta=False the levels add up to more than the result's, which stops at 1.
+    whole = max(fields["certificate"].delta, sum(levels))
+    fields["fit"] = fields["fit"]._with_share(levels[fields["index"]] / whole)
+
+
+@step("Certificate", since=2)
+def _assume_unfitted_scores(fields: Fields) -> None:
+    if fields["method"] == "vacuous":
+        return
+    start, meet, rest = fields["assumptions"].partition("the rule will meet")
+    inputs = "predictions" if "hypotheses" in rest else "scores"
+    joint = "," if rest.startswith(" and ") else " and"
+    fields["assumptions"] = f"{start}{meet}{joint} the {inputs} were not fitted to them{rest}"
+
+
+@step("ThresholdFit", since=2)
+@step("ThresholdTable", since=2)
+def _drop_hints_about_the_other_direction(fields: Fields) -> None:
+    fields.pop("better_direction", None)
+    fields.pop("other_is_better", None)

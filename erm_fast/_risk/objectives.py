@@ -328,6 +328,11 @@ class CornerDistance(Objective):
 
 CountLoss: TypeAlias = Callable[[Array, Array, Array, Array], Any]
 
+_FLOAT_COUNTS = (
+    "The counts that objective gets are arrays of floats, so that their products cannot overflow. "
+    "Where it needs integers, as to index a table, convert them with .astype(int)."
+)
+
 
 @dataclass(frozen=True)
 class Custom(Objective):
@@ -339,13 +344,15 @@ class Custom(Objective):
 
     def _risk(self, counts: Confusion) -> Any:
         assert self.function is not None
-        # Floats first, since a product of four int64 counts wraps round from 55,109 rows.
         try:
+            # A product of four int64 counts would wrap round from 55,109 rows.
             return self.function(*(cell.astype(np.float64) for cell in counts))
-        except Exception:
-            if counts.tp.dtype.kind == "f":
-                raise
-        return self.function(*(cell.copy() for cell in counts))  # it may index a table
+        except (TypeError, IndexError) as error:
+            kind = TypeError if isinstance(error, TypeError) else IndexError
+            raise kind(f"objective failed: {error}. {_FLOAT_COUNTS}") from error
+        except Exception as error:
+            error.add_note(_FLOAT_COUNTS)
+            raise
 
     def _words(self) -> str:
         return "callable objective"

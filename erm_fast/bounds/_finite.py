@@ -217,6 +217,13 @@ def occam_upper(errors: ArrayLike, n: ArrayLike, delta: ArrayLike, *, prior: Arr
     >>> round(occam_upper(10, 100, 0.05, prior=0.5), 4)
     0.1762
     """
+    indexes = [getattr(given, "index", None) for given in (errors, n, prior)]
+    labelled = [index for index in indexes if hasattr(index, "equals")]
+    if not all(index.equals(labelled[0]) for index in labelled):
+        raise ValueError(
+            "errors, n and prior have different pandas indexes, so a hypothesis could get "
+            "another's mass. Align them, or pass .to_numpy() to pair them by position."
+        )
     mass = read.numbers("prior", prior, lambda p: (p > 0) & (p <= 1), "above 0 and at most 1")
     return binomial_upper(errors, n, delta, log_size=-np.log(mass))
 

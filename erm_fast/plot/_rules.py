@@ -23,7 +23,6 @@ from erm_fast._inputs.rows import complete_rows, read_rows
 from erm_fast._results.fit import Fit
 from erm_fast._results.geometry import Exceptions, Geometry
 from erm_fast._utils.arguments import check_shared
-from erm_fast._utils.caller import warn
 from erm_fast._utils.types import Array, Data, NanPolicy
 from erm_fast.plot._axis import Axis
 from erm_fast.plot._canvas import (
@@ -125,8 +124,7 @@ def _read_columns(x: Data, shape: Geometry) -> tuple[list[Column], list[str]]:
     """Every column and its title. Those that the rule reads are on its scales."""
     given, names = column_or_table(x, "x", read_query)
     width = shape.n_features
-    require_same_columns(len(given), None, "x", width, ())
-    _check_names(names or (), shape.names)
+    require_same_columns(len(given), names, "x", width, tuple(shape.names))
     if (count := len(shape.features)) > 2 - shape.is_regression and not shape.regions:
         raise ValueError(f"A fit on {count} columns cannot be drawn in a plane.")
     titles = names or shape.names or [f"x{j}" for j in range(width)]
@@ -136,15 +134,6 @@ def _read_columns(x: Data, shape: Geometry) -> tuple[list[Column], list[str]]:
     for k, j in enumerate(shape.features):
         given[j] = on_scale(given[j], shape.scale(k), given[j].title("x"))
     return given, [str(title) for title in titles]
-
-
-def _check_names(given: Sequence[Name], fitted: Sequence[Name]) -> None:
-    if not given or not fitted or given == fitted:
-        return
-    problem = f"x has the columns {list(given)}, but the fitted sample had {list(fitted)}."
-    if set(given) == set(fitted):
-        raise ValueError(f"{problem} Select them in that order.")
-    warn(f"{problem} They are paired by position. To rename an axis, use ax.set_xlabel.")
 
 
 def _check_labels(predicted: Array, shape: Geometry, pair: Array) -> None:

@@ -33,7 +33,7 @@ STAMPS = np.array(["2020-01-01", "2020-02-01T12", "2021-01-01"], "M8[h]")
     ],
 )
 def test_exact_cuts(route, x, y, weights, threshold, errors):
-    fit = ef.fit_threshold(x, y, sample_weight=weights)
+    fit = ef.fit_threshold(x, y, direction=">=", sample_weight=weights)
     assert (fit.threshold and fit.threshold.item(), fit.errors) == (threshold, errors)
     assert fit.direction == ("never" if threshold is None else ">=")
 

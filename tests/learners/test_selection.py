@@ -69,7 +69,9 @@ def test_the_textbook_procedure_reports_its_true_level():
     fits = [ef.finite_class(risk, 1000, size=4**i) for i, risk in enumerate([0.3, 0.2, 0.199])]
     result = ef.srm(fits, method="hoeffding", split_delta=False)
     assert result.certificate.upper == 0.2 + bounds.hoeffding_epsilon(1000, 0.05, size=4)
-    assert (result.fit, result.certificate.delta) == (fits[1], pytest.approx(0.15))
+    assert (result.index, result.certificate.delta) == (1, pytest.approx(0.15))
+    own = result.fit.certificate(0.15, method="hoeffding")
+    assert own.upper == pytest.approx(result.certificate.upper)
     assert ef.srm(fits, shares=[0.1, 0.1, 0.8]).certificates[2].delta == pytest.approx(0.04)
 
 
@@ -114,3 +116,37 @@ STEP = ef.fit_threshold([1, 2], [0, 1])
 def test_refusals(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+MODELS = {"m1": [0] * 95 + [1] * 5, "m2": [0] * 80 + [1] * 20, "m3": [1] * 100}
+MASSES = {"m2": 0.9, "m3": 0.099, "m1": 0.001}
+
+
+def upper_under(prior, models=MODELS):
+    return ef.select_best([0] * 100, models, prior=prior).certificate().upper
+
+
+def test_a_prior_is_paired_by_name():
+    pd = pytest.importorskip("pandas")
+    series, frame, rows = pd.Series(MASSES), pd.DataFrame(MODELS), list(MODELS.values())
+    expected = bounds.binomial_upper(5, 100, 0.05, size=1000)
+    for prior in (MASSES, series, series.to_frame(), pd.Series([0.001, 0.9, 0.099])):
+        assert upper_under(prior) == upper_under(prior, frame) == pytest.approx(expected)
+    for prior in ({1: 0.9, 2: 0.099, 0: 0.001}, pd.Series([0.9, 0.099, 0.001], [1, 2, 0])):
+        assert upper_under(prior, rows) == pytest.approx(expected)
+    numbered = dict(zip([2, 1, 0], rows, strict=True))
+    assert upper_under(pd.Series([0.9, 0.099, 0.001]), numbered) == pytest.approx(expected)
+    for prior, models in [
+        (series, rows),
+        (series.iloc[:2], MODELS),
+        (MASSES | {"m4": 0}, MODELS),
+        (series.set_axis(["m1", "m1", "m2"]), MODELS),
+        (pd.Series([0.001, 0.9, 0.099]).sort_values(), MODELS),
+        (series, frame.set_axis(["m1", "m2", "other"], axis=1)),
+    ]:
+        with pytest.raises(ValueError, match=r"prior is labelled \[.*but the hypotheses are \["):
+            upper_under(prior, models)
+    with pytest.raises(ValueError, match="different pandas indexes"):
+        bounds.occam_upper(frame.sum(), 100, 0.05, prior=series)
+    aligned = bounds.occam_upper(frame.sum(), 100, 0.05, prior=series[frame.columns])
+    assert aligned[0] == pytest.approx(expected)

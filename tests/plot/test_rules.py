@@ -165,9 +165,8 @@ def test_a_stump_is_drawn_on_its_own_column():
     assert (ax.get_xlabel(), drawn(ax, [2, 2.1]).tolist()) == ("b", [1, 0])
     with pytest.raises(ValueError, match="Select them in that order"):
         plot.fit_over_data(fit, frame[["b", "a"]], y)
-    with pytest.warns(UserWarning, match="paired by position") as caught:
-        assert plot.fit_over_data(fit, frame.rename(columns=str.upper), y).get_xlabel() == "B"
-    assert caught[0].filename == __file__
+    with pytest.raises(ValueError, match=r"columns \['A', 'B'\], but the fitted sample had"):
+        plot.fit_over_data(fit, frame.rename(columns=str.upper), y)
 
 
 @pytest.mark.parametrize("levels", [["low", "mid", "high", "top"], [4, 3, 2, 1]])

@@ -60,7 +60,7 @@ def test_a_stump_and_a_table_pay_for_their_columns():
     X, y = rng.normal(size=(80, 10)), rng.random(80) < 0.5
     stump, table = ef.fit_stump(X, y), ef.fit_thresholds(X, y, direction="auto")
     row = table.to_frame(0.05).iloc[stump.feature]
-    for name, interval in table[stump.feature].intervals(0.005).items():
+    for name, interval in table[stump.feature].intervals().items():
         assert tuple(stump.intervals()[name]) == pytest.approx(tuple(interval))
         assert row[[name, f"{name}_lower", f"{name}_upper"]].tolist() == pytest.approx(
             list(interval)

@@ -5,7 +5,7 @@ import pytest
 import erm_fast as ef
 from erm_fast._results import migrations
 from tests.helpers import reseal
-from tests.saved import SAMPLES
+from tests.saved import SAMPLES, catalogue
 
 
 def saved(name):
@@ -54,3 +54,38 @@ def test_parts_of_different_formats_are_refused():
     record["pooled"]["record"]["format"] = migrations.FORMAT + 1
     with pytest.raises(ValueError, match="differ in format"):
         ef.from_dict(reseal(record))
+
+
+@pytest.mark.parametrize("name", ["srm", "srm_of_classes", "srm_unsplit"])
+def test_an_old_winner_gets_its_share(name):
+    result = ef.from_dict(saved(name))
+    own = result.fit.certificate(result.certificate.delta)
+    assert own.upper == pytest.approx(result.certificate.upper)
+    assert str(own) == str(result.certificate)
+
+
+def test_an_old_tables_entries_pay_for_the_table():
+    table, entry = ef.from_dict(saved("auto_table")), ef.from_dict(saved("table_entry"))
+    alone = ef.fit_threshold(catalogue.X, catalogue.NOISY, objective="youden")
+    assert table[1].certificate().upper == pytest.approx(alone.certificate(0.025).upper)
+    assert entry == ef.fit_threshold(catalogue.X, catalogue.NOISY)
+
+
+def test_an_old_certificate_states_every_assumption():
+    assert str(ef.from_dict(saved("certificate"))).endswith("the scores were not fitted to them.")
+    record = ef.select_best([0, 1, None], [[0, 1, 1]], nan_policy="omit").certificate().to_dict()
+    sentence = record["assumptions"].replace(", the predictions were not fitted to them", "")
+    old = reseal(record | {"format": 1, "assumptions": sentence})
+    assert "fitted" not in sentence
+    assert ef.from_dict(old) == ef.from_dict(record)
+
+
+def test_an_old_group_with_no_rule_predicts_as_it_did():
+    old, new = ef.from_dict(saved("undefined_group")), catalogue.results()["undefined_group"]
+    assert [table.predict([25.0], [True]).item() for table in (old, new)] == [False, True]
+
+
+def test_hints_about_the_other_direction_are_dropped():
+    for name, hint in (("better_direction",) * 2, ("falling_table", "other_is_better")):
+        assert hint in saved(name)
+        assert ef.from_dict(saved(name)) == catalogue.results()[name]

@@ -74,8 +74,25 @@ def test_a_callable_gets_counts_that_cannot_overflow():
         lambda tp, fp, fn, tn: np.add(fp, fn, out=np.empty(len(fp), int)),
     ],
 )
-def test_a_callable_that_needs_integers_gets_them(objective):
-    assert ef.fit_threshold(X, Y, objective=objective).threshold == ef.fit_threshold(X, Y).threshold
+def test_a_callable_that_needs_integers_is_told_that_counts_are_floats(objective):
+    with pytest.raises((TypeError, IndexError)) as caught:
+        ef.fit_threshold(X, Y, objective=objective)
+    assert "are arrays of floats" in str(caught.value)
+    fit = ef.fit_threshold(X, Y, objective=lambda *counts: objective(*np.array(counts, int)))
+    assert fit.threshold == ef.fit_threshold(X, Y).threshold
+
+
+def test_a_callable_that_fails_is_not_tried_again():
+    calls = []
+
+    def picky(tp, fp, fn, tn):
+        calls.append(tp.dtype)
+        raise KeyError("no such cost")
+
+    with pytest.raises(KeyError, match="no such cost") as caught:
+        ef.fit_threshold([1, 2], [0, 1], objective=picky)
+    assert calls == [np.float64]
+    assert "floats" in caught.value.__notes__[0]
 
 
 def test_whole_losses_are_compared_exactly():

@@ -85,7 +85,7 @@ def results():
         "regression": ef.fit_linear(X, Y, loss="squared"),
         "srm": ef.srm(ef.segment_path(X, Y, max_cuts=3)),
         "certificate": ef.fit_threshold(X, Y).certificate(),
-        "better_direction": ef.fit_threshold(X, ~Y),
+        "better_direction": ef.fit_threshold(X, ~Y, direction=">="),
         "naive": ef.fit_threshold(STAMPS, Y),
         "interval": ef.fit_threshold(X, ~Y & Y).intervals()["ppv"],
         "evaluation": ef.evaluate(X, Y, threshold=3, direction="<"),

@@ -45,6 +45,7 @@ class MemorizerFit(Classifier):
     _index: ValueIndex | RowIndex
     _answers: Array  #: the default, then the label of each code
     _scales: tuple[SavedScale, ...] = ()
+    _inputs = None
 
     @property
     def default(self) -> Any:

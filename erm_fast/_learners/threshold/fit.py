@@ -17,7 +17,7 @@ def fit_threshold(
     x: Data,
     y: Data,
     *,
-    direction: Direction = ">=",
+    direction: Direction = "auto",
     objective: ObjectiveLike = "error",
     midpoint: bool = False,
     sample_weight: Data = None,
@@ -25,7 +25,7 @@ def fit_threshold(
     nan_policy: NanPolicy = "raise",
     n_threads: int | None = None,
 ) -> ThresholdFit:
-    """Find the rule "positive when x >= t" of least loss, over every possible t.
+    """Find the rule "positive when x >= t", or "x <= t", of least loss over every possible t.
 
     The two constant rules are always candidates. Among equal optima, ">=" and the constants win
     over "<=", and then the rule that flags the fewest rows. Time is about O(n), and O(n log n) at
@@ -38,11 +38,11 @@ def fit_threshold(
     y
         Labels of two classes, of shape (n,).
     direction
-        ">=" if high values are positive, "<=" if low ones are, or "auto" for the better of the two.
-        A certificate covers that choice.
+        "auto" takes the better side, and a certificate covers that choice. ">=" makes high values
+        positive, and "<=" low ones.
     objective
         What to minimise: "error", "balanced" (or "youden"), "f1", "mcc", "closest_topleft", a
-        `Cost` or an `FBeta`. For data in memory, it may be a function from arrays
+        `Cost` or an `FBeta`. For data in memory, it may be a function from float arrays
         `(tp, fp, fn, tn)` to a loss for each candidate.
     midpoint
         Whether to move the threshold from an observed value to halfway across the gap.
@@ -86,9 +86,7 @@ def best_fields(best: Minimum, labels: Array, objective: Objective, midpoint: bo
     found = best.rule
     rule = Rule(found.direction, found.threshold, found.neighbor, best.dtype, best.scale)
     rule = rule.at_midpoint() if midpoint else rule
-    return cut_fields(
-        rule, found.counts, best.size, labels, objective, found.loss, found.better_direction
-    )
+    return cut_fields(rule, found.counts, best.size, labels, objective, found.loss)
 
 
 def refuse_dask(**inputs: Data) -> None:

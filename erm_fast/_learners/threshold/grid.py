@@ -10,13 +10,12 @@ from erm_fast._inputs.exact import native
 from erm_fast._learners.finite_class import BOUNDED_METHODS, error_variance, finite_limits
 from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
 from erm_fast._learners.threshold.rule import Rule
-from erm_fast._learners.threshold.summary import is_constant
 from erm_fast._results.fit import Limits
 from erm_fast._results.record import require
 from erm_fast._risk.counting import count_grid, read_thresholds
 from erm_fast._utils.arguments import check_choice
 from erm_fast._utils.kernel_types import Confusion
-from erm_fast._utils.types import OPPOSITE, TIE, Data, Direction, NanPolicy, Side
+from erm_fast._utils.types import TIE, Data, Direction, NanPolicy, Side
 
 
 class GridFit(ThresholdFit):
@@ -36,7 +35,7 @@ class GridFit(ThresholdFit):
     --------
     >>> fit = fit_grid([1, 2, 3, 4], [0, 0, 1, 1], [0.5, 2.5, 4.5])
     >>> fit.index, fit.size
-    (1, 3)
+    (1, 6)
     """
 
     index: int
@@ -62,7 +61,7 @@ def fit_grid(
     y: Data,
     thresholds: Data,
     *,
-    direction: Direction = ">=",
+    direction: Direction = "auto",
     sample_weight: Data = None,
     pos_label: Any = None,
     nan_policy: NanPolicy = "raise",
@@ -82,7 +81,8 @@ def fit_grid(
     thresholds
         The candidates, in any order.
     direction
-        ">=" if high values are positive, "<=" if low ones are, or "auto" for the better of the two.
+        "auto" takes the better side, and a certificate covers that choice. ">=" makes high values
+        positive, and "<=" low ones.
     sample_weight
         A weight of at least 0 for each row.
     pos_label
@@ -113,13 +113,5 @@ def fit_grid(
     best = int(tied[(tp + fp)[tied].argmin()])
     side, index = divmod(best, len(grid))
     rule = Rule(sides[side], grid[index], None, native(grid.dtype), sample.scales[0])
-    chosen, better = Confusion(*(cell[best] for cell in counts)), None
-    if direction != "auto" and is_constant(chosen) and (errors := chosen.fp + chosen.fn):
-        rivals = count_grid(sample, grid, [OPPOSITE[direction]]).confusion
-        if (rivals.fp + rivals.fn).min() < errors * (1 - TIE * sample.weighted):
-            better = OPPOSITE[direction]
-    return GridFit(
-        **cut_fields(rule, chosen, size, sample.pair, better_direction=better),
-        index=index,
-        size=len(tp),
-    )
+    chosen = Confusion(*(cell[best] for cell in counts))
+    return GridFit(**cut_fields(rule, chosen, size, sample.pair), index=index, size=len(tp))

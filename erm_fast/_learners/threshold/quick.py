@@ -24,7 +24,8 @@ _NUMBERS = [np.dtype(code) for code in NUMBER_CODES]
 _DTYPE_NAMES = {dtype: dtype.str[1:] for dtype in _NUMBERS}
 _ZERO_AND_ONE = {dtype: standard_pair(np.array([0, 1], dtype)) for dtype in _NUMBERS}
 #: Copying every key at once is quicker than adding them.
-_WHOLE_SAMPLE = dict.fromkeys(ThresholdFit._types) | {"n_dropped": 0, "_whole_weights": True}
+_WHOLE_SAMPLE = dict.fromkeys(ThresholdFit._types) | ThresholdFit._defaults
+_WHOLE_SAMPLE |= {"n_dropped": 0, "_whole_weights": True}
 
 
 class _Options(NamedTuple):
@@ -68,7 +69,7 @@ def quick_fit(
     counts, fields = found.counts, _WHOLE_SAMPLE.copy()
     fields["n"], fields["_labels"], fields["_dtype"] = n, labels, dtype
     fields["objective"], fields["empirical_risk"] = options.label, options.objective._risk(counts)
-    fields["direction"], fields["_better_direction"] = found.direction, found.better_direction
+    fields["direction"] = found.direction
     fields["threshold"], fields["neighbor"] = found.threshold, found.neighbor
     fields["tp"], fields["fp"], fields["fn"], fields["tn"] = counts
     return ThresholdFit._as_given(fields)

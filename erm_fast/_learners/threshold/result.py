@@ -37,7 +37,7 @@ from erm_fast._results.record import require
 from erm_fast._risk.objectives import ERROR_RATE, Objective, ObjectiveLabel, objective_of
 from erm_fast._utils.arguments import read_probability
 from erm_fast._utils.kernel_types import Confusion
-from erm_fast._utils.types import ORDERED, Array, Data, Side
+from erm_fast._utils.types import ORDERED, Array, Data
 from erm_fast.bounds._rates import chosen_rule_limits
 
 
@@ -78,8 +78,6 @@ class ThresholdFit(Classifier, Rates):
     _labels: Array
     _dtype: str  #: of the values as they are searched, which for levels are ranks
     _scale: SavedScale = None
-    #: For a rule that flags all rows or none: the direction, not searched, that does better.
-    _better_direction: Side | None = None
 
     def predict(self, x: Data) -> Any:
         """The label of each row, in the sample's own labels. Lazy for Dask input.
@@ -100,8 +98,8 @@ class ThresholdFit(Classifier, Rates):
     ) -> dict[str, Interval]:
         """Guaranteed limits on the rule's true rates, although it was chosen on these rows.
 
-        They assume independent rows, and a score that was not fitted to them. A stump's limits
-        also pay for its choice of column.
+        They assume independent rows, and a score that was not fitted to them. They also pay for
+        the choice of a stump's column, a table's entry or the winner of `srm`.
 
         Parameters
         ----------
@@ -119,7 +117,8 @@ class ThresholdFit(Classifier, Rates):
             The keys are "sensitivity", "specificity", "youden", "lr_positive", "lr_negative",
             "ppv" and "npv".
         """
-        log_inv_delta = self._log_inv_delta(read_probability("delta", delta))
+        log_level = self._log_level(read_probability("delta", delta))
+        log_inv_delta = math.log(self._n_searched()) - log_level
         self._observations(weights_are_counts)
         spans = chosen_rule_limits(self._counts(), log_inv_delta, read_prevalence(prevalence))
         return as_intervals(spans)
@@ -153,10 +152,10 @@ class ThresholdFit(Classifier, Rates):
                 guarantee=self._promise(),
                 size=self._size(),
                 counts=self._counts(),
-                better_direction=self._better_direction,
                 certificate=certificate,
                 limits=limits,
                 delta=float(delta),
+                is_one_of_many=self._share < 1,
             )
         )
 
@@ -239,10 +238,6 @@ class ThresholdFit(Classifier, Rates):
         """How many columns the search tried."""
         return 1
 
-    def _log_inv_delta(self, delta: float) -> float:
-        """The level that is left for each column searched."""
-        return math.log(self._n_searched()) - math.log(delta)
-
     def _objective(self) -> Objective:
         return objective_of(self.objective)
 
@@ -250,7 +245,8 @@ class ThresholdFit(Classifier, Rates):
         return self._objective()._methods
 
     def _limits(self, n: int, delta: float, method: str) -> Limits:
-        if limits := self._objective()._limits(self._counts(), self._log_inv_delta(delta), method):
+        log_inv_delta = math.log(self._n_searched()) - math.log(delta)
+        if limits := self._objective()._limits(self._counts(), log_inv_delta, method):
             return Limits(limits.lower, limits.upper, method)
         raise NotCertifiable(
             f"No bound is known for the {self._subject()}, so it has no certificate. Use another "
@@ -292,7 +288,6 @@ class CutFields(SampleFields):
     _labels: Array
     _dtype: str
     _scale: SavedScale
-    _better_direction: Side | None
 
 
 def cut_fields(
@@ -302,7 +297,6 @@ def cut_fields(
     labels: Array,
     objective: Objective = ERROR_RATE,
     loss: float = 0.0,
-    better_direction: Side | None = None,
 ) -> CutFields:
     """The fields of any `ThresholdFit`. `loss` is the risk under a callable objective."""
     if size.total_weight is None:
@@ -321,5 +315,4 @@ def cut_fields(
         "_labels": labels,
         "_dtype": rule.dtype.str[1:],
         "_scale": save_scale(rule.scale),
-        "_better_direction": better_direction,
     }

@@ -50,6 +50,7 @@ class StumpFit(ThresholdFit):
     feature: int
     n_features: int
     _names: tuple[Name, ...]
+    _inputs = "columns"
 
     @property
     def feature_name(self) -> Name | None:

@@ -18,10 +18,10 @@ class Summary(NamedTuple):
     guarantee: str | None
     size: SampleSize
     counts: Confusion
-    better_direction: str | None
     certificate: str
     limits: dict[str, Interval]  #: empty if none are valid
     delta: float
+    is_one_of_many: bool  #: an entry of a table, or the winner of srm
 
     def __str__(self) -> str:
         weighted, (tp, fp, fn, tn) = self.size.total_weight is not None, self.counts
@@ -44,24 +44,11 @@ class Summary(NamedTuple):
 
     def _limits_note(self) -> str:
         claim = f"all hold at once with probability at least {confidence(self.delta)}"
-        return f"Their limits allow for that, and {claim}. " * bool(self.limits)
+        rivals = " and for the other fits that it could be chosen from" * self.is_one_of_many
+        return f"Their limits allow for that{rivals}, and {claim}. " * bool(self.limits)
 
     def _warning(self) -> str | None:
-        text = constant_warning(self.counts, self.better_direction)
-        if text and self.better_direction and self.guarantee:
-            text += " Trying both directions on the same rows doubles delta."
-        return text
-
-
-def constant_warning(counts: Confusion, better_direction: str | None) -> str | None:
-    if not is_constant(counts):
-        return None
-    text = f"This rule flags {'everyone' if counts.tp or counts.fp else 'no one'} in the sample."
-    if better_direction:
-        text += f' The other direction does better here: direction="{better_direction}".'
-    return text
-
-
-def is_constant(counts: Confusion) -> bool:
-    """Whether a rule flags all of its sample or none."""
-    return not ((counts.tp or counts.fp) and (counts.fn or counts.tn))
+        tp, fp, fn, tn = self.counts
+        if (tp or fp) and (fn or tn):
+            return None
+        return f"This rule flags {'everyone' if tp or fp else 'no one'} in the sample."

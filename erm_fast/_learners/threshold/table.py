@@ -1,5 +1,6 @@
 """The exact best threshold of each column, each label or each group."""
 
+import contextlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,12 +19,12 @@ from erm_fast._learners.threshold.fit import read_options, threshold_fit
 from erm_fast._learners.threshold.result import ThresholdFit
 from erm_fast._learners.threshold.rule import halfway
 from erm_fast._learners.threshold.table_result import DIRECTIONS, ThresholdTable
-from erm_fast._risk.objectives import Objective, ObjectiveLike, UndefinedRisk
+from erm_fast._risk.objectives import BalancedError, Objective, ObjectiveLike, UndefinedRisk
 from erm_fast._search.in_memory import Searched, check_rows_fit, search_groups, search_table
 from erm_fast._search.minimise import minimise
 from erm_fast._utils.arguments import check_shared, read_integer
 from erm_fast._utils.kernel_types import Confusion
-from erm_fast._utils.types import Array, Data, Direction, NanPolicy
+from erm_fast._utils.types import OPPOSITE, Array, Data, Direction, NanPolicy, Side
 
 
 class _Entries(NamedTuple):
@@ -40,7 +41,7 @@ def fit_thresholds(
     *,
     groups: Data = None,
     min_class_size: int = 0,
-    direction: Direction = ">=",
+    direction: Direction | None = None,
     objective: ObjectiveLike = "error",
     midpoint: bool = False,
     progress: bool = False,
@@ -51,9 +52,9 @@ def fit_thresholds(
 ) -> ThresholdTable:
     """Find the best threshold of each column, each label or each group.
 
-    Each is what `fit_threshold` would give, at a small part of the cost. An entry's certificate
-    does not cover having picked it as the best of the table: `fit_stump`'s does. The data must be
-    in memory, or memory-mapped.
+    Each rule is what `fit_threshold` would give, at a small part of the cost. An entry's
+    certificate covers having picked it as the best of the table. The data must be in memory, or
+    memory-mapped.
 
     Parameters
     ----------
@@ -69,7 +70,8 @@ def fit_thresholds(
         For a group with fewer rows than this of either class, `predict` uses the cut on all rows.
     direction
         ">=" if high values are positive, "<=" if low ones are, or "auto" for the better of the two
-        in each entry.
+        in each entry. By default, columns take "auto", a matrix of labels takes ">=", and all
+        groups take the direction of the cut on all rows.
     objective
         What to minimise, as in `fit_threshold`.
     midpoint
@@ -96,7 +98,7 @@ def fit_thresholds(
     >>> fit_thresholds([1, 2, 7, 9], [0, 1, 0, 1], groups=["a", "a", "b", "b"]).get("b")
     ThresholdFit(x >= 9, errors=0, n=2)
     """
-    goal = read_options(direction, objective, midpoint)
+    goal = read_options("auto" if direction is None else direction, objective, midpoint)
     check_shared(nan_policy, n_threads)
     if (least := read_integer("min_class_size", min_class_size, least=0)) and groups is None:
         raise ValueError("min_class_size has no effect without groups.")
@@ -105,20 +107,23 @@ def fit_thresholds(
     omit = nan_policy == "omit"
     if groups is None:
         table = TableSample(X, y, sample_weight, pos_label, omit, whole_rows=False)
+        direction = direction or (">=" if table.has_label_matrix else "auto")
         searched = search_table(table, goal, direction, n_threads, progress=progress)
         entries = _Entries(searched, table.pair, table.blocks.names or table.label_names or ())
     else:
         check_indexes(**inputs)
         sample = BinarySample(X, y, sample_weight, pos_label, nan_policy, n_threads, x_name="X")
         entries = _by_group(sample, groups, goal, direction, midpoint, omit, progress)
-    return _as_table(entries, goal, direction, midpoint, sample_weight is not None, least)
+    # The pooled direction was chosen from the data too, so a group's p-value must pay for both.
+    searched_in = direction or "auto"
+    return _as_table(entries, goal, searched_in, midpoint, sample_weight is not None, least)
 
 
 def _by_group(
     sample: BinarySample,
     given: Data,
     objective: Objective,
-    direction: Direction,
+    direction: Direction | None,
     midpoint: bool,
     omit: bool,
     progress: bool,
@@ -136,13 +141,23 @@ def _by_group(
         raise ValueError(f"groups has {missing}. Fill them in{remedy}.")
     try:
         pooled = threshold_fit(
-            minimise(sample, objective, direction), sample.pair, objective, midpoint
+            minimise(sample, objective, direction or "auto"), sample.pair, objective, midpoint
         )
     except UndefinedRisk:
         pooled = None
+    direction = direction or _shared_direction(sample, pooled)
     found = search_groups(rows, groups, objective, direction, sample.n_threads, progress)
     searched = Searched(found, sample.dtypes, sample.scales)
     return _Entries(searched, sample.pair, (), groups.names, pooled)
+
+
+def _shared_direction(sample: BinarySample, pooled: ThresholdFit | None) -> Side:
+    """The pooled rule's. If that is constant, as with rare positives, Youden's J still has one."""
+    found = None if pooled is None else pooled.direction
+    if found not in OPPOSITE:
+        with contextlib.suppress(UndefinedRisk):
+            found = minimise(sample, BalancedError(), "auto").rule.direction
+    return "<=" if found == "<=" else ">="
 
 
 def _as_table(
@@ -154,12 +169,14 @@ def _as_table(
     min_class_size: int,
 ) -> ThresholdTable:
     (found, dtypes, scales), groups = entries.searched, entries.groups
+    defined = found["outcome"] != Outcome.UNDEFINED
+    _flag_lone_positives(found, ~defined)
     counts = Confusion(
         *(found[c].astype(float if weighted else np.int64) for c in Confusion._fields)
     )
     with np.errstate(all="ignore"):
         _require_weight(found, np.sum(counts, axis=0))
-        defined, risks = found["outcome"] != Outcome.UNDEFINED, found["loss"].copy()
+        risks = found["loss"].copy()
         if objective._is_remembered:
             risks[defined] = objective._risk(Confusion(*(cell[defined] for cell in counts)))
     n = found["rows"] - found["incomplete"] - found["weightless"]
@@ -175,14 +192,13 @@ def _as_table(
         fn=counts.fn,
         tn=counts.tn,
         defined=defined,
-        uses_pooled=smaller_class < min_class_size,
+        uses_pooled=((smaller_class < min_class_size) | ~defined) & (entries.pooled is not None),
         objective=objective._label(),
         pooled=entries.pooled,
         _thresholds=thresholds,
         _neighbors=neighbors,
         _risks=np.where(defined, risks, 0.0),
         _whole_weights=found["fractional"] == 0,
-        _other_is_better=found["other_is_better"] != 0,
         _direction=direction,
         _labels=entries.labels,
         _scales=save_scales(scales),
@@ -190,6 +206,13 @@ def _as_table(
         _groups=names if names is None or names.dtype.kind not in "US" else names.astype(object),
         _group_scale=None if groups is None else save_scale(groups.scale),
     )
+
+
+def _flag_lone_positives(found: Array, undefined: Array) -> None:
+    """An entry with no best rule flags no one, which is plainly wrong if it has no negatives."""
+    lone = undefined & (found["fn"] > 0) & (found["tn"] == 0)
+    found["outcome"][lone] = Outcome.ALWAYS
+    found["tp"][lone], found["fn"][lone] = found["fn"][lone], 0
 
 
 def _require_weight(found: Array, totals: Array) -> None:

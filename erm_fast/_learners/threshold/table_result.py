@@ -39,25 +39,26 @@ class ThresholdTable(Record):
     """The best threshold of each entry: a column, a label or a group.
 
     Its arrays are in the order of `names`. `table[i]` and `table.get(name)` give one entry as a
-    `ThresholdFit`.
+    `ThresholdFit`. Its certificate and intervals spend `delta / len(table)`, so they hold for
+    whichever entry you pick.
 
     Attributes
     ----------
     directions, n, n_dropped, tp, fp, fn, tn
         Arrays of what a `ThresholdFit` holds.
     defined
-        False where the objective is not defined. There the risk is NaN, and the rule predicts
-        negative.
+        False where the objective is not defined. There the risk is NaN. Such a group uses
+        `pooled`, and any other entry predicts negative, unless all its rows are positive.
     pooled
         With groups, the fit on all rows. `predict` uses it for a group that it has not seen.
     uses_pooled
-        Marks the groups that are too small to use their own rule.
+        Marks the groups that have no rule of their own, or are too small to use it.
     objective
         What each rule minimises.
 
     Examples
     --------
-    >>> table = fit_thresholds([[1, 5], [2, 3], [3, 4]], [0, 1, 1], direction="auto")
+    >>> table = fit_thresholds([[1, 5], [2, 3], [3, 4]], [0, 1, 1])
     >>> table.thresholds.tolist(), table.directions.tolist(), table[1]
     ([2, 4], ['>=', '<='], ThresholdFit(x <= 4, errors=0, n=3))
     """
@@ -78,8 +79,7 @@ class ThresholdTable(Record):
     _neighbors: Array
     _risks: Array  #: 0 where not defined
     _whole_weights: Array
-    _other_is_better: Array
-    _direction: Direction  #: that was asked for
+    _direction: Direction  #: "auto" if any entry's was chosen from the data
     _labels: Array
     _scales: tuple[SavedScale, ...]  #: none if all are plain, and one for all groups
     _column_names: tuple[Name, ...]
@@ -128,8 +128,8 @@ class ThresholdTable(Record):
         if not self.defined[i]:
             raise ValueError(
                 f"The objective is not defined for {self.names[i]!r}, which has "
-                f"{self.fn[i]:.12g} positives and {self.tn[i]:.12g} negatives, so it has no fit. "
-                "table.defined says which entries do."
+                f"{self.tp[i] + self.fn[i]:.12g} positives and {self.tn[i]:.12g} negatives, so it "
+                "has no fit. table.defined says which entries do."
             )
         return self._fit(i)
 
@@ -181,10 +181,11 @@ class ThresholdTable(Record):
     ) -> Array:
         """For each entry, the chance of a rule this good if its labels were shuffled.
 
-        They pay for the search, and for both directions if both were searched. They are exact for
+        They pay for the search, and for a direction that the data chose. They are exact for
         Youden's J, error or a cost on untied values, while the product of the class sizes is at
-        most 10**8. Otherwise they are valid but conservative; another objective's rule is tested
-        by its J. An entry that lacks a class gets 1.
+        most 10**8. Otherwise they are valid but conservative, as they are for groups that share the
+        pooled direction; another objective's rule is tested by its J. An entry that lacks a class
+        gets 1.
 
         Parameters
         ----------
@@ -209,7 +210,7 @@ class ThresholdTable(Record):
         Parameters
         ----------
         delta
-            Adds each entry's `intervals(delta / len(table))`, in columns such as `sensitivity`,
+            Adds each entry's `intervals(delta)`, in columns such as `sensitivity`,
             `sensitivity_lower` and `sensitivity_upper`. They hold for all entries at once, and so
             for the one that looks best.
         weights_are_counts
@@ -266,9 +267,9 @@ class ThresholdTable(Record):
         weight = sum(counts) if self.tp.dtype.kind == "f" else None
         size = SampleSize(self.n[i], self.n_dropped[i], weight, self._whole_weights[i])
         objective = objective_of(self.objective)
-        better = OPPOSITE[self._direction] if self._other_is_better[i] else None
         return ThresholdFit(
-            **cut_fields(rule, counts, size, self._labels, objective, self._risks[i], better),
+            **cut_fields(rule, counts, size, self._labels, objective, self._risks[i]),
+            _share=1 / len(self),
         )
 
     def _flag_columns(self, X: Data) -> Array:
@@ -293,10 +294,9 @@ class ThresholdTable(Record):
         if len(entries) != len(values):
             raise ValueError(f"X has length {len(values)} but groups has length {len(entries)}.")
         # One more entry holds the pooled rule.
-        cuts, directions = (
-            np.resize(self._thresholds, len(self) + 1),
-            np.append(self.directions, "never"),
-        )
+        cuts = np.resize(self._thresholds, len(self) + 1)
+        is_all_positive = self.tp.any() and not (self.fp + self.tn).any()
+        directions = np.append(self.directions, "always" if is_all_positive else "never")
         if self.pooled is not None:
             served = np.append(self.uses_pooled, True)
             directions[served] = self.pooled.direction
@@ -322,7 +322,7 @@ class ThresholdTable(Record):
 
     def _check(self) -> None:
         count = len(self)
-        flags = self.defined, self.uses_pooled, self._whole_weights, self._other_is_better
+        flags = self.defined, self.uses_pooled, self._whole_weights
         cells = self.tp, self.fp, self.fn, self.tn
         others = self.directions, self.n_dropped, self._thresholds, self._neighbors, self._risks
         require(count and {len(a) for a in (*flags, *cells, *others)} == {count}, "it is ragged")
@@ -332,7 +332,8 @@ class ThresholdTable(Record):
         require(min(a.min() for a in (*cells, self.n, self.n_dropped)) >= 0, "a count is negative")
         require(self._risks.dtype == float and np.isfinite(self._risks).all(), "a risk is wrong")
         require(np.isin(self.directions, DIRECTIONS).all(), "its directions are wrong")
-        require((self.directions[~self.defined] == "never").all(), "an undefined entry has a rule")
+        has_cut = np.isin(self.directions, DIRECTIONS[:2])
+        require(not has_cut[~self.defined].any(), "an undefined entry has a cut")
         require(len(self._scales) in (0, 1, count), "its levels or its zones are wrong")
         require(len(self._column_names) in (0, count), "its names are wrong")
         check_labels(self._labels)
@@ -359,7 +360,6 @@ class ThresholdTable(Record):
             agree = np.allclose(objective._risk(counts), self._risks[self.defined], 1e-9, 0)
             require(agree, "its counts and risks disagree")
         require(self._thresholds.dtype == self._neighbors.dtype, "its neighbours are wrong")
-        require(self._direction != "auto" or not self._other_is_better.any(), "its hints are wrong")
         alike = self._thresholds.dtype.kind in ORDERED and not self._scales
         for i in range(1 if alike else len(self)):
             require(self._thresholds[i].dtype.kind in ORDERED, "its thresholds have no order")

@@ -103,6 +103,7 @@ class TreeFit(Classifier):
     _scales: tuple[SavedScale, ...]
     _labels: Array
     _names: tuple[Name, ...]
+    _inputs = "columns"
 
     @property
     def root(self) -> TreeSplit | None:

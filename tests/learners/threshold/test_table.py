@@ -29,7 +29,7 @@ def test_columns_and_labels(cpu_path, data, n, width, shared, own_labels):
     assert_entries(table, [(X[:, j], y[:, j], weights) for j in range(width)], **shared)
     predicted = table.predict(X)
     for j in range(width):
-        expected = table[j].predict(X[:, j]) if table.defined[j] else 0
+        expected = table[j].predict(X[:, j]) if table.defined[j] else table.tp[j] > 0
         assert (predicted[:, j] == expected).all()
 
 
@@ -50,9 +50,10 @@ def test_groups(cpu_path, data, sample, shared, least):
     predicted = table.predict(x, groups)
     for g, rows in enumerate(members):
         used = y[rows if weights is None else rows & (weights > 0)]
-        assert table.uses_pooled[g] == (min(used.sum(), (~used).sum()) < least)
+        lacks_rule = min(used.sum(), (~used).sum()) < least or not table.defined[g]
+        assert table.uses_pooled[g] == (lacks_rule and table.pooled is not None)
         fit = table.pooled if table.uses_pooled[g] else table[g] if table.defined[g] else None
-        assert (predicted[rows] == (fit.predict(x[rows]) if fit else False)).all()
+        assert (predicted[rows] == (fit.predict(x[rows]) if fit else table.tp[g] > 0)).all()
 
 
 @given(strategies.samples(dtypes=strategies.NUMBERS), st.data(), directions)
@@ -75,7 +76,7 @@ def test_many_tiles_and_threads(monkeypatch, order, weighted):
     weights, shared = rng.random(3001) if weighted else None, {"nan_policy": "omit"}
     table = ef.fit_thresholds(X, y, objective="f1", sample_weight=weights, **shared)
     samples = [(X[:, j], y[:, j], weights) for j in range(190)]
-    assert_entries(table, samples, objective="f1", **shared)
+    assert_entries(table, samples, objective="f1", direction=">=", **shared)
     assert table == ef.fit_thresholds(
         X, y, objective="f1", sample_weight=weights, n_threads=1, **shared
     )
@@ -90,7 +91,8 @@ def test_many_groups_of_uneven_size():
     names, sizes = np.unique(groups, return_counts=True)
     assert (table.names, table.n.tolist()) == (tuple(names), sizes.tolist())
     for name in names[:: len(names) // 40]:
-        assert table.get(name) == ef.fit_threshold(x[groups == name], y[groups == name])
+        alone = ef.fit_threshold(x[groups == name], y[groups == name], direction=">=")
+        assert table.get(name) == alone._with_share(1 / len(table))
     assert np.sum(table.predict(x, groups) != y) == table.errors.sum()
 
 
@@ -99,6 +101,25 @@ def test_no_copy_of_the_matrix(order):
     rng = np.random.default_rng(2)
     X, y = np.asarray(rng.normal(size=(2000, 4000)), order=order), rng.random(2000) < 0.5
     assert peak_bytes(lambda: ef.fit_thresholds(X, y, n_threads=2)) < X.nbytes / 15
+
+
+@pytest.mark.parametrize("objective", ["error", "youden", "f1", ef.Cost(fp=1, fn=3)])
+def test_an_entry_pays_for_the_whole_table(objective):
+    rng = np.random.default_rng(3)
+    y, groups = rng.random(400) < 0.5, np.arange(400) % 4
+    X = rng.normal(size=(400, 4)) + 3 * y[:, None]
+    columns = ef.fit_thresholds(X, y, objective=objective)
+    by_group = ef.fit_thresholds(X[:, 0], y, groups=groups, objective=objective)
+    for table, rows in ((columns, slice(None)), (by_group, groups == 0)):
+        alone = ef.fit_threshold(X[rows, 0], y[rows], objective=objective)
+        for entry in (table[0], ef.from_dict(table[0].to_dict()), ef.from_dict(table.to_dict())[0]):
+            found, expected = entry.certificate(), alone.certificate(0.05 / 4)
+            assert (found.lower, found.upper, found.delta) == (expected.lower, expected.upper, 0.05)
+            assert tuple(entry.intervals()["ppv"]) == pytest.approx(
+                tuple(alone.intervals(0.05 / 4)["ppv"])
+            )
+            assert "could be chosen from" in " ".join(entry.summary().split())
+    assert by_group.pooled == ef.fit_threshold(X[:, 0], y, objective=objective)
 
 
 def test_an_undefined_entry_does_not_stop_the_rest():
@@ -130,6 +151,30 @@ def test_unseen_and_small_groups_get_the_pooled_cut():
     assert (table.names, table.pooled.threshold) == (("a", "b", "c"), 3)
     predicted = table.predict([5, 5, 2, 2, 5], ["a", "b", "c", "new", "new"])
     assert predicted.tolist() == ["yes", "no", "no", "no", "yes"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "options"),
+    [
+        ([1, 1], {"objective": "youden"}),
+        ([0, 0], {"objective": "f1"}),
+        ([None, None], {"nan_policy": "omit"}),
+        ([0, 1], {"sample_weight": [1, 1, 1, 1, 0, 0]}),
+    ],
+)
+def test_a_group_with_no_rule_gets_the_pooled_cut(labels, options):
+    x = [1, 2, 8, 9, *([8, 9] if labels[0] else [1, 2])]
+    table = ef.fit_thresholds(x, [0, 0, 1, 1, *labels], groups=list("aaaabb"), **options)
+    assert (table.defined.tolist(), table.uses_pooled.tolist()) == ([True, False], [False, True])
+    assert table.predict([7, 8, 7, 8], ["b", "b", "new", "new"]).tolist() == [0, 1, 0, 1]
+
+
+def test_positives_alone_are_not_called_negative():
+    labels = ef.fit_thresholds([[1, 1, 1], [2, 2, 2]], [[0, 1, 0], [1, 1, 0]], objective="youden")
+    assert labels.predict([[2, 2, 2]]).tolist() == [[1, 1, 0]]
+    for label in (0, 1):
+        table = ef.fit_thresholds([1, 2], [label] * 2, groups=["a", "b"], objective="youden")
+        assert table.predict([1, 1], ["a", "new"]).tolist() == [label] * 2
 
 
 def test_rows_with_no_group():

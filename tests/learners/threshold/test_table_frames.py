@@ -72,7 +72,9 @@ def test_a_frame_of_labels(convert):
     options = {"pos_label": "ill", "nan_policy": "omit", "objective": "f1"}
     table = ef.fit_thresholds(scores.to_numpy(), convert(labels), **options)
     assert table.names == ("cat", "dog")
-    assert_entries(table, [(scores[name], labels[name], None) for name in labels], **options)
+    assert_entries(
+        table, [(scores[name], labels[name], None) for name in labels], direction=">=", **options
+    )
     with pytest.raises(ValueError, match="another order"):
         ef.fit_thresholds(convert(scores), convert(labels[["dog", "cat"]]), **options)
 
@@ -99,7 +101,7 @@ def test_groups_of_words(column):
     words, x = ["c", "a", None, "b"] * 15, RNG.normal(size=60) + Y
     table = ef.fit_thresholds(x, Y, groups=column(words), nan_policy="omit")
     assert table.names == ("a", "b", "c")
-    assert_entries(table, [(x[i::4], Y[i::4], None) for i in (1, 3, 0)])
+    assert_entries(table, [(x[i::4], Y[i::4], None) for i in (1, 3, 0)], direction=">=")
     asked = ["b", "a"] * 30
     expected = np.where(np.arange(60) % 2, table.get("a").predict(x), table.get("b").predict(x))
     assert (table.predict(x, column(asked)) == expected).all()

@@ -55,17 +55,13 @@ LEARNERS = {
 
 @pytest.mark.parametrize(("learner", "options"), LEARNERS.values(), ids=LEARNERS)
 @pytest.mark.parametrize(("direction", "other", "y"), [(">=", "<=", ~Y), ("<=", ">=", Y)])
-def test_a_constant_rule_points_to_the_better_direction(learner, options, direction, other, y):
+def test_a_constant_rule_says_so(learner, options, direction, other, y):
     fit = learner(X, y, direction=direction, **options)
     assert f"flags {'everyone' if fit.tp else 'no one'}" in words(fit)
-    assert f'does better here: direction="{other}"' in words(ef.from_dict(fit.to_dict()))
     assert "flags" not in words(learner(X, y, direction=other, **options))
-    hopeless = words(learner(X * 0, y, direction=direction, **options))
-    assert "flags" in hopeless
-    assert "better" not in hopeless
 
 
-def test_a_rule_that_is_not_constant_is_searched_once():
+def test_a_callable_is_called_once():
     calls = []
     ef.fit_threshold(X, Y, objective=lambda tp, fp, fn, tn: calls.append(1) or fp + fn)
     assert len(calls) == 1
