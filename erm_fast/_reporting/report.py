@@ -81,7 +81,7 @@ class Report(Record):
     #: The thresholds of the other direction that tie with the rule, if there are any.
     _opposite_optima: Array | None = None
     _both_beat_chance: bool = False
-    #: Whether version 0.2 made it, whose figures did not pay for the choice of direction.
+    #: Whether it was saved in format 1, whose figures did not pay for the choice of direction.
     _outdated: bool = False
 
     @property
@@ -228,7 +228,8 @@ def report(
         "n_threads": n_threads,
     }
     fit = fit_threshold(x, y, direction=direction, objective=objective, midpoint=midpoint, **shared)
-    n, counted = fit._observations(weights_are_counts), {"weights_are_counts": weights_are_counts}
+    n = fit._observations(weights_are_counts)
+    counted: dict[str, Any] = {"weights_are_counts": weights_are_counts}
     if not (smaller_class := min(fit.tp + fit.fn, fit.fp + fit.tn)):
         raise ValueError("A report needs both classes, but y holds only one.")
     if repeats:

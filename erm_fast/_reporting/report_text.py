@@ -129,8 +129,8 @@ def _warnings(found: Findings) -> Iterator[str]:
         )
     if found.outdated:
         yield (
-            "Version 0.2 made this report. Its limits for the cut-off and the area, and its "
-            "out-of-bag figure, can be too hopeful. Run report again."
+            "An earlier version made this report. Its limits for the cut-off and the area, and "
+            "its out-of-bag figure, can be too hopeful. Run report again."
         )
 
 

@@ -28,14 +28,14 @@ def test_proc(published):
 
 def test_cutpointr(published):
     data = published("suicide.csv")
-    options = {"objective": "youden", "pos_label": "yes", "direction": "auto"}
+    options = {"objective": "youden", "pos_label": "yes"}
     men = data[data.gender == "male"]
     for x, y, expected in [
         (data.dsi, data.suicide, (">=", 2, (32, 68, 4, 428))),
         (men.dsi, men.suicide, (">=", 3, (7, 20, 2, 111))),
         (data.age, data.suicide, ("<=", 55, (35, 425, 1, 71))),
     ]:
-        fit = ef.fit_threshold(x, y, **options | {"direction": expected[0]})
+        fit = ef.fit_threshold(x, y, **options)
         assert (fit.direction, fit.threshold, cells(fit)) == expected
-    options |= {"direction": "<=", "midpoint": True}
+    options |= {"midpoint": True}
     assert ef.fit_threshold(data.age.astype(float), data.suicide, **options).threshold == 55.5
