@@ -3,18 +3,20 @@
 import math
 import uuid
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 import dask.array as da
 import numpy as np
-from dask.base import compute
-from dask.delayed import delayed
+from dask.core import flatten
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
 
 from erm_fast._inputs.columns import Column, ColumnReader, Table, as_masked
 from erm_fast._inputs.containers import is_dask, read_column
-from erm_fast._inputs.dask_order import is_joined, rows_may_differ, share_shuffles
+from erm_fast._inputs.dask_order import require_one_order, rows_may_differ, zip_frames
 from erm_fast._inputs.exact import family_of, native, place
 from erm_fast._inputs.features import on_scale
 from erm_fast._inputs.rows import Rows, read_rows, unequal_lengths
@@ -32,7 +34,6 @@ from erm_fast._inputs.sources import (
 from erm_fast._utils.types import ORDERED, Array, Data
 
 T = TypeVar("T")
-U = TypeVar("U")
 
 #: Results merged by one task.
 _FAN_IN = 8
@@ -40,13 +41,15 @@ _FAN_IN = 8
 _UNKNOWN = "__UNKNOWN_CATEGORIES__"
 
 
+@dataclass
 class DaskSource(Source[C]):
-    def __init__(self, parts: list[tuple[Any, ...]], load: Callable[..., C]) -> None:
-        self._parts, self._load = parts, load
-        self._fingerprints: list[object] | None = None
+    collections: list[Data]
+    parts: list[tuple[Any, ...]]  #: the arguments of `load` for each chunk: keys, or data
+    load: Callable[..., C]
+    fingerprints: list[Any] | None = None  #: of each chunk in the last pass
 
     def map(self, convert: Callable[[C], D]) -> "DaskSource[D]":
-        return DaskSource(self._parts, partial(_compose, convert, self._load))
+        return DaskSource(self.collections, self.parts, partial(_compose, convert, self.load))
 
     def reduce(
         self,
@@ -56,48 +59,77 @@ class DaskSource(Source[C]):
         *,
         cost: int = 1,
     ) -> Any:
-        nodes = self._visit(task, self._parts)
-        while len(nodes) > _FAN_IN:
-            groups = [nodes[i : i + _FAN_IN] for i in range(0, len(nodes), _FAN_IN)]
-            nodes = _tasks("erm-fast-merge", partial(_merge, merge, unchanged), groups)
-        (last,) = _tasks("erm-fast-finish", partial(_merge, merge, finish), [nodes])
-        result, fingerprints = last.compute()
-        if self._fingerprints not in (None, fingerprints):
+        result, fingerprints = self._run(self.parts, task, merge, finish)
+        if self.fingerprints not in (None, fingerprints):
             raise source_changed()
-        self._fingerprints = fingerprints
+        self.fingerprints = fingerprints
         return result
 
     def peek(self, task: Callable[[C], T], chunks: int) -> Glimpse[T]:
-        total = len(self._parts)
+        total = len(self.parts)
         spread = np.unique(np.linspace(0, total - 1, chunks).round().astype(int))
-        seen = compute(*self._visit(task, [self._parts[i] for i in spread]))
-        rows = sum(fingerprint[0][0] for _, fingerprint in seen)
-        return Glimpse([result for result, _ in seen], rows * total // len(seen))
+        parts = [self.parts[i] for i in spread]
+        results, fingerprints = self._run(parts, lambda chunk: [task(chunk)], _chain, unchanged)
+        return Glimpse(results, sum(size for size, *_ in fingerprints) * total // len(parts))
 
-    def _visit(self, task: Callable[[C], T], parts: list[tuple[Any, ...]]) -> list[Any]:
-        return _tasks("erm-fast-pass", partial(_visit, self._load, task), parts)
+    def _run(
+        self,
+        parts: list[tuple[Any, ...]],
+        task: Callable[[C], T],
+        merge: Callable[[Sequence[T]], T],
+        finish: Callable[[T], Any],
+    ) -> Any:
+        tasks: dict[Any, Any] = {}
 
+        def add(step: str, function: Callable[..., Any], call: Sequence[Any]) -> str:
+            # Each key is new, because a cluster answers a key that it knows from memory.
+            tasks[key := f"erm-fast-{step}-{uuid.uuid4().hex}"] = (function, *call)
+            return key
 
-def _tasks(name: str, function: Callable[..., Any], calls: Sequence[Sequence[Any]]) -> list[Any]:
-    """A task for each call, under a new key: a cluster answers a key that it knows from memory."""
-    lazy = delayed(function, pure=False)
-    return [lazy(*call, dask_key_name=f"{name}-{uuid.uuid4().hex}") for call in calls]
+        keys = [add("pass", partial(_visit, self.load, task), part) for part in parts]
+        while len(keys) > _FAN_IN:
+            groups = [keys[i : i + _FAN_IN] for i in range(0, len(keys), _FAN_IN)]
+            keys = [add("merge", partial(_merge, merge, unchanged), group) for group in groups]
+        last = add("finish", partial(_merge, merge, finish), keys)
+        graph = HighLevelGraph.from_collections(last, tasks, self.collections)
+        return Delayed(last, graph).compute()
 
 
 def _compose(outer: Callable[[Any], Any], inner: Callable[..., Any], *arguments: Any) -> Any:
     return outer(inner(*arguments))
 
 
+def _chain(lists: Sequence[list[T]]) -> list[T]:
+    return [item for items in lists for item in items]
+
+
 def _visit(load: Callable[..., Any], task: Callable[[Any], T], *part: Any) -> tuple[T, list[Any]]:
     chunk = load(*part)
-    return task(chunk), [chunk.fingerprint() if hasattr(chunk, "fingerprint") else (chunk.size(),)]
+    return task(chunk), [_fingerprint(chunk)]
 
 
-def _merge(
-    merge: Callable[[Sequence[T]], T], finish: Callable[[T], U], *nodes: tuple[T, list[Any]]
-) -> tuple[U, list[Any]]:
+def _merge(merge: Callable[..., Any], finish: Callable[..., T], *nodes: Any) -> tuple[T, list[Any]]:
     results, fingerprints = zip(*nodes, strict=True)
-    return finish(merge(results)), [item for group in fingerprints for item in group]
+    return finish(merge(results)), _chain(fingerprints)
+
+
+def _fingerprint(chunk: Any) -> tuple[int, ...]:
+    """The size, then sums that are the same for the same rows in any order."""
+    if not isinstance(chunk, Rows):
+        return chunk.fingerprint() if hasattr(chunk, "fingerprint") else (chunk.size(),)
+    # Coded labels are left out: their codes depend on which comes first.
+    columns = [*chunk.columns, chunk.weights, None if chunk.y.scale else chunk.y]
+    return chunk.size(), *(_sum_bits(column.values) for column in columns if column is not None)
+
+
+def _sum_bits(values: Array) -> int:
+    if values.dtype.kind in "SU":
+        values = np.ascontiguousarray(values).view(np.uint8)
+    if values.dtype.kind == "b":
+        return int(np.count_nonzero(values))
+    if values.dtype.hasobject or values.itemsize > 8:  # addresses and padding vary
+        return 0
+    return int(values.view(f"u{values.itemsize}").sum(dtype=np.uint64))
 
 
 def open_dask(
@@ -112,43 +144,119 @@ def open_dask(
 ) -> OpenSample:
     if n_threads is not None:
         raise ValueError("n_threads has no effect on Dask input. Configure Dask's scheduler.")
-    # An x in memory is read once, and keeps its dtypes and scales. Dask aligns a stand-in for it.
-    table = None if is_dask(x) else read_x(x, x_name)
-    inputs = {x_name: (x, axis) if table is None else (_stand_in(table, x_name), 0), "y": (y, 0)}
-    if weights is not None:
-        inputs["sample_weight"] = weights, 0
-    aligned = _align(inputs)
-    empties = [_empty(data, axis) for data, axis in aligned]
-    parts = _parts([data for data, _ in aligned], list(inputs))
-    if table is not None:
-        ends = pairwise(accumulate(aligned[0][0].chunks[0], initial=0))
-        pieces = (delayed(_Piece(table, slice(*rows)), pure=False, traverse=False) for rows in ends)
-        parts = [(piece, *part[1:]) for piece, part in zip(pieces, parts, strict=True)]
-        empties[0], read_x = _Piece(table, slice(0)), _Piece.read
-    columns, names = read_x(empties[0], x_name)
+    inputs = {x_name: x, "y": y} | ({} if weights is None else {"sample_weight": weights})
+    axes = dict.fromkeys(inputs, 0) | {x_name: axis}
+    for name, data in inputs.items():
+        if is_dask(data):
+            inputs[name] = _whole_rows(data, name, axes[name])
+        elif name == x_name:  # read once, so that it keeps its dtypes and scales
+            inputs[name], read_x = _InMemory(read_x(data, name)), _InMemory.read
+        else:
+            inputs[name] = as_masked(read_column(data, name, text=True))
+    collections, parts = _split(inputs, axes)
+    empty = {name: _empty(data, axes[name]) for name, data in inputs.items()}
+    columns, names = read_x(empty[x_name], x_name)
     for column in columns:
         _require_known_levels(column, x_name)
+    like = read_rows(columns, None, x_name, empty["y"], empty.get("sample_weight"))
     # Keys depend on the dtype and scale, so every chunk must agree on them. Predictions need none.
-    load = partial(_load, read_x, read_y, x_name, None if axis else columns)
-    like = read_rows(columns, None, x_name, empties[1], empties[2] if empties[2:] else None)
-    return OpenSample(DaskSource(parts, load), like, names)
+    read = partial(_read, read_x, read_y, x_name, None if axis else columns)
+    load = partial(_unzip, read, {name: _is_frame(data) for name, data in inputs.items()})
+    return OpenSample(DaskSource(collections, parts, load), like, names)
 
 
-class _Piece:
-    """Some rows of a table in memory, in a form that Dask passes on without looking inside."""
+class _InMemory:
+    """A table that is sliced by rows, and that Dask passes on without looking inside."""
 
-    def __init__(self, table: Table, rows: slice) -> None:
-        self._table = table._replace(columns=[column.part(rows) for column in table.columns])
+    def __init__(self, table: Table) -> None:
+        self._table = table
+
+    def __len__(self) -> int:
+        lengths = {column.values.shape[-1] for column in self._table.columns}
+        if len(lengths) > 1:
+            raise ValueError("An input has rows of different lengths. Make it rectangular.")
+        return int(lengths.pop())
+
+    def __getitem__(self, rows: slice) -> "_InMemory":
+        return _InMemory(Table([c.part(rows) for c in self._table.columns], self._table.names))
 
     def read(self, name: str) -> Table:
         return self._table
 
 
-def _stand_in(table: Table, name: str) -> Array:
-    lengths = {column.values.shape[-1] for column in table.columns}
-    if len(lengths) > 1:
-        raise ValueError(f"{name} has rows of different lengths. Make it rectangular.")
-    return np.broadcast_to(False, lengths.pop())
+def _is_frame(data: Data) -> bool:
+    return is_dask(data) and not isinstance(data, da.Array)
+
+
+def _split(
+    inputs: dict[str, Data], axes: dict[str, int]
+) -> tuple[list[Data], list[tuple[Any, ...]]]:
+    """The collections to compute, and for each chunk a piece of every input."""
+    names = list(inputs)
+    arrays = {name: data for name, data in inputs.items() if isinstance(data, da.Array)}
+    frames = {name: data for name, data in inputs.items() if _is_frame(data)}
+    memory = {name: data for name, data in inputs.items() if not is_dask(data)}
+    chunks = [array.chunks[axes[name]] for name, array in arrays.items()]
+    is_known = not frames and not math.isnan(sum(map(sum, chunks)))
+    if len({frame.npartitions for frame in frames.values()}) > 1:
+        raise _chunks_differ(names)
+    zipped = zip_frames(list(frames.values()), names) if frames else None
+    collections = [zipped] if frames else []
+    if arrays:
+        require_one_order(
+            [
+                *collections,
+                *arrays.values(),
+            ],
+            names,
+            beside_memory=bool(memory),
+        )
+    pieces: dict[str, list[Any]] = {}
+    if is_known:
+        lengths = {name: len(data) for name, data in memory.items()}
+        lengths |= {name: array.shape[axes[name]] for name, array in arrays.items()}
+        for name, length in lengths.items():
+            if length != lengths["y"]:
+                raise unequal_lengths(name, length, lengths["y"])
+        arrays = {name: array.rechunk({axes[name]: chunks[0]}) for name, array in arrays.items()}
+        rows = [slice(*ends) for ends in pairwise(accumulate(chunks[0], initial=0))]
+        pieces = {name: [data[part] for part in rows] for name, data in memory.items()}
+    for name, data in (arrays | dict.fromkeys(frames, zipped)).items():
+        pieces[name] = list(flatten(data.__dask_keys__()))
+    if len(pieces) < len(names) or len(set(map(len, pieces.values()))) > 1:
+        raise _chunks_differ(names)
+    parts = list(zip(*(pieces[name] for name in names), strict=True))
+    return [*collections, *arrays.values()], parts
+
+
+def _chunks_differ(names: Sequence[str]) -> ValueError:
+    return ValueError(
+        f"The rows of {', '.join(names)} cannot be paired: their chunks differ and some have "
+        "unknown lengths. Pass columns of one Dask dataframe, as frame['x'] and frame['y']. "
+        "Arrays that do not come from a dataframe need compute_chunk_sizes() first."
+    )
+
+
+def _whole_rows(data: Data, name: str, axis: int) -> Data:
+    if not getattr(data, "ndim", 0):
+        raise TypeError(f"{name} must be a Dask array or dataframe with a value per row.")
+    if _is_frame(data) or data.ndim != 2 or data.numblocks[1 - axis % 2] == 1:
+        return data
+    # Shorter chunks make up for wider ones.
+    fits = data.size > 0 and data.dtype.kind in ORDERED  # an unknown size is NaN
+    return data.rechunk({1 - axis % 2: -1} | ({axis % 2: "auto"} if fits else {}))
+
+
+def _empty(data: Data, axis: int) -> Data:
+    if not is_dask(data):
+        return data[:0]
+    if _is_frame(data):
+        from dask.dataframe.utils import make_meta  # arrays need no pandas
+
+        return make_meta(data)
+    shape = list(data.shape)
+    shape[axis] = 0
+    return np.zeros(shape, data.dtype)
 
 
 def _require_known_levels(column: Column, name: str) -> None:
@@ -159,7 +267,18 @@ def _require_known_levels(column: Column, name: str) -> None:
         )
 
 
-def _load(
+def _unzip(read: Callable[..., Rows], is_frame: dict[str, bool], *pieces: Data) -> Rows:
+    """Each dataframe's piece is the tuple of all their partitions."""
+    given = dict(zip(is_frame, pieces, strict=True))
+    if frames := [name for name in given if is_frame[name]]:
+        first, *others = partitions = given[frames[0]]
+        if not all(other.index.equals(first.index) for other in others):
+            raise rows_may_differ(frames)
+        given.update(zip(frames, partitions, strict=True))
+    return read(*given.values())
+
+
+def _read(
     read_x: XReader,
     read_y: ColumnReader,
     name: str,
@@ -198,109 +317,14 @@ def _conform(column: Column, dtype: np.dtype[Any], name: str) -> Column:
     return Column(values, gaps)
 
 
-def _row_chunks(data: Data, axis: int) -> tuple[int, ...] | None:
-    """The lengths of a Dask array's chunks, if they are known."""
-    if not isinstance(data, da.Array) or math.isnan(sum(data.chunks[axis])):
-        return None
-    return tuple(data.chunks[axis])
-
-
-def _align(inputs: dict[str, tuple[Data, int]]) -> list[tuple[Data, int]]:
-    """The inputs in matching chunks of whole rows."""
-    lazy = {}
-    for name, (data, axis) in inputs.items():
-        if is_dask(data) and not getattr(data, "ndim", 0):
-            raise TypeError(f"{name} must be a Dask array or dataframe with a value per row.")
-        if is_dask(data):
-            lazy[name] = _whole_rows(data, axis)
-    known = [_row_chunks(data, inputs[name][1]) for name, data in lazy.items()]
-    if all(known):
-        chunks = known[0]
-        # Dask may read a file in other partitions for each array, which a join then orders apart.
-        if len({len(c) for c in known if c}) > 1 and sum(map(is_joined, lazy.values())) > 1:
-            raise rows_may_differ(inputs)
-        arrays = {
-            name: lazy[name] if name in lazy else _from_memory(data, name)
-            for name, (data, _) in inputs.items()
-        }
-        for name, array in arrays.items():
-            if array.shape[inputs[name][1]] != len(arrays["y"]):
-                raise unequal_lengths(name, array.shape[inputs[name][1]], len(arrays["y"]))
-        return [(arrays[name].rechunk({axis: chunks}), axis) for name, (_, axis) in inputs.items()]
-    if len(lazy) < len(inputs) or len({data.npartitions for data in lazy.values()}) > 1:
-        raise ValueError(
-            f"The rows of {', '.join(inputs)} cannot be paired: their chunks differ and some have "
-            "unknown lengths. Pass columns of one Dask dataframe, as frame['x'] and frame['y']. "
-            "Arrays that do not come from a dataframe need compute_chunk_sizes() first."
-        )
-    return [(lazy[name], axis) for name, (_, axis) in inputs.items()]
-
-
-def _from_memory(data: Data, name: str) -> Any:
-    values = as_masked(read_column(data, name, text=True))
-    return da.from_array(values, chunks=-1, name=False, asarray=False)
-
-
-def _whole_rows(data: Data, axis: int) -> Data:
-    if not isinstance(data, da.Array) or data.ndim != 2 or data.numblocks[1 - axis % 2] == 1:
-        return data
-    # Shorter chunks make up for wider ones.
-    fits = _row_chunks(data, axis) and data.dtype.kind in ORDERED and data.size
-    return data.rechunk({1 - axis % 2: -1} | ({axis % 2: "auto"} if fits else {}))
-
-
-def _empty(data: Data, axis: int) -> Data:
-    if not isinstance(data, da.Array):
-        return data._meta
-    shape = list(data.shape)
-    shape[axis] = 0
-    return np.zeros(shape, data.dtype)
-
-
-def _parts(inputs: list[Data], names: Sequence[str]) -> list[tuple[Any, ...]]:
-    """For each chunk, a lazy piece of every input."""
-    arrays = [data for data in inputs if isinstance(data, da.Array)]
-    frames = [data for data in inputs if not isinstance(data, da.Array)]
-    if not frames and not share_shuffles(arrays):
-        raise rows_may_differ(names)
-    packs = _packs(frames, arrays, names) if frames else []
-    pieces, position = [], 0
-    for data in inputs:
-        if isinstance(data, da.Array):
-            # Unfused, x and y share the tasks that they have in common.
-            pieces.append(list(data.to_delayed(optimize_graph=False).ravel()))
-        else:
-            pieces.append([pack[position] for pack in packs])
-            position += 1
-    return list(zip(*pieces, strict=True))
-
-
-def _packs(frames: list[Data], arrays: list[Data], names: Sequence[str]) -> list[Any]:
-    """For each partition, a lazy tuple of the frames' pieces, from one expression."""
-    packed = frames[0].map_partitions(
-        _pack, *frames[1:], meta=(None, object), enforce_metadata=False, align_dataframes=False
-    )
-    # Simplifying drops unused columns, but may give each column a shuffle of its own. The full
-    # optimiser would also merge partitions.
-    for plan in packed.simplify(), packed:
-        if share_shuffles([*plan.expr.dependencies(), *arrays]):
-            return list(plan.to_delayed(optimize_graph=False))
-    raise rows_may_differ(names)
-
-
-def _pack(*partitions: Data) -> tuple[Data, ...]:
-    return partitions
-
-
 def map_rows(rule: Callable[[Data], Array], x: Data, dtype: np.dtype[Any]) -> Any:
     """A lazy array, or series, of one result a row."""
-    if not getattr(x, "ndim", 0):
-        raise TypeError("x must be a Dask array or dataframe with a value per row.")
+    x = _whole_rows(x, "x", 0)
     rule(_empty(x, 0))  # a wrong shape is reported now, not when the result is computed
     if isinstance(x, da.Array):
         extra = list(range(1, x.ndim))
-        return _whole_rows(x, 0).map_blocks(rule, drop_axis=extra, meta=np.empty(0, dtype))
-    return x.map_partitions(partial(_as_series, rule), meta=_as_series(rule, x._meta))
+        return x.map_blocks(rule, drop_axis=extra, meta=np.empty(0, dtype))
+    return x.map_partitions(partial(_as_series, rule), meta=_as_series(rule, _empty(x, 0)))
 
 
 def _as_series(rule: Callable[[Data], Array], part: Data) -> Any:

@@ -1,4 +1,7 @@
 import itertools
+import os
+import subprocess
+import sys
 import threading
 import time
 from functools import partial
@@ -17,7 +20,6 @@ from tests.strategies import directions, objectives
 dask, da, dd, pd, distributed = map(
     pytest.importorskip, ["dask", "dask.array", "dask.dataframe", "pandas", "distributed"]
 )
-dask_source = pytest.importorskip("erm_fast._inputs.dask_source")
 pytestmark = pytest.mark.usefixtures("synchronous_dask")
 RNG = np.random.default_rng(0)
 Y = RNG.random(60_000) < 0.4
@@ -111,16 +113,6 @@ def test_parquet_columns_and_lazy_predictions(tmp_path):
         ef.fit_threshold(stored.x, stored.y, pos_label="ill")
 
 
-def test_columns_of_one_frame_come_from_one_run_of_it():
-    frame = pd.DataFrame({"key": np.arange(600), "a": X[:600], "b": X[:600], "unused": 0})
-    keys = dd.from_pandas(frame[["key"]], npartitions=3)
-    joined = dd.from_pandas(frame, npartitions=3).merge(keys, on="key", shuffle_method="tasks")
-    assert ef.count_errors(joined.a, joined.b) == 0
-    graph = dict(dask_source._parts([joined.a, joined.b], "ab")[0][0].dask)
-    merges = {key[0] for key in graph if isinstance(key, tuple) and "merge" in key[0]}
-    assert len(merges) == 1
-
-
 @pytest.mark.parametrize(
     "learner",
     [ef.fit_stump, ef.fit_box, ef.fit_memorizer, partial(ef.fit_linear, loss="squared")],
@@ -173,6 +165,50 @@ def test_a_source_that_changes_is_refused(change):
         x = x.map_blocks(drift, meta=X[:0])
     with pytest.raises(ValueError, match="changed between passes"):
         ef.fit_threshold(x, y)
+
+
+def test_predictions_that_change_are_refused():
+    reads = itertools.count()
+
+    def drift(block):
+        block = block.copy()
+        block[1, np.flatnonzero(block[1] != block[0])[: next(reads)]] ^= True
+        return block
+
+    models = da.from_array(MODELS, chunks=-1).map_blocks(drift, meta=MODELS[:0, :0])
+    with pytest.raises(ValueError, match="changed between passes"):
+        ef.select_best(lazy(Y, 60_000), models, paired=True)
+
+
+PLANNED = """
+import dask.array as da, dask.dataframe as dd, numpy as np, pandas as pd, erm_fast as ef
+
+assert da.array_expr_enabled()
+rng = np.random.default_rng(0)
+X, w = rng.normal(size=(300, 3)), rng.integers(1, 4, 300)
+y = X[:, 1] + rng.normal(size=300) > 0
+lazy_X, lazy_y, lazy_w = da.from_array(X, (70, 2)), da.from_array(y, 110), da.from_array(w, 50)
+fit = ef.fit_stump(X, y, sample_weight=w)
+assert ef.fit_stump(lazy_X, lazy_y, sample_weight=lazy_w) == fit
+assert ef.fit_stump(lazy_X.persist(), y, sample_weight=w) == fit
+assert ef.fit_stump(X, lazy_y, sample_weight=w) == fit
+assert (fit.predict(lazy_X).compute() == fit.predict(X)).all()
+assert fit.evaluate(lazy_X, lazy_y) == fit.evaluate(X, y)
+cut = ef.fit_threshold(X[:, 1] * 2, y)
+assert ef.fit_threshold(lazy_X[:, 1] * 2, lazy_y) == cut
+assert ef.count_errors(lazy_y, cut.predict(lazy_X[:, 1] * 2)) == cut.errors
+assert ef.select_best(lazy_y, lazy_X.T > 0) == ef.select_best(y, X.T > 0)
+assert ef.select_best(losses=(lazy_X.T > 0) * 1.0) == ef.select_best(losses=(X.T > 0) * 1.0)
+frame = dd.from_pandas(pd.DataFrame({"x": X[:, 1] * 2, "y": y}), 3)
+assert ef.fit_threshold(frame.x, frame.y) == cut
+assert ef.fit_threshold(frame.x, da.from_array(y, 100)) == cut
+"""
+
+
+def test_arrays_under_query_planning():
+    # Dask reads this option once, when it is imported.
+    options = os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"}
+    subprocess.run([sys.executable, "-c", PLANNED], env=options, check=True)
 
 
 @pytest.mark.parametrize(

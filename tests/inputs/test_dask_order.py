@@ -116,9 +116,60 @@ def test_every_streaming_function_refuses_two_runs(frame, call):
 
 
 def test_columns_of_different_shuffles_are_refused(frame):
-    for y in frame.y, frame[["k", "y"]].shuffle("k").y:
+    """Their indexes are equal, so this fails if Dask renames the tasks of a shuffle or join."""
+    with pytest.raises(ValueError, match=REFUSAL):
+        errors(frame.shuffle("k").x, frame.y)
+    for reorder in (
+        lambda part: part.shuffle("k", ignore_index=True).reset_index(drop=True),
+        SHUFFLES["merge"],
+        lambda part: part.merge(KEYS, on="k"),
+        lambda part: part.merge(dd.from_pandas(KEYS, 2), on="k", broadcast=True),
+    ):
         with pytest.raises(ValueError, match=REFUSAL):
-            errors(frame.shuffle("k").x, y)
+            errors(reorder(frame[["k", "x"]]).x, reorder(frame[["k", "y"]]).y)
+
+
+@pytest.mark.parametrize("shuffled", ["set_index", "merge", "groupby"], indirect=True)
+def test_columns_persisted_one_by_one_are_refused(shuffled):
+    """Their indexes repeat, or only number the rows of each partition."""
+    x, y = shuffled.x.persist(), shuffled.y.persist()
+    for pair in (
+        (x, y),
+        (x, shuffled.y),
+        (x.values, y.values),
+        (x.values, y),
+        (shuffled.x.values.persist(), shuffled.y.values.persist()),
+    ):
+        with pytest.raises(ValueError, match=REFUSAL):
+            errors(*pair)
+    kept = shuffled.persist()
+    with pytest.raises(ValueError, match=REFUSAL):
+        errors(kept.x, kept.y, sample_weight=shuffled.w.persist())
+
+
+def test_an_equal_and_unique_index_proves_the_pairing(frame):
+    by_x = frame.assign(key=frame.x).set_index("key")
+    for each in frame, frame.clear_divisions(), by_x, frame.sort_values("x"):
+        assert errors(each.x.persist(), each.y.persist()) == errors(each.x.persist(), each.y) == 0
+    backwards = frame.y.map_partitions(lambda part: part[::-1]).persist()
+    with pytest.raises(ValueError, match=REFUSAL):
+        errors(frame.x.persist(), backwards)
+
+
+def test_row_numbers_of_one_partition_prove_nothing(frame):
+    whole = frame.shuffle("k").repartition(npartitions=1).reset_index(drop=True)
+    with pytest.raises(ValueError, match=REFUSAL):
+        errors(whole.x.persist(), whole.y.persist())
+
+
+def test_columns_stored_one_by_one(tmp_path):
+    frame = dd.from_pandas(FRAME, npartitions=4)
+    for name in "xy":
+        frame[[name]].to_csv(tmp_path / f"{name}*.csv", index=False)
+        frame.set_index("k")[[name]].to_parquet(tmp_path / name)
+    assert errors(*(dd.read_csv(tmp_path / f"{name}*.csv")[name] for name in "xy")) == 0
+    with pytest.raises(ValueError, match=REFUSAL):
+        errors(*(dd.read_parquet(tmp_path / name)[name] for name in "xy"))
 
 
 def test_a_join_of_files_read_in_different_partitions(tmp_path):
