@@ -200,17 +200,9 @@ def _split(
     is_known = not frames and not math.isnan(sum(map(sum, chunks)))
     if len({frame.npartitions for frame in frames.values()}) > 1:
         raise _chunks_differ(names)
-    zipped = zip_frames(list(frames.values()), names) if frames else None
-    collections = [zipped] if frames else []
+    zipped = [zip_frames(list(frames.values()), names)] if frames else []
     if arrays:
-        require_one_order(
-            [
-                *collections,
-                *arrays.values(),
-            ],
-            names,
-            beside_memory=bool(memory),
-        )
+        require_one_order([*zipped, *arrays.values()], names, beside_memory=bool(memory))
     pieces: dict[str, list[Any]] = {}
     if is_known:
         lengths = {name: len(data) for name, data in memory.items()}
@@ -221,12 +213,13 @@ def _split(
         arrays = {name: array.rechunk({axes[name]: chunks[0]}) for name, array in arrays.items()}
         rows = [slice(*ends) for ends in pairwise(accumulate(chunks[0], initial=0))]
         pieces = {name: [data[part] for part in rows] for name, data in memory.items()}
-    for name, data in (arrays | dict.fromkeys(frames, zipped)).items():
+    lazy: dict[str, Data] = arrays | (dict.fromkeys(frames, zipped[0]) if frames else {})
+    for name, data in lazy.items():
         pieces[name] = list(flatten(data.__dask_keys__()))
     if len(pieces) < len(names) or len(set(map(len, pieces.values()))) > 1:
         raise _chunks_differ(names)
     parts = list(zip(*(pieces[name] for name in names), strict=True))
-    return [*collections, *arrays.values()], parts
+    return [*zipped, *arrays.values()], parts
 
 
 def _chunks_differ(names: Sequence[str]) -> ValueError:
@@ -251,7 +244,8 @@ def _empty(data: Data, axis: int) -> Data:
     if not is_dask(data):
         return data[:0]
     if _is_frame(data):
-        from dask.dataframe.utils import make_meta  # arrays need no pandas
+        # Imported here, since arrays need no pandas.
+        from dask.dataframe.utils import make_meta  # type: ignore[attr-defined]
 
         return make_meta(data)
     shape = list(data.shape)
