@@ -72,7 +72,7 @@ def kl_sample_size(
     risk
         The mean loss that you expect to see on the sample.
     upper
-        The limit that you want to certify. It must exceed `risk`.
+        The bound that you want to certify. It must exceed `risk`.
     delta
         The chance that the statement may be wrong.
     size

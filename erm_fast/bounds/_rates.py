@@ -1,4 +1,4 @@
-"""Limits on a rule's sensitivity, specificity and what follows from them. Counts may be arrays."""
+"""Bounds on a rule's sensitivity, specificity and what follows from them. Counts may be arrays."""
 
 import math
 from typing import Any, NamedTuple
@@ -27,7 +27,7 @@ def chosen_rule_limits(
 
 
 def extreme_rules(counts: Confusion, log_inv_delta: float) -> list[Confusion]:
-    """The true shares of the four cells at the corners of those limits."""
+    """The true shares of the four cells at the corners of those bounds."""
     sensitivity, specificity, prevalence = _chosen_rates(counts, log_inv_delta, None)
     return [
         Confusion(share * tpr, (1 - share) * (1 - tnr), share * (1 - tpr), (1 - share) * tnr)
@@ -68,7 +68,7 @@ def fixed_rule_limits(
 
 
 def fbeta_band_limit(counts: Confusion, log_inv_delta: float, beta: float) -> float:
-    """A lower limit on the true F score of every threshold on one score."""
+    """A lower bound on the true F score of every threshold on one score."""
     tp, fp, fn, tn = counts
     if not tp:
         return 0.0
