@@ -140,12 +140,24 @@ class ControlledFit(ThresholdFit):
     """
 
     guarantee: Guarantee
+    _unlabelled_flagged: int = 0
+
+    @property
+    def flag_rate(self) -> float:
+        """The share of rows that the rule flags, with any unlabelled ones that placed its cut."""
+        flagged = self.tp + self.fp + self._unlabelled_flagged
+        return flagged / (self.n + self.guarantee._n_unlabelled)
+
+    def _check(self) -> None:
+        super()._check()
+        unlabelled = self.guarantee._n_unlabelled
+        require(0 <= self._unlabelled_flagged <= unlabelled, "its counts are wrong")
 
     def _promise(self) -> str:
         if unlabelled := self.guarantee._n_unlabelled:
             return (
-                f"{self.guarantee} That counts {unlabelled:,} rows with no label, which the "
-                "figures below leave out."
+                f"{self.guarantee} That counts {unlabelled:,} rows with no label, of which "
+                f"{self._unlabelled_flagged:,} are flagged. The lines below leave them out."
             )
         return str(self.guarantee)
 
@@ -301,6 +313,7 @@ def controlled_fit(
             _positive=show(sample.pair[-1]),
             _n_unlabelled=cut.n_unlabelled,
         ),
+        _unlabelled_flagged=cut.unlabelled_flagged,
     )
 
 

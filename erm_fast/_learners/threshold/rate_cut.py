@@ -42,6 +42,7 @@ class ChosenCut(NamedTuple):
     counts: Confusion
     size: SampleSize
     n_unlabelled: int = 0  #: rows that placed the cut, but are dropped from the counts
+    unlabelled_flagged: int = 0
 
 
 def rate_cut(sample: BinarySample, target: RateTarget, direction: Side) -> ChosenCut:
@@ -57,16 +58,17 @@ def flag_rate_cut(
     sample: BinarySample, scored: BinarySample, target: RateTarget, direction: Side
 ) -> ChosenCut:
     """The rows of `scored` place the cut. Those that have a label, `sample`, are counted."""
-    rule, _, placed, _ = rate_cut(scored, target, direction)
-    never = rule.threshold is None
+    placed = rate_cut(scored, target, direction)
+    rule, never = placed.rule, placed.rule.threshold is None
     cut = np.zeros(1, rule.dtype) if never else np.array([rule.threshold])
     cells, size = count_grid(sample, cut, [direction])
     tp, fp, fn, tn = (cell[0] for cell in cells)
     counts = Confusion(0, 0, tp + fn, fp + tn) if never else Confusion(tp, fp, fn, tn)
-    if target.delta is None and size.n == placed.n:
+    if target.delta is None and size.n == placed.size.n:
         # With every label known, the cut can also leave out flags that would gain nothing.
         return rate_cut(sample, target, direction)
-    return ChosenCut(rule, counts, size, placed.n - size.n)
+    flagged = int(placed.counts.fp - counts.tp - counts.fp)
+    return ChosenCut(rule, counts, size, placed.size.n - size.n, flagged)
 
 
 def require_rising_sample(sample: BinarySample, cuts: Sequence[ChosenCut]) -> None:

@@ -22,6 +22,7 @@ def test_unlabelled_rows_count_towards_a_flag_rate(route, delta, rate, sign, dir
     flagged = fit.predict(sign * X) == 1
     allowed = ef.bounds.allowed_errors(1000, rate, delta) if delta else 1000 * rate
     assert (flagged.sum(), fit.guarantee.n, fit.n, fit.n_dropped) == (allowed, 1000, 900, 100)
+    assert fit.flag_rate == flagged.mean()
     cells = [np.sum(side & (label == Y)) for side in (flagged, ~flagged) for label in (1, 0)]
     assert [fit.tp, fit.fp, fit.fn, fit.tn] == cells
 
@@ -52,7 +53,7 @@ def test_rows_with_no_score_are_dropped_in_any_container(synchronous_dask):
     assert (fit.threshold, fit.guarantee.n, fit.n, fit.n_dropped) == (996, 997, 898, 102)
     assert "the 997 rows" in str(fit.guarantee)
     assert "rows with a score only (3 dropped)" in str(fit.guarantee)
-    assert "counts 99 rows with no label" in " ".join(fit.summary().split())
+    assert "counts 99 rows with no label, of which 4 are flagged" in " ".join(fit.summary().split())
     lazy = dd.from_pandas(frame, npartitions=3)
     assert budget(lazy.x, lazy.y, pos_label="fraud") == fit
     assert budget(frame[["x"]], frame.y.tolist(), pos_label="fraud").guarantee == fit.guarantee
