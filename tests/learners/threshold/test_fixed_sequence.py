@@ -195,6 +195,20 @@ def test_it_matches_the_transcription_where_the_risk_hovers(bounded, with_candid
     assert {math.ceil(share) + math.floor(share) for share in shares} == {0, 1, 2}
 
 
+@pytest.mark.parametrize(
+    ("blocks", "share"),
+    [
+        ([(2, 1, 1), (1, 0, 26)], 1),
+        ([(2, 1, 2), (1, 0, 25)], 0),
+        ([(2, 0, 7), (1, 0, 6), (1, 1, 2)], 1),
+        ([(2, 0, 7), (1, 0, 5), (1, 1, 2)], 0.5),
+    ],
+)
+def test_a_share_needs_few_losses_before_its_start_and_enough_other_rows(blocks, share):
+    """The starts are 7 and 14, and allow 0 losses and 1. Both shares would pass each sample."""
+    assert assert_agrees(blocks, 0.3, 0.2, False, None, 1) == share
+
+
 def test_reference_starts():
     starts = starts_for(Claim(0.05, 0.05, True), 1000)
     assert (starts.rows.tolist(), starts.allowed.tolist()) == ([72, 144, 288, 576], [0, 1, 5, 16])
