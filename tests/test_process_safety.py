@@ -293,7 +293,7 @@ def test_strict_floating_point_settings_do_not_trip_it():
     x, y = np.array([-np.inf, 5e-324, 1e-320, 1e308]), [0, 0, 1, 1]
     with np.errstate(all="raise"):
         fit = ef.fit_threshold(x, y, midpoint=True)
-        assert fit.predict(np.array([0, 1], "f2")).tolist() == [0, 1]
+        assert fit.predict(np.array([-1, 0, 1], "f2")).tolist() == [0, 1, 1]
         assert ef.srm(ef.segment_path(x, y, max_cuts=3), delta=1e-280).certificate.upper == 1
         assert ef.select_best(y * 999, [y * 999, y[::-1] * 999]).contenders(1e-280).tolist() == [0]
 

@@ -217,7 +217,7 @@ def occam_upper(errors: ArrayLike, n: ArrayLike, delta: ArrayLike, *, prior: Arr
     >>> round(occam_upper(10, 100, 0.05, prior=0.5), 4)
     0.1762
     """
-    indexes = [getattr(given, "index", None) for given in (errors, n, prior)]
+    indexes: list[Any] = [getattr(given, "index", None) for given in (errors, n, prior)]
     labelled = [index for index in indexes if hasattr(index, "equals")]
     if not all(index.equals(labelled[0]) for index in labelled):
         raise ValueError(

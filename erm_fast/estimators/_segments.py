@@ -135,7 +135,9 @@ class SegmentClassifier(OneToOneFeatureMixin, TransformerMixin, BinaryClassifier
         weights = read_sample_weight(sample_weight, len(positive))
         worth = self._rows_worth(weights)
         chosen = [self._choose(x, positive, weights, worth, delta / len(columns)) for x in columns]
-        self.fits_, results = [fit for fit, _ in chosen], [result for _, result in chosen]
+        # Any column's fit may be the one that is picked, so each has a part of delta.
+        results = [replace(r, fit=r.fit._with_share(1 / len(columns))) for _, r in chosen]
+        self.fits_ = [fit._with_share(r.fit._share / len(columns)) for fit, r in chosen]
         self.feature_: int = int(np.argmin([result.certificate.upper for result in results]))
         self.results_ = results if worth is None else None
         self.certificate_ = results[self.feature_].certificate._at(delta) if worth is None else None

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.exact import place
+from erm_fast._inputs.exact import at_narrower_width, place
 from erm_fast._kernels import from_keys, to_keys
 from erm_fast._utils.types import Array
 from erm_fast.plot._axis import Axis
@@ -24,16 +24,22 @@ def trace(
     """The rule `flags` over the range of `x`. It changes once at most between breakpoints."""
     ends = np.array([x.min(), x.max()]).astype(axis.domain)
     cuts = np.array(breakpoints) if len(breakpoints) else ends[:0]
+    cuts = at_narrower_width(cuts, x[:0])[0]
+
+    def flags_at(keys: Array) -> Array:
+        """At the width at which the rule meets `x`, which may be less than the axis's."""
+        return flags(at_narrower_width(from_keys(keys, axis.domain), cuts)[0])
+
     ceilings, _, beyond = place(cuts, axis.domain)
     inside = ~beyond & (ends[0] <= ceilings) & (ceilings <= ends[1])
     cuts, cut_keys = cuts[inside], to_keys(ceilings[inside])
     knots = np.union1d(to_keys(ends), cut_keys)
-    flagged = flags(from_keys(knots, axis.domain))
+    flagged = flags_at(knots)
     changes = np.flatnonzero(flagged[1:] != flagged[:-1])
     before, after = knots[changes], knots[changes + 1]
     while (before + 1 < after).any():
         middle = (before >> 1) + (after >> 1) + (before & after & 1)
-        unchanged = flags(from_keys(middle, axis.domain)) == flagged[changes]
+        unchanged = flags_at(middle) == flagged[changes]
         before, after = np.where(unchanged, middle, before), np.where(unchanged, after, middle)
     # A rule such as x >= t changes at its breakpoint, and x <= t just past it.
     past = np.nextafter(axis.place(from_keys(before, axis.domain)), np.inf)

@@ -78,6 +78,40 @@ def on_table(fit):
     return lambda x: fit.predict(two(x))
 
 
+def estimator(name, method="predict"):
+    def learn(x, y, side):
+        pd = pytest.importorskip("pandas")
+        model = getattr(pytest.importorskip("erm_fast.estimators", exc_type=ImportError), name)()
+
+        def frame(x):
+            return pd.DataFrame({"score": x, "wide": np.zeros(len(x))})
+
+        model.fit(frame(x), y)
+        return lambda new: getattr(model, method)(frame(new))
+
+    return learn
+
+
+def cut_of_a_model(**options):
+    def learn(x, y, side):
+        base = pytest.importorskip("sklearn.base")
+        from erm_fast.estimators import ExactThresholdClassifier
+
+        class Served(base.ClassifierMixin, base.BaseEstimator):
+            def fit(self, X, y):
+                self.classes_ = np.unique(y)
+                return self
+
+            def decision_function(self, X):
+                return X[:, 0]
+
+        model = ExactThresholdClassifier(Served().fit(x, y), cv="prefit", direction=side, **options)
+        model.fit(x[:, None], y)
+        return lambda new: model.predict(new[:, None])
+
+    return learn
+
+
 #: From a sample and its direction to a function of the same rows at another width.
 RULES = {
     "threshold": lambda x, y, side: ef.fit_threshold(x, y, direction=side).predict,
@@ -117,7 +151,19 @@ RULES = {
     "grey_zone": lambda x, y, side: (
         ef.grey_zone(x, y, min_sensitivity=0.9, min_specificity=0.9, direction=side).zones
     ),
+    "candidates": lambda x, y, side: (
+        lambda new: counts(
+            ef.control_threshold(new, y, min_precision=0.8, candidates=np.unique(x), direction=side)
+        )
+    ),
     "bins": lambda x, y, side: ef.fit_bins(x, y).bins,
+    "StumpClassifier": estimator("StumpClassifier"),
+    "TreeClassifier": estimator("TreeClassifier"),
+    "SegmentClassifier": estimator("SegmentClassifier"),
+    "WoEEncoder": estimator("WoEEncoder", "transform"),
+    "ExactThresholdClassifier": cut_of_a_model(),
+    "ExactThresholdClassifier max_fpr": cut_of_a_model(max_fpr=0.1),
+    "ExactThresholdClassifier min_recall": cut_of_a_model(min_recall=0.8),
 }
 
 

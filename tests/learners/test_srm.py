@@ -135,3 +135,10 @@ def test_the_least_delta_works_in_the_learners():
     assert fits[-1].contenders(TINY).tolist() == [0]
     for target in ({"min_precision": 0.8}, {"max_fpr": 0.2}, {"min_recall": 0.8}):
         assert ef.control_threshold(x, y, delta=TINY, **target).predict([19_999]).all()
+
+
+def test_a_segment_classifiers_fits_pay_for_both_choices():
+    estimators = pytest.importorskip("erm_fast.estimators", exc_type=ImportError)
+    model = estimators.SegmentClassifier().fit(np.column_stack([X % 7, X, X % 5]), Y)
+    for fit in (model.fits_[model.feature_], model.results_[model.feature_].fit):
+        assert fit.certificate().upper == pytest.approx(model.certificate_.upper)

@@ -91,6 +91,17 @@ def test_the_line_is_the_rule(kind, learner):
             assert (drawn(ax, position(points)) == fit.predict(points)).all(), fit
 
 
+@pytest.mark.parametrize(("fitted", "given"), [("f8", "f4"), ("f8", "f2"), ("f2", "f8")])
+@pytest.mark.parametrize("learner", ["up", "down", "box", "fpr"])
+def test_the_line_is_the_rule_at_another_width(learner, fitted, given):
+    x, ax = np.array([0.1, 0.2, 0.3, 0.6, 0.7, 0.9]), plt.subplots()[1]
+    for fit, y in fits(learner, x.astype(fitted)):
+        for artist in [*ax.lines, *ax.collections]:
+            artist.remove()
+        plot.fit_over_data(fit, x.astype(given), y, ax=ax)
+        assert (drawn(ax, rows_of(ax)) == fit.predict(x.astype(fitted))).all(), fit
+
+
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_infinities_have_a_place(learner):
     x, between = np.array([-np.inf, 2, 8, 9, 14, np.inf]), np.arange(2, 14, 0.5)

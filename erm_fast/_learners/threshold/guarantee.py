@@ -6,7 +6,7 @@ import numpy as np
 
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.exact import next_value, show
+from erm_fast._inputs.exact import at_narrower_width, next_value, show
 from erm_fast._inputs.opening import require_in_memory
 from erm_fast._learners.threshold.acceptance import Request, accept
 from erm_fast._learners.threshold.candidates import read_candidates
@@ -168,6 +168,15 @@ class ControlledFit(ThresholdFit):
             if self.neighbor is not None and self.threshold == next_value(self.neighbor, upward):
                 return self.direction[0], self.neighbor
         return super()._comparison()
+
+    def _test(self, values: Array) -> tuple[str, Any]:
+        # An estimator's cut lies a little past its neighbour, and a narrower float may join them.
+        is_ceiling = _TARGETS[self.guarantee.metric].is_ceiling
+        if is_ceiling and self.neighbor is not None and np.dtype(self._dtype).kind == "f":
+            ends = at_narrower_width(np.array([self.threshold, self.neighbor]), values[:0])[0]
+            if ends[0] == ends[1]:
+                return self.direction[0], self.neighbor
+        return super()._test(values)
 
 
 def _has_fine_steps(dtype: np.dtype[Any]) -> bool:

@@ -174,7 +174,7 @@ class ThresholdFit(Classifier, Rates):
         like = np.zeros(0, self._dtype)
         # The kernel notices NaN as it goes, which spares a pass.
         if column.masked is None and family_of(column.values) == family_of(like):
-            labelled = label_by_rule(column.values, *self._test(), self._labels)
+            labelled = label_by_rule(column.values, *self._test(column.values), self._labels)
             if labelled is not None:
                 return labelled
         return self._label(points.comparable_values(column, name, like), self._labels)
@@ -188,13 +188,13 @@ class ThresholdFit(Classifier, Rates):
         """The threshold, as a rank if there are levels."""
         return None if self.threshold is None else to_rank(self.threshold, load_scale(self._scale))
 
-    def _test(self) -> tuple[str, Any]:
-        """The printed comparison, with a rank for a level. At another width, only it is right."""
+    def _test(self, values: Array) -> tuple[str, Any]:
+        """How it compares such values: as it prints, with a rank for a level."""
         sign, value = self._comparison()
         return sign, None if value is None else to_rank(value, load_scale(self._scale))
 
     def _label(self, values: Array, labels: Array) -> Array:
-        labelled = label_by_rule(values, *self._test(), labels)
+        labelled = label_by_rule(values, *self._test(values), labels)
         if labelled is None:
             raise source_changed()
         return labelled
@@ -232,7 +232,7 @@ class ThresholdFit(Classifier, Rates):
     def _positive_ranges(self) -> list[Region]:
         if self.threshold is None:
             return [Region((), True)] * (self.direction == "always")
-        return [Region((Condition(0, *self._test()),), True)]
+        return [Region((Condition(0, *self._test(np.zeros(0, self._dtype))),), True)]
 
     def _n_searched(self) -> int:
         """How many columns the search tried."""
