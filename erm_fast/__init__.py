@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.2.0"
 
 from erm_fast import _compat, bounds, losses
+from erm_fast._learners.bins.evaluation import BinEvaluation
 from erm_fast._learners.bins.fit import fit_bins
 from erm_fast._learners.bins.result import BinFit
 from erm_fast._learners.box import BoxFit, fit_box
@@ -51,6 +52,7 @@ from erm_fast._utils.public import publish
 
 __all__ = [
     "AucComparison",
+    "BinEvaluation",
     "BinFit",
     "Bootstrap",
     "BoxFit",

@@ -69,6 +69,7 @@ def reported() -> list[ef.Interval]:
 
 def numbers() -> list[float]:
     accepted: ef.ControlledRisk = ef.control_risk(x, y != 1, max_risk=0.5)
+    stability: ef.BinEvaluation = ef.fit_bins(x, y, cuts=[0.5]).evaluate(x[::2])
     elementwise: list[losses.Loss] = [
         losses.zero_one,
         losses.sign_error,
@@ -89,6 +90,7 @@ def numbers() -> list[float]:
         bounds.band_epsilon(50, 0.05),
         bounds.bentkus_upper(0.1, 100, 0.05),
         bounds.bernstein_upper(0.1, 100, 0.05, variance=0.01),
+        stability.psi,
         bounds.binomial_lower(9, 100, 0.05),
         bounds.binomial_upper(9, 100, 0.05),
         bounds.box_sample_size(0.1, 0.05, dim=2),

@@ -21,9 +21,12 @@ class RateLimits(NamedTuple):
     upper: Array
 
 
-def rate_limits(positives: Array, counts: Array, n: int, delta: float) -> RateLimits:
-    """They hold at once for all bins whose ends are values of the `n` rows."""
-    log_inv_level = 2 * math.log(n + 2) - math.log(delta)
+def rate_limits(
+    positives: Array, counts: Array, n: int, delta: float, *, cut_anywhere: bool = False
+) -> RateLimits:
+    """They hold at once for all bins whose ends are values of the `n` rows, or else anywhere."""
+    choices = (n + 2) ** 4 / 12 if cut_anywhere else (n + 2) ** 2
+    log_inv_level = math.log(choices) - math.log(delta)
     # The row that opens a bin was chosen, so each limit takes the worse label for it.
     others = np.maximum(counts - 1, 1)
     above, below = (

@@ -65,8 +65,8 @@ def _between_blocks(ranges: _Ranges, edges: Array) -> _Ranges:
     codes, places = np.unique(
         ((start * count + stop) * 2 + ranges.label)[kept], return_inverse=True
     )
-    ends = np.divmod(codes // 2, count)
-    return _Ranges(*ends, codes % 2, np.bincount(places, ranges.share[kept]))
+    start, stop = np.divmod(codes // 2, count)
+    return _Ranges(start, stop, codes % 2, np.bincount(places, ranges.share[kept]))
 
 
 def _log_tail(hits: Array, sizes: Array, marked: Array, n: float) -> Array:

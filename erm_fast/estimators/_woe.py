@@ -15,17 +15,16 @@ from erm_fast._inputs.containers import frame_columns
 from erm_fast._inputs.exact import family_of
 from erm_fast._inputs.features import read_query
 from erm_fast._inputs.labels import choose_pair, standard_pair
+from erm_fast._learners.bins.events import named_pair
 from erm_fast._learners.bins.fit import fit_bins
-from erm_fast._learners.bins.options import check_counts_flag
+from erm_fast._learners.bins.options import check_counts_flag, read_options
 from erm_fast._learners.bins.reading import Levels, is_blank, list_codes, read_binned
-from erm_fast._learners.bins.result import named_pair
 from erm_fast._learners.bins.steps import SHAPES, Shape
 from erm_fast._utils.arguments import check_choice
 from erm_fast._utils.types import Array, Data
 from erm_fast.estimators._arguments import read_sample_weight
 from erm_fast.estimators._base import BinaryEstimator
 
-_SHARED = "max_bins", "min_bin_size", "grid", "delta", "weights_are_counts", "n_threads"
 _ONE_SIDED = "increasing", "decreasing", "peak", "valley"
 
 
@@ -38,6 +37,8 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
 
     Parameters
     ----------
+    cuts : dict, optional
+        Your own cuts, as a list for each column that it names. Those columns are not searched.
     max_bins, min_bin_size, grid, delta, weights_are_counts, n_threads
         As for `fit_bins`. Each column has its own gate at `delta`.
     shape : str or dict
@@ -74,6 +75,7 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
     def __init__(
         self,
         *,
+        cuts: Mapping[Any, Data] | None = None,
         max_bins: int = 8,
         min_bin_size: float | None = None,
         shape: Shape | Mapping[Any, Shape] = "monotone",
@@ -85,6 +87,7 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
         pos_label: Any = None,
         n_threads: int | None = None,
     ) -> None:
+        self.cuts = cuts
         self.max_bins = max_bins
         self.min_bin_size = min_bin_size
         self.shape = shape
@@ -97,7 +100,7 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
         self.n_threads = n_threads
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"weights_are_counts": None, **state})
+        super().__setstate__({"cuts": None, "weights_are_counts": None, **state})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -128,10 +131,11 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
         positive = self._positives(self._read_classes(y), self.pos_label, self._one_sided())
         weights = read_sample_weight(weights, len(positive))
         check_counts_flag(self.weights_are_counts, weights is not None)
+        shared = {name: getattr(self, name) for name in ("weights_are_counts", "n_threads")}
         fits, pair = [], named_pair(choose_pair(self.classes_, self._event()))
         for x, name, options in zip(columns, names, self._options(columns, names), strict=True):
             with _naming(name):
-                fit = fit_bins(x, positive, sample_weight=weights, **options)
+                fit = fit_bins(x, positive, sample_weight=weights, **shared, **options)
             fits.append(replace(fit, _pair=pair))
         self.fits_ = fits
         self.iv_ = np.array([fit.iv for fit in fits])
@@ -180,7 +184,11 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
 
     def _options(self, columns: list[Data], names: tuple[Name, ...]) -> list[dict[str, Any]]:
         """The keywords of each column's fit."""
-        for option in ("shape", "special"):
+        if not isinstance(self.cuts, Mapping | None):
+            raise TypeError(
+                f"cuts must be a dict by column, such as {{'age': [30, 50]}}; got {self.cuts!r}."
+            )
+        for option in ("cuts", "shape", "special"):
             given = getattr(self, option)
             if isinstance(given, Mapping) and (unknown := [k for k in given if k not in names]):
                 raise ValueError(f"{option} names {unknown[0]!r}, which is not a column of X.")
@@ -190,10 +198,17 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
         special = self.special if isinstance(self.special, Mapping) else {}
         codes = [] if isinstance(self.special, Mapping) else list_codes(self.special)
         kinds = [family_of(read_query([code], "special").values) for code in codes]
-        shared = {name: getattr(self, name) for name in _SHARED}
+        search = {n: getattr(self, n) for n in ("max_bins", "min_bin_size", "grid", "delta")}
+        cuts = {name: given for name, given in (self.cuts or {}).items() if given is not None}
+        if both := [name for name in cuts if name in shapes]:
+            raise ValueError(f"shape has no effect on the column {both[0]!r}, which has cuts.")
+        if cuts.keys() == set(names):
+            shape = "monotone" if isinstance(self.shape, Mapping) else self.shape
+            idle = read_options(**search, shape=shape, min_level_size=self.min_level_size)
+            idle.refuse_beside_cuts()
         found, seen = [], set()
         for x, name in zip(columns, names, strict=True):
-            options = {**shared, "special": special.get(name, ())}
+            options = {**search, "special": special.get(name, ())}
             # Reading text is slow, so it is done twice only for an option that depends on it.
             if codes or self.shape != "monotone" or self.min_level_size is not None:
                 with _naming(name):
@@ -205,6 +220,8 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
                 if codes:
                     seen.add(kind := _kind_of(column))
                     options["special"] = [c for c, k in zip(codes, kinds, strict=True) if k == kind]
+            if name in cuts:
+                options = {"cuts": cuts[name], "special": options["special"]}
             found.append(options | ({"shape": shapes[name]} if name in shapes else {}))
         for code, kind in zip(codes, kinds, strict=True):
             if not seen & {kind, None}:

@@ -88,6 +88,9 @@ def test_options_go_to_the_columns_that_they_suit():
         ({"shape": {"home": "peak"}, "pos_label": "bad"}, "'home': shape='peak' needs an order"),
         ({"shape": "increasing"}, "different parts under shape='increasing'"),
         ({"shape": {"debt": "valley"}}, "different parts under shape='valley'"),
+        ({"cuts": {"dept": [1]}}, "cuts names 'dept'"),
+        ({"cuts": {"debt": [2, 1]}}, "column 'debt': cuts must rise"),
+        ({"cuts": {"debt": [1]}, "shape": {"debt": "auto"}}, "no effect on the column 'debt'"),
         ({"shape": "up"}, "shape must be one of"),
         ({"pos_label": "ugly"}, "not one of the labels"),
     ],
@@ -148,3 +151,26 @@ def test_numbered_columns_are_not_paired_by_position():
     frame = FRAME[["id", "debt"]].set_axis([2019, 2020], axis=1)
     with pytest.raises(ValueError, match="Select them in that order"):
         WoEEncoder().fit(frame, Y).transform(frame[[2020, 2019]])
+
+
+def test_cuts_are_taken_by_column():
+    options = {"max_bins": 2, "shape": "auto", "special": [-9], "pos_label": "bad"}
+    encoder = WoEEncoder(cuts={"debt": [1, 5]}, **options).fit(FRAME, Y)
+    given = ef.fit_bins(FRAME["debt"], Y, cuts=[1, 5], special=[-9], pos_label="bad")
+    assert encoder.fits_ == [*WoEEncoder(**options).fit(FRAME, Y).fits_[:2], given]
+    assert encoder.transform(FRAME)[:4, 2].tolist() == given.woe[[0, 2, 1, 3]].tolist()
+    assert sklearn.clone(encoder).fit(FRAME, Y).fits_ == encoder.fits_
+    assert encoder.fits_[2].evaluate(FRAME["debt"], Y).rates.tolist() == [0, 1, 0, 1]
+    by_place = WoEEncoder(cuts={0: [1]}).fit(FRAME[["debt"]].to_numpy(), Y)
+    assert by_place.fits_[0].counts.tolist() == [100, 100]
+
+
+@pytest.mark.parametrize("option", [{"max_bins": 3}, {"shape": "auto"}, {"min_level_size": 5}])
+def test_a_search_option_is_refused_if_no_column_is_searched(option):
+    with pytest.raises(ValueError, match=f"{next(iter(option))} has no effect"):
+        WoEEncoder(cuts={"debt": [1]}, **option).fit(FRAME[["debt"]], Y)
+
+
+def test_a_list_of_cuts_names_no_column():
+    with pytest.raises(TypeError, match="dict by column"):
+        WoEEncoder(cuts=[1, 2]).fit(FRAME, Y)

@@ -105,6 +105,7 @@ def with_other_options():
     rows = [100, 999, 1, 300, 600]
     control = partial(ef.control_threshold, SCORES, words, pos_label="ill")
     rivals = [ef.fit_threshold(X, NOISY), ef.fit_stump(TABLE, NOISY), ef.fit_tree(TABLE, NOISY)]
+    given = ef.fit_bins(X, words, cuts=[0.3, 10, 40], pos_label="ill")
     return {
         "falling": ef.fit_threshold(SCORES, ~NOISY, direction="<=", midpoint=True),
         "falling_grid": ef.fit_grid(X, ~Y, [-1, 3, 21], direction=">="),
@@ -146,6 +147,8 @@ def with_other_options():
         ),
         "one_bin": ef.fit_bins(X % 3, NOISY),
         "level_bins": ef.fit_bins(np.where(X < 1, None, SITES), NOISY, delta=None),
+        "given_bins": given,
+        "bin_evaluation": given.evaluate(np.where(X < 27, X / 2, np.nan), words),
         "hinge": ef.fit_linear(TABLE, words, loss="hinge", pos_label="ill"),
         "memorized_numbers": ef.fit_memorizer(np.arange(200), COUNTS, default=0, sample_weight=X),
     }

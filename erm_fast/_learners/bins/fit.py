@@ -1,19 +1,23 @@
 """Fits the bins of one column."""
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from erm_fast._inputs.columns import Column
 from erm_fast._inputs.exact import place
+from erm_fast._inputs.rows import SampleSize
 from erm_fast._kernels import from_keys, to_keys
 from erm_fast._learners.bins import levels
 from erm_fast._learners.bins.blocks import Blocks, Tally, quantile_blocks
 from erm_fast._learners.bins.choice import choose_bins
+from erm_fast._learners.bins.events import named_pair
 from erm_fast._learners.bins.evidence import mean_log_loss
 from erm_fast._learners.bins.gate import gate_blocks
+from erm_fast._learners.bins.given import count_given, read_cuts
 from erm_fast._learners.bins.labelled import Labelled
+from erm_fast._learners.bins.lookup import Lookup
 from erm_fast._learners.bins.options import (
     MAX_VALUES,
     Options,
@@ -23,17 +27,28 @@ from erm_fast._learners.bins.options import (
 )
 from erm_fast._learners.bins.quantiles import count_ordered
 from erm_fast._learners.bins.reading import Levels, is_blank, read_binned, read_special
-from erm_fast._learners.bins.result import BinFit, named_pair
+from erm_fast._learners.bins.result import BinFit
 from erm_fast._learners.bins.steps import Shape
 from erm_fast._results.fit import sample_fields
 from erm_fast._utils.arguments import check_shared
 from erm_fast._utils.types import Array, Data, NanPolicy
 
 
+class _Bins(NamedTuple):
+    size: SampleSize
+    mass: Array  #: the negatives and the positives in each bin
+    cuts: Array
+    levels: Array | None
+    zone: str | None
+    pvalue: float | None = None
+    why_one_bin: str = ""
+
+
 def fit_bins(
     x: Data,
     y: Data,
     *,
+    cuts: Data = None,
     max_bins: int = 8,
     min_bin_size: float | None = None,
     shape: Shape = "monotone",
@@ -59,6 +74,9 @@ def fit_bins(
         Numbers, times, text or categories, in memory. Missing values get a bin of their own.
     y : array of shape (n,)
         Two labels. The positive one is the event.
+    cuts : list, optional
+        Your own cuts, in rising order: the first value or declared level of each bin after the
+        first. They are taken as they are, so the options of the search and the gate are refused.
     max_bins : int
         The most bins, not counting those of special codes and missing values.
     min_bin_size : float or int, optional
@@ -105,48 +123,77 @@ def fit_bins(
     >>> fit = fit_bins(range(100), [0] * 45 + [1] * 5 + [0] * 5 + [1] * 45)
     >>> fit.cuts, fit.rates
     (array([45, 55]), array([0. , 0.5, 1. ]))
+    >>> fit_bins(range(100), [0] * 45 + [1] * 55, cuts=[40, 50]).rates
+    array([0. , 0.5, 1. ])
     """
     options = read_options(max_bins, min_bin_size, shape, grid, delta, min_level_size)
+    if cuts is not None:
+        options.refuse_beside_cuts()
     check_counts_flag(weights_are_counts, sample_weight is not None)
     check_shared(nan_policy, n_threads)
     column = read_binned(x)
     like, rows = (
         (column.names, column.codes) if isinstance(column, Levels) else (column, column.values)
     )
-    is_ordered = not isinstance(column, Levels) or column.is_ordered
     if not is_blank(like):
-        options.refuse_idle(is_ordered)
+        options.refuse_idle(_is_ordered(column))
     codes = read_special(special, like)
     labelled = Labelled(rows, x, y, sample_weight, pos_label, nan_policy, n_threads)
+    if cuts is None:
+        bins = _search(column, labelled, codes, options, weights_are_counts)
+    else:
+        bins = _as_given(read_cuts(cuts, column, codes), column, labelled)
+    negatives, positives = bins.mass.T.copy()
+    return BinFit(
+        **sample_fields(bins.size),
+        empirical_risk=mean_log_loss(negatives, positives),
+        cuts=bins.cuts,
+        negatives=negatives,
+        positives=positives,
+        special=codes,
+        pvalue=bins.pvalue,
+        name=column.name,
+        _levels=bins.levels,
+        _is_ordered=cuts is not None or _is_ordered(column),
+        _zone=bins.zone,
+        _pair=named_pair(labelled.pair),
+        _weights_are_counts=settle_counts_flag(weights_are_counts, bins.size),
+        _why_one_bin=bins.why_one_bin,
+        _cuts_are_given=cuts is not None,
+        _woe_follows_rates=True,
+    )
 
-    names = None
+
+def _is_ordered(column: Column | Levels) -> bool:
+    return not isinstance(column, Levels) or column.is_ordered
+
+
+def _as_given(lookup: Lookup, column: Column | Levels, labelled: Labelled) -> _Bins:
+    cuts = lookup.edges if lookup.levels is None else lookup.levels[lookup.edges]
+    return _Bins(*count_given(lookup, column, labelled), cuts, lookup.levels, lookup.zone)
+
+
+def _search(
+    column: Column | Levels,
+    labelled: Labelled,
+    codes: Array,
+    options: Options,
+    weights_are_counts: bool | None,
+) -> _Bins:
+    like, names = column.names if isinstance(column, Levels) else column, None
     if isinstance(column, Levels):
         tally, names = levels.count_levels(column, labelled, codes)
     else:
         tally = _count_values(column, labelled, codes, options)
-    weights_are_counts = settle_counts_flag(weights_are_counts, tally.size)
-    blocks, order, starts, pvalue, why = choose_bins(tally, is_ordered, options, weights_are_counts)
+    are_counts = settle_counts_flag(weights_are_counts, tally.size)
+    blocks, order, starts, pvalue, why = choose_bins(
+        tally, _is_ordered(column), options, are_counts
+    )
     if names is not None and order is not None:
         names = names[order]
-    firsts = blocks.low[starts[1:]]
-    negatives, positives = _bin_masses(blocks, starts, tally).T.copy()
-    return BinFit(
-        **sample_fields(tally.size),
-        empirical_risk=mean_log_loss(negatives, positives),
-        cuts=from_keys(firsts, like.values.dtype) if names is None else names[firsts],
-        negatives=negatives,
-        positives=positives,
-        special=codes,
-        pvalue=pvalue,
-        name=column.name,
-        _levels=names,
-        _is_ordered=is_ordered,
-        _zone=like.scale.zone if like.scale else None,
-        _pair=named_pair(labelled.pair),
-        _weights_are_counts=weights_are_counts,
-        _why_one_bin=why,
-        _woe_follows_rates=True,
-    )
+    firsts, zone = blocks.low[starts[1:]], like.scale.zone if like.scale else None
+    cuts = from_keys(firsts, like.values.dtype) if names is None else names[firsts]
+    return _Bins(tally.size, _bin_masses(blocks, starts, tally), cuts, names, zone, pvalue, why)
 
 
 def _count_values(column: Column, labelled: Labelled, codes: Array, options: Options) -> Tally:

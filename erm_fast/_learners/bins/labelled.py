@@ -9,14 +9,15 @@ from erm_fast._inputs.binary import Chunk
 from erm_fast._inputs.columns import Column
 from erm_fast._inputs.rows import SampleSize, accept_sample, plain_weights, read_rows
 from erm_fast._inputs.sources import ArraySource
-from erm_fast._inputs.two_classes import explain, find_pair
+from erm_fast._inputs.two_classes import explain, find_labels, find_pair
 from erm_fast._inputs.two_labels import code_labels, read_two_labels
+from erm_fast._learners.bins.events import match_event
 from erm_fast._risk.bucket_totals import BucketTotals
 from erm_fast._utils.types import Array, Data
 
 
 class Labelled:
-    """`like` has a value for each row of `x`."""
+    """`like` has a value for each row of `x`. `known` are a fit's labels, if it names them."""
 
     def __init__(
         self,
@@ -27,10 +28,13 @@ class Labelled:
         pos_label: Any,
         nan_policy: str,
         n_threads: int | None,
+        known: Array | None = None,
     ) -> None:
         rows = read_rows([Column(like)], x, "x", y, sample_weight, read_two_labels)
         self._rows, self._weights = rows._replace(columns=[]), plain_weights(rows.weights)
         self._omit, self._n_threads = nan_policy == "omit", n_threads
+        if known is not None and len(found := find_labels(ArraySource(self._rows, 1), self._rows)):
+            pos_label = match_event(found, known, pos_label)
         pair = find_pair(ArraySource(self._rows, 1), self._rows, pos_label)
         if pair is None or not len(like):
             self._explain()

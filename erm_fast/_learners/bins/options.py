@@ -51,6 +51,18 @@ class Options(NamedTuple):
                 "one. Make it an ordered categorical, or leave shape out."
             )
 
+    def refuse_beside_cuts(self) -> None:
+        for name, value, default in zip(self._fields, self, DEFAULTS, strict=True):
+            # Given cuts have no gate, so delta=None is obeyed.
+            if value != default and (name, value) != ("delta", None):
+                raise ValueError(
+                    f"{name} has no effect: cuts are taken as they are, with no search and no "
+                    "gate. Leave one of the two out."
+                )
+
+
+DEFAULTS = Options(8, None, "monotone", 100, 0.05, None)
+
 
 def read_options(
     max_bins: Any, min_bin_size: Any, shape: Any, grid: Any, delta: Any, min_level_size: Any

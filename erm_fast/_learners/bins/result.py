@@ -8,23 +8,21 @@ from typing import Any
 import numpy as np
 
 from erm_fast._inputs import points
-from erm_fast._inputs.columns import Column, Name
-from erm_fast._inputs.exact import bin_numbers, require_comparable, show
-from erm_fast._inputs.features import on_scale
-from erm_fast._inputs.labels import standard_pair
-from erm_fast._inputs.scales import Scale, load_scale
+from erm_fast._inputs.columns import Name
+from erm_fast._inputs.exact import show
+from erm_fast._inputs.scales import load_scale
 from erm_fast._learners.bins import wording
+from erm_fast._learners.bins.evaluation import BinEvaluation
 from erm_fast._learners.bins.evidence import in_order_of_rates, log_ratio, mean_log_loss
-from erm_fast._learners.bins.reading import Levels, find, is_blank, read_binned
+from erm_fast._learners.bins.lookup import Lookup
+from erm_fast._learners.bins.reading import find, read_binned
+from erm_fast._learners.bins.recount import recount
 from erm_fast._results.certificate import NotCertifiable
-from erm_fast._results.fit import Fit, Limits, Measure
+from erm_fast._results.fit import Fit, Limits, Measure, sample_fields
 from erm_fast._results.record import require
-from erm_fast._utils.arguments import read_probability
-from erm_fast._utils.types import ORDERED, Array, Data
+from erm_fast._utils.arguments import check_shared, read_probability
+from erm_fast._utils.types import ORDERED, Array, Data, NanPolicy
 from erm_fast.bounds._bins import RateLimits, is_monte_carlo, rate_limits
-
-#: The bin of a value that has none.
-UNSEEN = -1
 
 
 class BinFit(Fit):
@@ -79,6 +77,7 @@ class BinFit(Fit):
     _pair: Array | None = None  #: from `named_pair`
     _weights_are_counts: bool | None = None  #: None if they may be, or there are none
     _why_one_bin: str = ""
+    _cuts_are_given: bool = False
     _woe_follows_rates: bool = False  #: not in a fit that version 0.2 saved
 
     @property
@@ -120,13 +119,7 @@ class BinFit(Fit):
     @property
     def labels(self) -> tuple[str, ...]:
         """What each bin holds, in words. No value is rounded."""
-        scale = load_scale(self._zone)
-        if (levels := self.levels) is None:
-            ordinary = wording.intervals(self.cuts, scale, has_special=len(self.special) > 0)
-        else:
-            ordinary = [wording.level_list(part, scale, self._is_ordered) for part in levels]
-        special = [f"special: {wording.value(code, scale)}" for code in self.special]
-        return (*ordinary, *special, *["missing"] * self._has_missing())
+        return self._labels
 
     def bins(self, x: Data) -> Any:
         """The index of each value's bin. Lazy for Dask input.
@@ -162,6 +155,60 @@ class BinFit(Fit):
         """
         return points.apply(self._predict_proba, x, np.dtype(np.float64))
 
+    def evaluate(
+        self,
+        x: Data,
+        y: Data = None,
+        *,
+        sample_weight: Data = None,
+        pos_label: Any = None,
+        nan_policy: NanPolicy = "raise",
+        n_threads: int | None = None,
+    ) -> BinEvaluation:
+        """Count other rows in these bins, to see whether the shares or the rates have moved.
+
+        Parameters
+        ----------
+        x
+            New values of the fitted column, in memory.
+        y : optional
+            Their labels.
+        sample_weight : optional
+            A weight for each row.
+        pos_label : optional
+            The event's label, if `y` words it differently from the fitted sample.
+        nan_policy : {"raise", "omit"}
+            Under "omit", a row without a label counts in the shares but not in the rates, and one
+            without a weight is dropped.
+        n_threads : int, optional
+            At most this many threads.
+
+        Returns
+        -------
+        BinEvaluation
+            With `psi`, and `to_frame()` for each bin's share and rate beside the fitted ones.
+        """
+        check_shared(nan_policy, n_threads)
+        if y is None and pos_label is not None:
+            raise ValueError("pos_label has no effect without y.")
+        size, counts, classes = recount(
+            self._lookup, self._pair, x, y, sample_weight, pos_label, nan_policy, n_threads
+        )
+        n_unseen = len(counts) - len(self.positives)
+        zeros = np.zeros(n_unseen, self.positives.dtype)
+        return BinEvaluation(
+            **sample_fields(size),
+            name=self.name,
+            labels=(*self.labels, *["unseen"] * n_unseen),
+            counts=counts,
+            negatives=None if classes is None else classes[:, 0].copy(),
+            positives=None if classes is None else classes[:, 1].copy(),
+            fitted_counts=np.append(self.counts, zeros),
+            _fitted_positives=np.append(self.positives, zeros),
+            _fitted_row_share=self._row_share(),
+            _event=self._event(),
+        )
+
     def to_frame(self, delta: float | None = 0.05) -> Any:
         """The scorecard's table.
 
@@ -169,8 +216,8 @@ class BinFit(Fit):
         ----------
         delta : float or None
             With probability at least 1 − `delta`, every bin's true rate is within its limits,
-            although the bins were chosen on these rows. That assumes independent rows from one
-            distribution. None leaves the limits out.
+            although the bins were chosen on these rows, by the search or by hand. That assumes
+            independent rows from one distribution. None leaves the limits out.
 
         Returns
         -------
@@ -197,15 +244,21 @@ class BinFit(Fit):
     def __repr__(self) -> str:
         count = len(self.cuts) + 1
         trend = wording.trend(self.rates[:count]) if self._is_ordered else ""
-        why = f" ({self._why_one_bin})" * bool(self._why_one_bin)
-        parts = [f"{count} bin{'s' * (count > 1)}{trend}{why}"]
+        note = self._why_one_bin
+        if self._cuts_are_given:
+            n_empty = count - np.count_nonzero(self.counts[:count])
+            note = "given cuts" + f", {n_empty} empty" * bool(n_empty)
+        parts = [f"{count} bin{'s' * (count > 1)}{trend}" + f" ({note})" * bool(note)]
         parts += [f"{len(self.special)} special"] * bool(len(self.special))
         parts += ["missing"] * self._has_missing()
         name = "" if self.name is None else f"{self.name!r}: "
         figures = [f"iv={self.iv:.3g}", *self._pvalue_text(), f"n={self.n}"]
         figures += ["weighted"] * (self._total_weight is not None)
-        figures += [] if self._pair is None else [f"event={show(self._pair[-1])}"]
+        figures += [f"event={self._event()}"] * (self._pair is not None)
         return f"BinFit({name}{' + '.join(parts)}; {', '.join(figures)})"
+
+    def _event(self) -> str:
+        return "" if self._pair is None else show(self._pair[-1])
 
     def _pvalue_text(self) -> list[str]:
         if self.pvalue is None:
@@ -215,9 +268,26 @@ class BinFit(Fit):
         return [f"pvalue={self.pvalue:.2g}" + f" ({kind})" * (not self._is_ordered)]
 
     @cached_property
+    def _labels(self) -> tuple[str, ...]:
+        scale = load_scale(self._zone)
+        if (levels := self.levels) is None:
+            ordinary = wording.intervals(self.cuts, scale, has_special=len(self.special) > 0)
+        else:
+            ordinary = [wording.level_list(part, scale, self._is_ordered) for part in levels]
+        special = [f"special: {wording.value(code, scale)}" for code in self.special]
+        return (*ordinary, *special, *["missing"] * self._has_missing())
+
+    @cached_property
     def _edges(self) -> Array:
         """The cuts, as places among the levels if there are any."""
         return self.cuts if self._levels is None else find(self.cuts, self._levels)
+
+    @cached_property
+    def _lookup(self) -> Lookup:
+        has_ordinary = bool(len(self.cuts) or self.counts[0])
+        return Lookup(
+            self._edges, self._levels, self.special, self._zone, has_ordinary, self._has_missing()
+        )
 
     def _has_missing(self) -> bool:
         return len(self.positives) > len(self.cuts) + 1 + len(self.special)
@@ -242,7 +312,8 @@ class BinFit(Fit):
         delta = read_probability("delta", delta)
         if self._total_weight is not None and not self._weights_are_counts:
             return RateLimits(*np.full((2, len(self.positives)), np.nan))
-        limits = rate_limits(self.positives, self.counts, int(self._mass()), delta)
+        n, anywhere = int(self._mass()), self._cuts_are_given
+        limits = rate_limits(self.positives, self.counts, n, delta, cut_anywhere=anywhere)
         if not self._is_ordered:
             merged = [i for i, part in enumerate(self.levels or ()) if len(part) > 1]
             limits.lower[merged] = limits.upper[merged] = np.nan
@@ -256,36 +327,7 @@ class BinFit(Fit):
         return np.where(np.isnan(rates), self._base_rate(), rates)[self._bins(x)]
 
     def _bins(self, x: Data) -> Array:
-        column = read_binned(x)
-        missing = len(self.positives) - 1 if self._has_missing() else UNSEEN
-        if isinstance(column, Levels):
-            return np.append(self._place(column.names), missing)[column.codes]
-        if (gaps := column.missing()) is None:
-            return self._place(column)
-        bins = np.full(len(gaps), missing, np.intp)
-        bins[~gaps] = self._place(column.part(~gaps))
-        return bins
-
-    def _place(self, column: Column) -> Array:
-        """The bins of values of which none is missing."""
-        values, n_ordinary = column.values, len(self.cuts) + 1
-        bins = np.full(len(values), UNSEEN, np.intp)
-        # A sample without ordinary values does not show what kind they would be.
-        if self.counts[:n_ordinary].any() and not is_blank(column):
-            known = self.cuts if self._levels is None else self._levels
-            require_comparable(values, "x", known, "the fitted sample")
-            if self._zone is not None:
-                on_scale(column, Scale(zone=self._zone), "x")
-            if self._levels is None:
-                bins = bin_numbers(values, self.cuts)
-            else:
-                places = find(values, self._levels)
-                seen = places < len(self._levels)
-                bins[seen] = self._edges.searchsorted(places[seen], side="right")
-        if len(self.special):
-            places = find(values, self.special)
-            bins = np.where(places < len(self.special), n_ordinary + places, bins)
-        return bins
+        return self._lookup.bins(read_binned(x))
 
     def _measure(self) -> Measure:
         return Measure("log_loss", None)
@@ -320,10 +362,3 @@ class BinFit(Fit):
             require(len(np.unique(levels)) == len(levels), "a level is repeated")
             require(all(0 < edge < len(levels) for edge in self._edges), "a cut is no level")
         require(all(a < b for a, b in pairwise(self._edges)), "its cuts are unsorted")
-
-
-def named_pair(pair: Array) -> Array | None:
-    """A copy of (negative, positive), unless they are labels that need no `pos_label`."""
-    if standard_pair(pair) is not None and pair[-1] == 1:
-        return None
-    return pair.astype(pair.dtype if pair.dtype.kind in ORDERED else object)

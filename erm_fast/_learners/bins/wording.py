@@ -1,6 +1,6 @@
 """Says what a bin holds."""
 
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ from erm_fast._utils.types import Array
 #: How many levels a label lists.
 _LISTED = 6
 #: Text that could be mistaken for a label's own words, unless it is quoted.
-_OWN_WORDS = ("", "missing", "no values")
+_OWN_WORDS = ("", "missing", "no values", "unseen")
+_TRENDS = {"": "", "+": ", increasing", "-": ", decreasing", "+-": ", peak", "-+": ", valley"}
 
 
 def value(item: Any, scale: Scale | None) -> str:
@@ -40,9 +41,7 @@ def level_list(levels: Array, scale: Scale | None, is_ordered: bool) -> str:
 
 
 def trend(rates: Array) -> str:
-    if len(rates) < 2:
-        return ""
-    starts_up, ends_up = rates[1] > rates[0], rates[-1] > rates[-2]
-    if starts_up == ends_up:
-        return ", increasing" if starts_up else ", decreasing"
-    return ", peak" if starts_up else ", valley"
+    """Of the bins that have rows."""
+    steps = np.diff(rates[~np.isnan(rates)])
+    runs = "".join(move for move, _ in groupby("+" if step > 0 else "-" for step in steps if step))
+    return _TRENDS.get(runs, ", irregular")

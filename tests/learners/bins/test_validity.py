@@ -167,3 +167,25 @@ def test_the_bound_beyond_the_shuffles_is_a_valid_pvalue():
 def test_strong_categories_pass_a_strict_gate():
     fit = ef.fit_bins(["a", "b"] * 100, [0, 1] * 100, delta=1e-30)
     assert fit.labels == ("a", "b")
+
+
+def test_the_limits_for_given_cuts_pay_for_any_range():
+    fit = ef.fit_bins(np.arange(1000), np.arange(1000) % 10 < 3, cuts=[99.5])
+    k, m, level = fit.positives, fit.counts, 12 * 0.05 / 1002**4
+    lower, upper = fit._rate_limits(0.05)
+    assert lower == pytest.approx(stats.beta.ppf(level, k - 1, m - k + 1), rel=1e-6)
+    assert upper == pytest.approx(stats.beta.isf(level, k + 1, m - k - 1), rel=1e-6)
+
+
+def test_the_limits_cover_for_cuts_rounded_from_a_search_of_the_same_rows():
+    rng, runs, missed, plain_missed = np.random.default_rng(6), 60, 0, 0
+    for _ in range(runs):
+        x, y = rng.random(1000), rng.random(1000) < 0.3
+        found = ef.fit_bins(x, y, shape="peak", min_bin_size=0, grid=50, delta=None)
+        fit = ef.fit_bins(x, y, cuts=np.unique(found.cuts.round(3)))
+        lower, upper = fit._rate_limits(0.2)
+        missed += ((lower > 0.3) | (upper < 0.3)).any()
+        rows = stats.binom(fit.counts, 0.3)
+        tails = np.minimum(rows.cdf(fit.positives), rows.sf(fit.positives - 1))
+        plain_missed += (tails < 0.1).any()
+    assert missed <= 0.2 * runs < plain_missed

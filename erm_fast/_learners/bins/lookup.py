@@ -1,0 +1,59 @@
+"""Finds the bin of each value."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from erm_fast._inputs.columns import Column
+from erm_fast._inputs.exact import bin_numbers, require_comparable
+from erm_fast._inputs.features import on_scale
+from erm_fast._inputs.scales import Scale
+from erm_fast._learners.bins.reading import Levels, find, is_blank
+from erm_fast._utils.types import Array
+
+#: The bin of a value that has none.
+UNSEEN = -1
+
+
+class Lookup(NamedTuple):
+    """The ordinary bins come first, then those of the special codes, then that of gaps."""
+
+    edges: Array  #: the cuts, as places among the levels if there are any
+    levels: Array | None
+    special: Array
+    zone: str | None
+    has_ordinary: bool = True  #: if not, nothing shows what kind of value would be ordinary
+    has_missing: bool = True
+
+    def size(self) -> int:
+        return len(self.edges) + 1 + len(self.special) + self.has_missing
+
+    def bins(self, column: Column | Levels) -> Array:
+        missing = self.size() - 1 if self.has_missing else UNSEEN
+        if isinstance(column, Levels):
+            return np.append(self._place(column.names), missing)[column.codes]
+        if (gaps := column.missing()) is None:
+            return self._place(column)
+        bins = np.full(len(gaps), missing, np.intp)
+        bins[~gaps] = self._place(column.part(~gaps))
+        return bins
+
+    def _place(self, column: Column) -> Array:
+        """The bins of values of which none is missing."""
+        values = column.values
+        bins = np.full(len(values), UNSEEN, np.intp)
+        if self.has_ordinary and not is_blank(column):
+            known = self.edges if self.levels is None else self.levels
+            require_comparable(values, "x", known, "the fitted sample")
+            if self.zone is not None:
+                on_scale(column, Scale(zone=self.zone), "x")
+            if self.levels is None:
+                bins = bin_numbers(values, self.edges)
+            else:
+                places = find(values, self.levels)
+                seen = places < len(self.levels)
+                bins[seen] = self.edges.searchsorted(places[seen], side="right")
+        if len(self.special):
+            places = find(values, self.special)
+            bins = np.where(places < len(self.special), len(self.edges) + 1 + places, bins)
+        return bins
