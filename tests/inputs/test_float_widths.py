@@ -58,6 +58,16 @@ def test_integers_and_the_memorizer_stay_exact():
     assert ef.fit_memorizer([0.1], [1], default=0).predict(np.array([0.1], "f4")).tolist() == [0]
 
 
+def test_a_special_code_survives_a_cast_however_it_was_given():
+    y = np.arange(100) % 2
+    for code, fitted in ((99_999_999, "f8"), (-999.9, "f8"), (-999.9, "f4")):
+        x = np.where(np.arange(100) < 10, code, np.arange(100.0))
+        fit = ef.fit_bins(x.astype(fitted), y, special=[code])
+        assert (fit.counts.tolist(), fit.special.tolist()) == ([90, 10], [code])
+        for served in (x, x.astype("f4"), x.astype(fitted).astype("f8")):
+            assert np.bincount(fit.bins(served)).tolist() == [90, 10]
+
+
 def two(x):
     return np.column_stack([x, x[::-1]])
 
@@ -157,6 +167,12 @@ RULES = {
         )
     ),
     "bins": lambda x, y, side: ef.fit_bins(x, y).bins,
+    "given cuts": lambda x, y, side: lambda new: ef.fit_bins(new, y, cuts=np.unique(x)[5:9]).counts,
+    "BinFit.evaluate": lambda x, y, side: lambda new: ef.fit_bins(x, y).evaluate(new).psi,
+    "special codes": lambda x, y, side: ef.fit_bins(x, y, special=np.unique(x)[5:9]).bins,
+    "special codes in the fit": lambda x, y, side: (
+        lambda new: ef.fit_bins(new, y, special=np.unique(x)[5:9]).counts
+    ),
     "StumpClassifier": estimator("StumpClassifier"),
     "TreeClassifier": estimator("TreeClassifier"),
     "SegmentClassifier": estimator("SegmentClassifier"),

@@ -1,12 +1,13 @@
 """Fits the bins of one column."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from erm_fast._inputs.columns import Column
-from erm_fast._inputs.exact import place
+from erm_fast._inputs.exact import at_narrower_width, place
 from erm_fast._inputs.rows import SampleSize
 from erm_fast._kernels import from_keys, to_keys
 from erm_fast._learners.bins import levels
@@ -199,12 +200,22 @@ def _search(
 def _count_values(column: Column, labelled: Labelled, codes: Array, options: Options) -> Tally:
     keys, possible = np.empty(0, np.int64), np.zeros(len(codes), bool)
     if len(codes) and not is_blank(column):
-        placed = place(codes, column.values.dtype)
+        if codes.dtype.kind == column.values.dtype.kind == "f":
+            column = _with_exact_codes(column, codes)
+        placed = place(at_narrower_width(codes, column.values[:0])[0], column.values.dtype)
         keys, possible = to_keys(placed.ceiling[placed.exact]), placed.exact
     tally = count_ordered(column, labelled, keys, partial(_wanted, options))
     special = np.zeros((len(codes), 2), tally.special.dtype)
     special[possible] = tally.special
     return tally._replace(special=special)
+
+
+def _with_exact_codes(column: Column, codes: Array) -> Column:
+    """A code that is a narrower float than the column stands for all values that round to it."""
+    if codes.itemsize >= column.values.itemsize:
+        return column
+    rounded = at_narrower_width(column.values, codes)[0]
+    return replace(column, values=np.where(np.isin(rounded, codes), rounded, column.values))
 
 
 def _wanted(options: Options, blocks: Blocks) -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from erm_fast._inputs.columns import Column
-from erm_fast._inputs.exact import bin_numbers, require_comparable
+from erm_fast._inputs.exact import at_narrower_width, bin_numbers, require_comparable
 from erm_fast._inputs.features import on_scale
 from erm_fast._inputs.scales import Scale
 from erm_fast._learners.bins.reading import Levels, find, is_blank
@@ -54,6 +54,14 @@ class Lookup(NamedTuple):
                 seen = places < len(self.levels)
                 bins[seen] = self.edges.searchsorted(places[seen], side="right")
         if len(self.special):
-            places = find(values, self.special)
+            places = find(*at_narrower_width(values, self._codes_for(values)))
             bins = np.where(places < len(self.special), len(self.edges) + 1 + places, bins)
         return bins
+
+    def _codes_for(self, values: Array) -> Array:
+        """The special codes of a column of floats are floats of its width, however they came."""
+        if not (values.dtype.kind == self.edges.dtype.kind == "f"):
+            return self.special
+        is_whole = self.special.dtype.kind in "iu"
+        codes = self.special.astype(np.float64) if is_whole else self.special
+        return at_narrower_width(codes, self.edges)[0]

@@ -7,7 +7,7 @@ import numpy as np
 
 from erm_fast._inputs.columns import Column, Name
 from erm_fast._inputs.containers import column_name, only_column
-from erm_fast._inputs.exact import family_of, place, require_comparable, show
+from erm_fast._inputs.exact import at_narrower_width, family_of, place, require_comparable, show
 from erm_fast._inputs.features import by_value, on_scale, read_query
 from erm_fast._inputs.groups import group_column, read_groups
 from erm_fast._inputs.libraries import ARROW_TEXT, is_a, unwrap
@@ -79,9 +79,15 @@ def read_special(special: Data, like: Column) -> Array:
     require_comparable(codes.values, "special", like.values, "x")
     if like.values.dtype.kind == "M":
         on_scale(codes, like.scale, "special")
+    compared = at_narrower_width(codes.values, like.values[:0])[0]
+    if len(np.unique(compared)) < len(compared):
+        raise ValueError(
+            f"special holds codes that are one value as {like.values.dtype}, which x holds. "
+            "Give one of them."
+        )
     if (
         like.values.dtype.kind == "f"
-        and not (exact := place(codes.values, like.values.dtype).exact).all()
+        and not (exact := place(compared, like.values.dtype).exact).all()
     ):
         raise ValueError(
             f"special holds {show(codes.values[exact.argmin()])}, which no {like.values.dtype} "
