@@ -12,8 +12,8 @@ from erm_fast._utils.kernel_types import RisingBins
 
 
 cdef struct last_bin_t:
-    double odds
-    double start  # a whole number, so that an array of doubles can hold these
+    double odds  # of a positive in this bin
+    double start  # its first block; a double, so that an array of doubles can hold these
 
 
 cdef int by_odds(const void *first, const void *second) noexcept nogil:
@@ -71,33 +71,42 @@ def rising_bins(
                 for k in range(max_bins):
                     below[t + 1, k] = min(below[t, k], best[place, k])
             # Masses are added up, not found by subtraction, which would lose small weights.
-            negatives = positives = 0
+            negatives = 0
+            positives = 0
             for stop in range(start + 1, m + 1):
                 negatives += neg[stop - 1]
                 positives += pos[stop - 1]
                 place = bin_at(start, stop)
                 # No bin can follow one of infinite odds, so those mark an undersized bin too.
-                loss = odds[place] = INFINITY
+                loss = INFINITY
+                odds[place] = INFINITY
                 if negatives + positives >= least_mass:
                     loss = bin_loss(negatives, positives)
                     odds[place] = positives / negatives if negatives else INFINITY
-                low, high = 0, usable
+                low = 0
+                high = usable
                 while low < high:
                     t = (low + high) >> 1
-                    low, high = (t + 1, high) if before[t].odds < odds[place] else (low, t)
+                    if before[t].odds < odds[place]:
+                        low = t + 1
+                    else:
+                        high = t
                 best[place, 0] = INFINITY if start else loss
                 for k in range(1, max_bins):
                     best[place, k] = below[low, k - 1] + loss
                 for k in range(max_bins):
                     losses[stop, k] = min(losses[stop, k], best[place, k])
         for t in range(max_bins):
-            stop, place = m, -1
+            stop = m
+            place = -1
             for k in range(t, 0, -1):
                 least = INFINITY
                 for start in range(stop):
                     if best[bin_at(start, stop), k] < least and (
                         place < 0 or odds[bin_at(start, stop)] < odds[place]
                     ):
-                        least, starts[t, k] = best[bin_at(start, stop), k], start
-                stop, place = starts[t, k], bin_at(starts[t, k], stop)
+                        least = best[bin_at(start, stop), k]
+                        starts[t, k] = start
+                place = bin_at(starts[t, k], stop)
+                stop = starts[t, k]
     return result

@@ -25,7 +25,8 @@ def merge_classes(
             and negative_weights.shape[0] == n0 and positive_weights.shape[0] == n1,
             "keys and weights differ in length",
         )
-    key_array, mass_array = np.empty(n0 + n1, np.int64), np.empty((2, n0 + n1))
+    key_array = np.empty(n0 + n1, np.int64)
+    mass_array = np.empty((2, n0 + n1))
     cdef int64_t[::1] keys = key_array
     cdef double[:, ::1] mass = mass_array
     cdef int64_t key, last = 0, left, right
@@ -39,16 +40,19 @@ def merge_classes(
             key = min(left, right)
             fresh = (key != last) | (m < 0)
             m += fresh
-            keys[m] = last = key
+            keys[m] = key
+            last = key
             if weighted:
                 if fresh:
                     memset(sums, 0, sizeof(sums))
                 sum_add(&sums[positive], positive_weights[j] if positive else negative_weights[i])
-                mass[0, m], mass[1, m] = sum_value(&sums[0]), sum_value(&sums[1])
+                mass[0, m] = sum_value(&sums[0])
+                mass[1, m] = sum_value(&sums[1])
             else:
                 first_i += (i - first_i) & -fresh
                 first_j += (j - first_j) & -fresh
-                mass[0, m], mass[1, m] = i + 1 - positive - first_i, j + positive - first_j
+                mass[0, m] = i + 1 - positive - first_i
+                mass[1, m] = j + positive - first_j
             i += 1 - positive
             j += positive
     return DistinctKeys(key_array[:m + 1], mass_array[0, :m + 1], mass_array[1, :m + 1])
@@ -64,7 +68,7 @@ def merge_curve(
     result = CurveCounts(
         np.empty(n0 + n1, dtype), np.empty(n0 + n1, np.int64), np.empty(n0 + n1, np.int64)
     )
-    cdef Buffer held = open_column(result.thresholds, &values)
+    cdef Buffer _held = open_column(result.thresholds, &values)
     require(not values.swapped, "the dtype is not native")
     cdef int64_t[::1] tp = result.tp, fp = result.fp
     # From the top, the bits of both the keys and their positions are flipped.
@@ -79,9 +83,14 @@ def merge_curve(
             m += (key != last) | (m < 0)
             i += 1 - positive
             j += positive
-            last, tp[m], fp[m] = key, j, i
+            last = key
+            tp[m] = j
+            fp[m] = i
             store_key(&values, m, key ^ flip)
-    held = tp = fp = None
+    # Nothing may point into an array that is resized.
+    _held = None
+    tp = None
+    fp = None
     for array in result:
         array.resize(m + 1, refcheck=False)
     return result

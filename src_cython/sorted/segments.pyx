@@ -26,7 +26,8 @@ def pair_cuts(
     cdef int64_t[::1] starts = np.empty(m + 3, np.int64)
     cdef double[:, ::1] sums = np.empty((m + 3, 2))
     cdef sum_t *worth = <sum_t *>&sums[0, 0]
-    cut_array, price_array = np.empty((m // 2 + 2, 2), np.int64), np.empty(m // 2 + 2)
+    cut_array = np.empty((m // 2 + 2, 2), np.int64)
+    price_array = np.empty(m // 2 + 2)
     cdef int64_t[:, ::1] cuts = cut_array
     cdef double[::1] prices = price_array
     cdef sum_t total = sum_t(0, 0)
@@ -51,12 +52,15 @@ def pair_cuts(
         # run hold the end labels, so they count as priceless.
         for i in range(1, runs):
             top += 1
-            starts[top], worth[top] = starts[i], worth[i]
+            starts[top] = starts[i]
+            worth[top] = worth[i]
             while top >= 2:
                 price = sum_value(&worth[top - 1])
                 if i < runs - 1 and price > sum_value(&worth[top]):
                     break
-                cuts[found, 0], cuts[found, 1], prices[found] = starts[top - 1], starts[top], price
+                cuts[found, 0] = starts[top - 1]
+                cuts[found, 1] = starts[top]
+                prices[found] = price
                 found += 1
                 sum_add(&worth[top - 2], sum_value(&worth[top]) - price)
                 top -= 2

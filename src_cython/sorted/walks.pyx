@@ -50,8 +50,11 @@ def absorbed_mass(
                 high -= 1
             if low > high or rows == n:
                 break
-            mass[low - 1] = mass[high + 1] = 0
-            low, high, share = max(low, rows + 1 - n0), min(high + 1, n1), 1.0 / (n - rows)
+            mass[low - 1] = 0
+            mass[high + 1] = 0
+            low = max(low, rows + 1 - n0)
+            high = min(high + 1, n1)
+            share = 1.0 / (n - rows)
             for j in range(low, high + 1):
                 after[j] = (mass[j] * (n0 - rows + j) + mass[j - 1] * (n1 - j + 1)) * share
             mass, after = after, mass
@@ -64,7 +67,9 @@ cdef inline Py_ssize_t first_reaching(
     """The first position from `start` that holds at least `target`, or the length."""
     cdef Py_ssize_t stop = start, step = 1, middle
     while stop < rising.shape[0] and rising[stop] < target:
-        start, stop, step = stop + 1, min(stop + step, rising.shape[0]), 2 * step
+        start = stop + 1
+        stop = min(stop + step, rising.shape[0])
+        step = 2 * step
     while start < stop:
         middle = (start + stop) >> 1
         if rising[middle] < target:
@@ -93,7 +98,8 @@ def rejected_runs(
     cdef int64_t met
     with nogil:
         for run in range(runs):
-            k, cut = 0, lasts[run]
+            k = 0
+            cut = lasts[run]
             while k < least_bad.shape[0]:
                 cut = first_reaching(bad, cut, bad[lasts[run]] + least_bad[k])
                 if cut == m:
