@@ -6,6 +6,7 @@
 #ifndef ERM_COLUMNS_H
 #define ERM_COLUMNS_H
 
+#include <assert.h>
 #include <float.h>
 #include <math.h>
 
@@ -14,11 +15,14 @@
 #define BLOCK 512
 
 typedef struct {
-    const char *data;
-    ptrdiff_t length, stride;
-    int size, swapped;
-    char kind;           /* NumPy's letter: b, i, u, f, M or m */
-    int64_t least, most; /* a key outside these is a missing value */
+    const char *data; /* the first row */
+    ptrdiff_t length; /* in rows */
+    ptrdiff_t stride; /* bytes from one row to the next, of either sign */
+    int size;         /* bytes in a value */
+    int swapped;      /* whether they are not in native order */
+    char kind;        /* NumPy's letter: b, i, u, f, M or m */
+    int64_t least;    /* a lower key is a missing value */
+    int64_t most;     /* and so is a higher one */
 } column_t;
 
 INLINE int block_at(ptrdiff_t start, ptrdiff_t stop) {
@@ -44,6 +48,8 @@ INLINE int is_missing(const column_t *column, int64_t key) {
  * With `picks`, returns the rows at those offsets from `start` instead. */
 static const char *fetch(const column_t *column, ptrdiff_t start, int count, const uint16_t *picks,
                          char *scratch) {
+    assert(0 <= start && 0 <= count && count <= BLOCK);
+    assert(!count || start + (picks ? picks[count - 1] : count - 1) < column->length);
     const ptrdiff_t stride = column->stride;
     const int size = column->size;
     const char *first = column->data + start * stride;
@@ -122,19 +128,9 @@ INLINE double float_of_key(int size, int64_t key) {
     const uint32_t narrow_bits = (uint32_t)bits;
     double wide;
     float narrow;
-    memcpy(&wide, &bits, sizeof wide), memcpy(&narrow, &narrow_bits, sizeof narrow);
+    memcpy(&wide, &bits, sizeof wide);
+    memcpy(&narrow, &narrow_bits, sizeof narrow);
     return size == 8 ? wide : narrow;
-}
-
-/* Sets a row of a contiguous column, in native byte order. */
-INLINE void store_key(const column_t *column, ptrdiff_t row, int64_t key) {
-    const uint64_t bits = bits_of_key(column->kind, column->size, key);
-    switch (column->size) {
-        case 1: ((uint8_t *)column->data)[row] = (uint8_t)bits; break;
-        case 2: ((uint16_t *)column->data)[row] = (uint16_t)bits; break;
-        case 4: ((uint32_t *)column->data)[row] = (uint32_t)bits; break;
-        default: ((uint64_t *)column->data)[row] = bits;
-    }
 }
 
 static double half_to_double(uint16_t bits) {

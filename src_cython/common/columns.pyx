@@ -64,7 +64,8 @@ cdef Buffer open_column(array, column_t *column):
     require(buffer.view.ndim == 1, "a column has one dimension")
     column[0] = buffer.form
     column.data = <const char *>buffer.view.buf
-    column.length, column.stride = buffer.view.shape[0], buffer.view.strides[0]
+    column.length = buffer.view.shape[0]
+    column.stride = buffer.view.strides[0]
     return buffer
 
 
@@ -100,7 +101,8 @@ def first_two(array):
                 if first >= 0:
                     second = start + i
                     break
-                first, first_key = start + i, keys[i]
+                first = start + i
+                first_key = keys[i]
             start += count
     return [] if first < 0 else [first] if second < 0 else [first, second]
 

@@ -9,10 +9,11 @@
 enum { NEGATIVE, POSITIVE, INCOMPLETE, WEIGHTLESS, INVALID, N_CODES };
 
 typedef struct {
-    column_t y, weights;
-    int weighted;
-    char pair_bits[16]; /* the negative and the positive label, as y stores them */
-    int64_t pair_keys[2];
+    column_t y;           /* the labels */
+    column_t weights;     /* not set unless `weighted` */
+    int weighted;         /* whether the rows have weights */
+    char pair_bits[16];   /* the negative and the positive label, as y stores them */
+    int64_t pair_keys[2]; /* the same two, as keys */
 } labels_t;
 
 #define MATCH_LABELS(type)                                               \
@@ -41,32 +42,9 @@ DEFINE_DISPATCH(match_labels,
                 (int size, const char *raw, int count, const char *pair, uint8_t *codes),
                 (size, raw, count, pair, codes))
 
-/* Fills `codes`, and `weights` if there are any, for the rows that `fetch` would give.
- * Returns a mask with bit c set if some row has a code c above POSITIVE. */
-static int read_labels(const labels_t *labels, ptrdiff_t start, int count, const uint16_t *picks,
-                       uint8_t *codes, double *weights) {
-    int64_t scratch[BLOCK], keys[BLOCK];
-    int unusual = 0, found = 0;
-    if (labels->weighted) {
-        const char *raw = fetch(&labels->weights, start, count, picks, (char *)scratch);
-        unusual = decode_weights(&labels->weights, raw, count, weights);
-    }
-    const char *raw = fetch(&labels->y, start, count, picks, (char *)scratch);
-    if (!(match_labels(labels->y.size, raw, count, labels->pair_bits, codes) | unusual)) return 0;
-    decode_keys(&labels->y, raw, count, keys);
-    for (int i = 0; i < count; i++) {
-        const double weight = labels->weighted ? weights[i] : 1;
-        const int no_label = is_missing(&labels->y, keys[i]);
-        const int positive = keys[i] == labels->pair_keys[1];
-        const int third = !no_label & !positive & (keys[i] != labels->pair_keys[0]);
-        codes[i] = (third | (weight < 0) | (weight == INFINITY)) ? INVALID
-                   : (no_label | (weight != weight))             ? INCOMPLETE
-                   : weight == 0                                 ? WEIGHTLESS
-                                                                 : positive;
-        found |= 1 << codes[i];
-    }
-    return found & ~(1 << NEGATIVE | 1 << POSITIVE);
-}
+/* labels.pxd defines this, and the tree's C calls it. */
+static inline int read_labels(const labels_t *, ptrdiff_t, int, const uint16_t *, uint8_t *,
+                              double *);
 
 /* The code of a row once its x is known too. */
 INLINE int code_with_x(int code, const column_t *x, int64_t key) {

@@ -12,26 +12,13 @@ enum Formula { LINEAR, RATES, F_SCORE, MATTHEWS, CORNER };
 /* LINEAR and F_SCORE weigh a false positive by `a` and a false negative by `b`. For the others,
  * fit_loss sets `a` to the mass of the negatives and `b` to that of the positives. */
 typedef struct {
-    int formula;
-    double a, b;
+    int formula; /* a Formula */
+    double a;    /* for the negatives */
+    double b;    /* for the positives */
 } loss_t;
 
-/* Readies a loss for a sample whose mass is below 2^mass_bits. Returns whether it is defined. */
-INLINE int fit_loss(loss_t *loss, double negatives, double positives, int mass_bits) {
-    if (!(negatives + positives > 0 && negatives + positives < INFINITY)) return 0;
-    if (loss->formula != LINEAR && loss->formula != F_SCORE) {
-        loss->a = negatives, loss->b = positives;
-        return negatives > 0 && positives > 0;
-    }
-    if (loss->formula == F_SCORE || loss->a != 1 || loss->b != 1) {
-        /* A power of two changes no ranking, and keeps products clear of overflow and underflow. */
-        int bits;
-        frexp(loss->a > loss->b ? loss->a : loss->b, &bits);
-        const int shift = (mass_bits < 16 ? 1000 : 1016 - mass_bits) - bits;
-        loss->a = ldexp(loss->a, shift), loss->b = ldexp(loss->b, shift);
-    }
-    return loss->formula == LINEAR || positives > 0;
-}
+/* losses.pxd defines this, and the search's C calls it. */
+static inline int fit_loss(loss_t *loss, double negatives, double positives, int mass_bits);
 
 /* (1 - MCC)/2. Near MCC = 1 that difference would cancel, so it comes from 1 - MCC^2, which is
  * the share of the Gini impurity that the split leaves. */
@@ -58,7 +45,10 @@ INLINE double loss_at(loss_t loss, double tp, double fp, double fn, double tn) {
 
 /* The counts of many rules. */
 typedef struct {
-    const double *tp, *fp, *fn, *tn;
+    const double *tp; /* positives flagged */
+    const double *fp; /* negatives flagged */
+    const double *fn; /* positives not flagged */
+    const double *tn; /* negatives not flagged */
 } cells_t;
 
 /* With the formula a constant, each loop is compiled to vectors. */

@@ -7,11 +7,6 @@ from erm_fast._kernels.common.checks cimport require
 import numpy as np
 
 
-cdef extern from "common/losses.h":
-    cpdef enum Formula:
-        LINEAR, RATES, F_SCORE, MATTHEWS, CORNER
-
-
 cdef loss_t read_loss(loss) except *:
     """A `KernelLoss`, as C holds it."""
     cdef loss_t result

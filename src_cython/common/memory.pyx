@@ -20,7 +20,7 @@ cdef class Memory:
                 self.data = <char *>PyMem_Malloc(size)
                 self.size = size
                 if self.data == NULL:
-                    raise MemoryError(f"The search could not allocate {size:,} bytes.")
+                    raise MemoryError(f"A kernel could not allocate {size:,} bytes.")
         return self.data
 
     cdef char *filled(self, size_t size, int byte) except NULL nogil:

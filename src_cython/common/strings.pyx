@@ -5,13 +5,13 @@ from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from cpython.unicode cimport PyUnicode_Compare
-from libc.stdint cimport int8_t, int64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int8_t, int32_t, int64_t, uint64_t
+from libc.string cimport memcmp, memcpy, memset
 
 from erm_fast._kernels.common.checks cimport require
 from erm_fast._kernels.common.text cimport (
-    OFFSETS_32, OFFSETS_64, VIEWS, arrow_array_t, arrow_schema_t, arrow_stream_t, code_text,
-    text_at, text_t,
+    OFFSETS_32, OFFSETS_64, VIEW_BYTES, VIEWS, arrow_array_t, arrow_schema_t, arrow_stream_t,
+    is_null, text_at, text_t,
 )
 from erm_fast._kernels.common.words cimport differ_words, words_t
 
@@ -23,6 +23,131 @@ cdef dict TEXT_LAYOUTS = {
     b"u": OFFSETS_32, b"z": OFFSETS_32, b"U": OFFSETS_64, b"Z": OFFSETS_64,
     b"vu": VIEWS, b"vz": VIEWS,
 }
+
+cdef enum:
+    RUN_ROWS = 64
+    PATTERN_BYTES = 16
+
+
+# A short label as two masked words, so that a comparison needs no branch.
+cdef struct pattern_t:
+    uint64_t words[2]  # its bytes, after its length if it is compared with views
+    uint64_t masks[2]  # all ones in those bytes
+    int64_t length  # -1 if the label is too long, or not yet known
+
+
+cdef pattern_t pattern_of(text_t label, int layout) noexcept nogil:
+    cdef pattern_t pattern
+    cdef int skip = 4 if layout == VIEWS else 0
+    cdef int32_t length = <int32_t>label.length
+    memset(&pattern, 0, sizeof(pattern))
+    pattern.length = -1
+    if 0 <= label.length <= PATTERN_BYTES - skip:
+        memcpy(pattern.words, &length, skip)
+        memcpy(<char *>pattern.words + skip, label.bytes, length)
+        memset(pattern.masks, 255, skip + length)
+        pattern.length = length
+    return pattern
+
+
+cdef inline bint matches(const pattern_t *pattern, text_t text, int layout) noexcept nogil:
+    cdef uint64_t words[2]
+    memcpy(words, text.bytes, sizeof(words))
+    return 0 == (
+        (words[0] ^ pattern.words[0]) & pattern.masks[0]
+        | (words[1] ^ pattern.words[1]) & pattern.masks[1]
+        | <uint64_t>(0 if layout == VIEWS else text.length ^ pattern.length)
+    )
+
+
+cdef inline bint code_short_run(
+    arrow_array_t chunk, int layout, int64_t start, pattern_t first, pattern_t second,
+    int8_t *codes,
+) noexcept nogil:
+    """Code rows from each of which a whole pattern can be read. Returns whether all are known."""
+    cdef const char *views = <const char *>chunk.buffers[1] + chunk.offset * VIEW_BYTES
+    # Stores to `codes` could alias the chunk's buffers, and stores to this cannot.
+    cdef int8_t run[RUN_ROWS]
+    cdef int is_second, null, known = 1
+    cdef text_t text
+    cdef int64_t i
+    for i in range(RUN_ROWS):
+        if layout == VIEWS:
+            text = text_t(views + (start + i) * VIEW_BYTES, 0)
+        else:
+            text = text_at(&chunk, layout, start + i)
+        is_second = matches(&second, text, layout)
+        null = is_null(&chunk, start + i)
+        known &= matches(&first, text, layout) + is_second + null > 0
+        run[i] = is_second | -null
+    memcpy(codes + start, run, sizeof(run))
+    return known
+
+
+cdef inline bint same_text(text_t first, text_t second) noexcept nogil:
+    return first.length == second.length and (
+        first.length == 0 or memcmp(first.bytes, second.bytes, first.length) == 0
+    )
+
+
+cdef inline int64_t code_one_by_one(
+    arrow_array_t chunk, int layout, int64_t start, int64_t stop, const text_t *labels,
+    int8_t *codes,
+) noexcept nogil:
+    """Returns the row of the first string that is neither label, or else `stop`."""
+    cdef text_t text
+    cdef int64_t row
+    cdef int guess
+    for row in range(start, stop):
+        if is_null(&chunk, row):
+            codes[row] = -1
+            continue
+        text = text_at(&chunk, layout, row)
+        # Try the likelier label first, chosen without a branch.
+        guess = text.length == labels[1].length
+        if same_text(text, labels[guess]):
+            codes[row] = guess
+        elif same_text(text, labels[1 - guess]):
+            codes[row] = 1 - guess
+        else:
+            return row
+    return stop
+
+
+cdef inline int64_t code_rows(
+    arrow_array_t chunk, int layout, int64_t row, const text_t *labels, int8_t *codes
+) noexcept nogil:
+    cdef pattern_t first = pattern_of(labels[0], layout), second = pattern_of(labels[1], layout)
+    # The rows before this one can be matched against the patterns.
+    cdef int64_t roomy = 0 if first.length < 0 or second.length < 0 else chunk.length
+    cdef int64_t room = 0, stop
+    while layout != VIEWS and roomy > 0 and room < PATTERN_BYTES:
+        roomy -= 1
+        room += text_at(&chunk, layout, roomy).length
+    while row < chunk.length:
+        stop = min(row + RUN_ROWS, chunk.length)
+        if row + RUN_ROWS <= roomy and code_short_run(chunk, layout, row, first, second, codes):
+            row = stop
+            continue
+        row = code_one_by_one(chunk, layout, row, stop, labels, codes)
+        if row < stop:
+            break
+    return row
+
+
+cdef int64_t code_text(
+    const arrow_array_t *chunk, int layout, int64_t row, const text_t *labels, int8_t *codes
+) noexcept nogil:
+    """From `row` on, set the code of each label, 0 or 1, or -1 for a null.
+
+    Returns the row of the first string that is neither label, or else the chunk's length.
+    """
+    # With the layout a constant, each gets loops of its own.
+    if layout == OFFSETS_32:
+        return code_rows(chunk[0], OFFSETS_32, row, labels, codes)
+    if layout == OFFSETS_64:
+        return code_rows(chunk[0], OFFSETS_64, row, labels, codes)
+    return code_rows(chunk[0], VIEWS, row, labels, codes)
 
 
 cdef arrow_stream_t *open_stream(capsule, int *layout) except NULL:
@@ -43,13 +168,15 @@ def code_arrow_text(capsule, Py_ssize_t n):
     cdef arrow_stream_t *stream = open_stream(capsule, &layout)
     if layout < 0:
         return None
-    result, words = LabelCodes(np.empty(n, np.int8), []), []
+    result = LabelCodes(np.empty(n, np.int8), [])
+    words = []
     cdef int8_t[::1] codes = result.codes
     cdef arrow_array_t chunk
     cdef text_t labels[2]
     cdef text_t text
     cdef int64_t done = 0, row
-    labels[0] = labels[1] = text_t(NULL, -1)
+    labels[0] = text_t(NULL, -1)
+    labels[1] = text_t(NULL, -1)
     while done < n:
         require(not stream.get_next(stream, &chunk) and chunk.release != NULL, "a short stream")
         try:
@@ -91,7 +218,8 @@ cdef object code_objects(const char *data, Py_ssize_t n, Py_ssize_t stride, blan
     cdef int8_t[::1] codes = result.codes
     cdef PyObject *address
     cdef Py_ssize_t i
-    first = second = result  # which no item is
+    first = result  # which no item is
+    second = result
     for i in range(n):
         memcpy(&address, data + i * stride, sizeof(address))
         # Without the GIL, threads would queue to count their references to these two.

@@ -5,7 +5,8 @@
 #include "common/cpu.h"
 
 typedef struct {
-    double rounded, lost;
+    double rounded; /* the plain sum */
+    double lost;    /* what its roundings dropped */
 } sum_t;
 
 INLINE void sum_add(sum_t *sum, double term) {

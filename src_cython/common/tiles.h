@@ -1,32 +1,32 @@
-/* Copies rows about, whatever their dtype: a tile of a matrix turned round, or rows into groups. */
+/* Copies rows about, whatever their dtype: a tile of a matrix transposed, or rows into groups. */
 #ifndef ERM_TILES_H
 #define ERM_TILES_H
 
 #include "common/columns.h"
 
-#define TURNED_ROWS 16
+#define STRIP_ROWS 16
 
-#define TURN(size)                                                                                \
-    for (ptrdiff_t start = 0; start < n; start += TURNED_ROWS) {                                  \
-        const int count = (int)(n - start < TURNED_ROWS ? n - start : TURNED_ROWS);               \
+#define TRANSPOSE(size)                                                                           \
+    for (ptrdiff_t start = 0; start < n; start += STRIP_ROWS) {                                   \
+        const int count = (int)(n - start < STRIP_ROWS ? n - start : STRIP_ROWS);                 \
         const char *rows = first->data + start * stride;                                          \
-        for (int i = 0; i < TURNED_ROWS; i++)                                                     \
+        for (int i = 0; i < STRIP_ROWS; i++)                                                      \
             for (ptrdiff_t byte = 0; byte < width * size + 63; byte += 64)                        \
-                prefetch((uintptr_t)rows + (i + 2 * TURNED_ROWS) * stride + byte);                \
+                prefetch((uintptr_t)rows + (i + 2 * STRIP_ROWS) * stride + byte);                 \
         for (ptrdiff_t j = 0; j < width; j++)                                                     \
             for (int i = 0; i < count; i++)                                                       \
                 memcpy(out + j * pitch + (start + i) * size, rows + j * step + i * stride, size); \
     }
 
 /* Copies `width` columns, `step` bytes apart, so each is contiguous and `pitch` from the last. */
-static void turn_tile(const column_t *first, ptrdiff_t step, ptrdiff_t width, char *__restrict out,
-                      ptrdiff_t pitch) {
+static void transpose_tile(const column_t *first, ptrdiff_t step, ptrdiff_t width,
+                           char *__restrict out, ptrdiff_t pitch) {
     const ptrdiff_t n = first->length, stride = first->stride;
     switch (first->size) {
-        case 1: TURN(1) break;
-        case 2: TURN(2) break;
-        case 4: TURN(4) break;
-        default: TURN(8)
+        case 1: TRANSPOSE(1) break;
+        case 2: TRANSPOSE(2) break;
+        case 4: TRANSPOSE(4) break;
+        default: TRANSPOSE(8)
     }
 }
 

@@ -21,14 +21,16 @@
 #endif
 
 typedef struct {
-    const char *data, *labels;
-    const char *mask; /* NULL for all examples, or else 1 or 0 for each, as wide as an entry */
-    ptrdiff_t lines, length, stride;
-    const double *weights; /* NULL to count */
-    int64_t *counts;
-    sum_t *sums;
-    int across, size;
-    char kind;
+    const char *data;      /* the first line of predictions */
+    const char *labels;    /* one for each example, of the predictions' type */
+    const char *mask;      /* NULL for all examples, or else 1 or 0 for each, as wide as an entry */
+    ptrdiff_t lines;       /* how many there are */
+    ptrdiff_t length;      /* entries in a line */
+    ptrdiff_t stride;      /* bytes from one line to the next */
+    const double *weights; /* one for each example, or NULL to count */
+    int64_t *counts;       /* without weights, each hypothesis's errors are added to these */
+    sum_t *sums;           /* and with weights, to these */
+    int across;            /* whether a line is one example */
 } matrix_t;
 
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
@@ -37,6 +39,7 @@ typedef struct {
 #define NO_NAN(a) 0
 #define IS_NAN(a) ((a) != (a))
 
+/* Defines `name`, which returns whether any prediction is NaN. */
 #define DEFINE_MISMATCH(name, type, counter, differs, is_nan)                                     \
     INLINE int name##_along(const matrix_t *m, const type *p, const type *y, ptrdiff_t k) {       \
         enum { WIDTH = LANES / sizeof(type) };                                                    \
@@ -52,10 +55,16 @@ typedef struct {
                     lanes[l] += differs(p[i + l], y[i + l]);                                      \
                     nans[l] |= is_nan(p[i + l]);                                                  \
                 }                                                                                 \
-            for (int l = 0; l < WIDTH; l++) burst += (uint32_t)lanes[l], nan |= nans[l];          \
+            for (int l = 0; l < WIDTH; l++) {                                                     \
+                burst += (uint32_t)lanes[l];                                                      \
+                nan |= nans[l];                                                                   \
+            }                                                                                     \
             total += burst;                                                                       \
         }                                                                                         \
-        for (; i < n; i++) tail += differs(p[i], y[i]), nan |= is_nan(p[i]);                      \
+        for (; i < n; i++) {                                                                      \
+            tail += differs(p[i], y[i]);                                                          \
+            nan |= is_nan(p[i]);                                                                  \
+        }                                                                                         \
         m->counts[k] += total + (int64_t)tail;                                                    \
         return nan != 0;                                                                          \
     }                                                                                             \
@@ -117,11 +126,15 @@ typedef struct {
             const type label = ((const type *)m->labels)[i];                                      \
             if (m->weights) {                                                                     \
                 const double weight = m->weights[i];                                              \
-                for (int k = 0; k < width; k++)                                                   \
-                    burst.weights[k] += weight * (int)differs(p[k], label), nan |= is_nan(p[k]);  \
+                for (int k = 0; k < width; k++) {                                                 \
+                    burst.weights[k] += weight * (int)differs(p[k], label);                       \
+                    nan |= is_nan(p[k]);                                                          \
+                }                                                                                 \
             } else                                                                                \
-                for (int k = 0; k < width; k++)                                                   \
-                    burst.counts[k] += differs(p[k], label), nan |= is_nan(p[k]);                 \
+                for (int k = 0; k < width; k++) {                                                 \
+                    burst.counts[k] += differs(p[k], label);                                      \
+                    nan |= is_nan(p[k]);                                                          \
+                }                                                                                 \
         }                                                                                         \
         if (m->weights)                                                                           \
             for (int k = 0; k < width; k++) sum_add(m->sums + first + k, burst.weights[k]);       \
@@ -157,17 +170,5 @@ DEFINE_MISMATCH(mismatch_32, uint32_t, uint32_t, DIFFERS, NO_NAN)
 DEFINE_MISMATCH(mismatch_64, uint64_t, uint64_t, DIFFERS, NO_NAN)
 DEFINE_MISMATCH(mismatch_float, float, uint32_t, DIFFERS, IS_NAN)
 DEFINE_MISMATCH(mismatch_double, double, uint64_t, DIFFERS, IS_NAN)
-
-/* Returns whether any prediction is NaN; with a mask, one may go unnoticed. */
-static int mismatch(const matrix_t *m) {
-    if (m->kind == 'b') return mismatch_bool(m);
-    if (m->kind == 'f') return m->size == 4 ? mismatch_float(m) : mismatch_double(m);
-    switch (m->size) {
-        case 1: return mismatch_8(m);
-        case 2: return mismatch_16(m);
-        case 4: return mismatch_32(m);
-        default: return mismatch_64(m);
-    }
-}
 
 #endif

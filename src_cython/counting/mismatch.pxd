@@ -13,6 +13,10 @@ cdef extern from "counting/mismatch.h" nogil:
         int64_t *counts
         sum_t *sums
         bint across
-        int size
-        char kind
-    bint mismatch(const matrix_t *)
+    bint mismatch_bool(const matrix_t *)
+    bint mismatch_8(const matrix_t *)
+    bint mismatch_16(const matrix_t *)
+    bint mismatch_32(const matrix_t *)
+    bint mismatch_64(const matrix_t *)
+    bint mismatch_float(const matrix_t *)
+    bint mismatch_double(const matrix_t *)

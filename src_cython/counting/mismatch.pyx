@@ -1,6 +1,7 @@
 """Batched 0-1 risk: the errors of many hypotheses on one sample."""
 
 from libc.stdint cimport int64_t
+from libc.string cimport memset
 
 from erm_fast._kernels.common.checks cimport require
 from erm_fast._kernels.common.columns cimport Buffer, column_t, open_buffer, open_column
@@ -9,6 +10,19 @@ from erm_fast._kernels.common.sums cimport sum_t
 import numpy as np
 
 from erm_fast._utils.kernel_types import Mismatches
+
+
+cdef bint mismatch(const matrix_t *m, char kind, int size) noexcept nogil:
+    """Returns whether any prediction is NaN; with a mask, one may go unnoticed."""
+    if kind == b"b":
+        return mismatch_bool(m)
+    if kind == b"f":
+        return mismatch_float(m) if size == 4 else mismatch_double(m)
+    if size == 1:
+        return mismatch_8(m)
+    if size == 2:
+        return mismatch_16(m)
+    return mismatch_32(m) if size == 4 else mismatch_64(m)
 
 
 def count_mismatches(predictions, y, const double[::1] weights, mask=None):
@@ -30,7 +44,7 @@ def count_mismatches(predictions, y, const double[::1] weights, mask=None):
     require(view.shape[0] > 0 and view.shape[1] > 0, "there is nothing to count")
     cdef matrix_t m
     cdef column_t counted
-    m.mask = NULL
+    memset(&m, 0, sizeof(m))
     if mask is not None:
         _held_mask = open_column(mask, &counted)
         require(weights is None, "a mask and weights do not go together")
@@ -46,17 +60,23 @@ def count_mismatches(predictions, y, const double[::1] weights, mask=None):
         view.shape[1 - outer] == 1 or view.strides[1 - outer] == labels.size,
         "neither axis is contiguous",
     )
-    m.data, m.labels, m.size, m.kind = <const char *>view.buf, labels.data, labels.size, labels.kind
-    m.lines, m.length, m.stride = view.shape[outer], view.shape[1 - outer], view.strides[outer]
+    m.data = <const char *>view.buf
+    m.labels = labels.data
+    m.lines = view.shape[outer]
+    m.length = view.shape[1 - outer]
+    m.stride = view.strides[outer]
     cdef int64_t[::1] counts
     cdef double[:, ::1] sums
     if weights is None:
-        counts = result = np.zeros(view.shape[0], np.int64)
-        m.weights, m.counts, m.sums = NULL, &counts[0], NULL
+        errors = np.zeros(view.shape[0], np.int64)
+        counts = errors
+        m.counts = &counts[0]
     else:
-        sums = result = np.zeros((view.shape[0], 2))
-        m.weights, m.counts, m.sums = &weights[0], NULL, <sum_t *>&sums[0, 0]
+        errors = np.zeros((view.shape[0], 2))
+        sums = errors
+        m.sums = <sum_t *>&sums[0, 0]
+        m.weights = &weights[0]
     cdef bint has_nan
     with nogil:
-        has_nan = mismatch(&m)
-    return Mismatches(result if weights is None else result[:, 0] + result[:, 1], has_nan)
+        has_nan = mismatch(&m, labels.kind, labels.size)
+    return Mismatches(errors if weights is None else errors[:, 0] + errors[:, 1], has_nan)

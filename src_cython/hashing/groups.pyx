@@ -33,7 +33,8 @@ def number_values(array, uint64_t seed):
     cdef Buffer _held = open_column(array, &column)
     require(column.length < INT32_MAX, "too many rows")
     code_array = np.empty(column.length, np.uint32)
-    key_array, row_array = np.empty(0, np.int64), np.empty(0, np.int64)
+    key_array = np.empty(0, np.int64)
+    row_array = np.empty(0, np.int64)
     cdef uint32_t[::1] codes = code_array, table
     cdef int64_t[::1] known, first_rows
     cdef int64_t keys[BLOCK]
@@ -43,8 +44,10 @@ def number_values(array, uint64_t seed):
     while start < column.length:
         bits = bit_length(found + BLOCK) + 3
         table = np.zeros(<size_t>1 << bits, np.uint32)
-        known = key_array = np.resize(key_array, <size_t>1 << (bits - 2))
-        first_rows = row_array = np.resize(row_array, known.shape[0])
+        key_array = np.resize(key_array, <size_t>1 << (bits - 2))
+        row_array = np.resize(row_array, len(key_array))
+        known = key_array
+        first_rows = row_array
         with nogil:
             for i in range(found):
                 table[probe(&table[0], bits, &known[0], known[i], seed)] = i + 1
@@ -54,7 +57,8 @@ def number_values(array, uint64_t seed):
                 for i in range(count):
                     place = probe(&table[0], bits, &known[0], keys[i], seed)
                     if not table[place]:
-                        known[found], first_rows[found] = keys[i], start + i
+                        known[found] = keys[i]
+                        first_rows[found] = start + i
                         found += 1
                         table[place] = found
                     codes[start + i] = table[place] - 1
@@ -68,7 +72,8 @@ def order_groups(
     """A stable order of the rows by group, where rows of code c are in group ranks[c]."""
     cdef Py_ssize_t n = codes.shape[0], i
     require(n < INT32_MAX and n_groups > 0, "too many rows, or no group")
-    place_array, start_array = np.empty(n, np.uint32), np.zeros(n_groups + 2, np.int64)
+    place_array = np.empty(n, np.uint32)
+    start_array = np.zeros(n_groups + 2, np.int64)
     cdef uint32_t[::1] places = place_array
     cdef int64_t[::1] starts = start_array
     cdef uint32_t code
@@ -90,6 +95,7 @@ def order_groups(
             group = places[i]
             places[i] = starts[group + 1]
             starts[group + 1] += 1
+    assert starts[n_groups] == n, "the groups do not hold every row"
     return GroupOrder(place_array, start_array[:n_groups + 1])
 
 

@@ -1,17 +1,28 @@
-"""Exact lookup of keys, and digests that stand for whole rows."""
+"""Exact lookup of keys, and digests that stand for whole rows.
+
+A full bucket of the table overflows into the next, wrapping within its group. Threads that own
+different groups can therefore fill one table without locks.
+"""
 
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memset
 
 from erm_fast._kernels.common.checks cimport require
 from erm_fast._kernels.common.columns cimport (
     BLOCK, Buffer, bit_length, block_at, column_t, open_column, read_keys,
 )
+from erm_fast._kernels.common.cpu cimport prefetch
 from erm_fast._kernels.hashing.scramble cimport scramble
 
 import numpy as np
 
 from erm_fast._utils.kernel_types import Insertions, StoredKeys
 
+
+cdef enum:
+    WAYS = 5  # keys in a bucket, which then fills a cache line
+    GROUP = 256  # buckets
+    AHEAD = 32  # keys between asking for a bucket and reading it
 
 ctypedef fused answer_t:
     uint8_t
@@ -20,10 +31,118 @@ ctypedef fused answer_t:
     uint64_t
 
 
+cdef struct bucket_t:
+    int64_t keys[WAYS]  # in the order in which they came
+    uint32_t codes[WAYS]  # of those keys; 0 in an empty place
+    uint32_t filled  # places in use
+
+
+cdef struct table_t:
+    bucket_t *buckets  # each on a cache line
+    uint64_t size  # in buckets: a power of two below GROUP, or a multiple of GROUP
+    uint64_t seed  # added to a key before it is scrambled
+
+
+cdef struct insertions_t:
+    int64_t added  # new keys
+    int64_t conflicts  # keys already there with another code
+    int64_t refused  # keys that found no room
+
+
+cdef inline void find_homes(
+    table_t table, const int64_t *keys, int count, uint32_t *homes
+) noexcept nogil:
+    """Each key's first bucket, and then AHEAD zeros, so that prefetching needs no test."""
+    cdef int i
+    for i in range(count):
+        homes[i] = (scramble(<uint64_t>keys[i] + table.seed) >> 32) * table.size >> 32
+    memset(homes + count, 0, AHEAD * sizeof(uint32_t))
+
+
+cdef inline uint32_t next_of(table_t table, uint32_t place) noexcept nogil:
+    cdef uint32_t wrap = min(table.size, <uint64_t>GROUP) - 1
+    return (place & ~wrap) | ((place + 1) & wrap)
+
+
+cdef inline uint32_t code_in(const bucket_t *bucket, int64_t key) noexcept nogil:
+    """The key's code, or 0. No branch depends on whether the key is there."""
+    cdef uint32_t code = 0
+    cdef int way
+    for way in range(WAYS):
+        code |= bucket.codes[way] & <uint32_t>-<int>(bucket.keys[way] == key)
+    return code
+
+
+cdef void table_find(table_t table, const int64_t *keys, int count, uint32_t *codes) noexcept nogil:
+    cdef uint32_t homes[BLOCK + AHEAD]
+    cdef uint32_t place, code
+    cdef int i, step
+    find_homes(table, keys, count, homes)
+    for i in range(AHEAD):
+        prefetch(table.buckets + homes[i])
+    for i in range(count):
+        prefetch(table.buckets + homes[i + AHEAD])
+        place = homes[i]
+        code = code_in(table.buckets + place, keys[i])
+        step = 1
+        while (table.buckets[place].filled == WAYS) & (code == 0) and step < GROUP:
+            place = next_of(table, place)
+            code = code_in(table.buckets + place, keys[i])
+            step += 1
+        codes[i] = code
+
+
+cdef inline void insert_key(
+    table_t table, uint32_t place, int64_t key, uint32_t code, insertions_t *tally
+) noexcept nogil:
+    """From its home at `place`. A key keeps its first code."""
+    cdef bucket_t *bucket
+    cdef uint32_t known, filled
+    cdef int _step
+    for _step in range(GROUP):
+        bucket = table.buckets + place
+        known = code_in(bucket, key)
+        if known:
+            tally.conflicts += known != code
+            return
+        filled = bucket.filled
+        if filled < WAYS:
+            bucket.keys[filled] = key
+            bucket.codes[filled] = code
+            bucket.filled = filled + 1
+            tally.added += 1
+            return
+        place = next_of(table, place)
+    tally.refused += 1
+
+
+cdef insertions_t table_insert(
+    table_t table, const int64_t *keys, const uint32_t *codes, int count, uint32_t first,
+    uint32_t stop, insertions_t tally,
+) noexcept nogil:
+    """Insert the keys whose homes lie in [first, stop). Returns `tally` with them added."""
+    cdef uint32_t homes[BLOCK + AHEAD]
+    cdef uint16_t rows[BLOCK]
+    cdef uint32_t home
+    cdef int i, owned = 0
+    find_homes(table, keys, count, homes)
+    for i in range(count):
+        home = homes[i]
+        homes[owned] = home
+        rows[owned] = i
+        owned += home - first < stop - first
+    for i in range(min(owned, <int>AHEAD)):
+        prefetch(table.buckets + homes[i])
+    for i in range(owned):
+        prefetch(table.buckets + homes[i + AHEAD])
+        insert_key(table, homes[i], keys[rows[i]], codes[rows[i]], &tally)
+    return tally
+
+
 cdef class HashTable:
     """Maps up to `capacity` keys to codes from 1 up, in about 32 bytes a key of NumPy's memory."""
-    cdef table_t table
-    cdef readonly object memory
+    cdef table_t table  # points into `memory`
+    cdef readonly object memory  # an array of bytes
 
     def __cinit__(self, Py_ssize_t capacity, uint64_t seed):
         require(0 < capacity < 2147483647, "the capacity is out of range")
@@ -33,7 +152,9 @@ cdef class HashTable:
         cdef uint8_t[::1] memory = self.memory
         cdef size_t misalignment = <size_t>&memory[0] % sizeof(bucket_t)
         self.table.buckets = <bucket_t *>&memory[sizeof(bucket_t) - misalignment]
-        self.table.size, self.table.seed = size, seed
+        self.table.size = size
+        self.table.seed = seed
+        assert sizeof(bucket_t) == 64, "a bucket does not fill a cache line"
 
     def insert(self, x, codes, int64_t first_code, Py_ssize_t share, Py_ssize_t shares):
         """Store one thread's share of the keys.
@@ -60,7 +181,7 @@ cdef class HashTable:
                 read_keys(&labels, start, count, label_keys)
                 for i in range(count):
                     block_codes[i] = <uint32_t>(<uint64_t>label_keys[i] - <uint64_t>first_code + 1)
-                table_insert(&self.table, keys, block_codes, count, first, stop, &tally)
+                tally = table_insert(self.table, keys, block_codes, count, first, stop, tally)
                 start += count
         return Insertions(tally.added, tally.conflicts, tally.refused)
 
@@ -83,7 +204,7 @@ cdef class HashTable:
             while start < points.length:
                 count = block_at(start, points.length)
                 missing |= read_keys(&points, start, count, keys)
-                table_find(&self.table, keys, count, codes)
+                table_find(self.table, keys, count, codes)
                 for i in range(count):
                     if translate:
                         out[start + i] = answers[min(<Py_ssize_t>codes[i], last)]
@@ -94,7 +215,8 @@ cdef class HashTable:
 
     def items(self, Py_ssize_t count):
         """The `count` stored keys and their codes, in no fixed order."""
-        key_array, code_array = np.empty(count, np.int64), np.empty(count, np.uint32)
+        key_array = np.empty(count, np.int64)
+        code_array = np.empty(count, np.uint32)
         cdef int64_t[::1] keys = key_array
         cdef uint32_t[::1] codes = code_array
         cdef Py_ssize_t found = 0

@@ -13,7 +13,7 @@ from erm_fast._kernels.common.columns cimport (
 from erm_fast._kernels.common.labels cimport INVALID, labels_t, open_labels, read_labels
 from erm_fast._kernels.common.losses cimport read_loss
 from erm_fast._kernels.common.memory cimport Memory
-from erm_fast._kernels.common.tiles cimport turn_tile
+from erm_fast._kernels.common.tiles cimport transpose_tile
 from erm_fast._kernels.search.search cimport (
     finish_search, found_t, goal_t, rule_t, search_t, start_search,
 )
@@ -82,7 +82,10 @@ def set_leaf_rows(int rows):
 cdef class Searcher:
     """One thread's workspace, and the `Goal` of its searches."""
     cdef search_t state
-    cdef Memory codes, weights, counts, survivors
+    cdef Memory first_level  # the counts, and then `weights` and `codes`
+    cdef Memory survivors
+    cdef double *weights  # NULL without them
+    cdef uint8_t *codes
 
     cdef int prepare(self, goal, Py_ssize_t n, int size, bint weighted) except -1:
         """Set the goal, and make room for samples of up to `n` values of `size` bytes."""
@@ -94,22 +97,23 @@ cdef class Searcher:
         aim.sides[<int>AT_MOST] = <bint>goal.at_most
         require(aim.sides[0] or aim.sides[1], "no direction is allowed")
         self.state.leaf_rows = leaf_rows
-        self.codes, self.weights = Memory.__new__(Memory), Memory.__new__(Memory)
-        self.counts, self.survivors = Memory.__new__(Memory), Memory.__new__(Memory)
-        self.codes.reserve(n)
-        if weighted:
-            self.weights.reserve(n * sizeof(double))
+        self.first_level = Memory.__new__(Memory)
+        self.survivors = Memory.__new__(Memory)
         cdef workspace_t *work = &self.state.work
-        self.counts.reserve(lay_out_counts(work, NULL, n, weighted))
-        lay_out_counts(work, self.counts.data, n, weighted)
+        cdef size_t count_bytes = lay_out_counts(work, NULL, n, weighted)
+        cdef size_t weight_bytes = n * sizeof(double) if weighted else 0
+        cdef char *memory = self.first_level.reserve(count_bytes + weight_bytes + n)
+        lay_out_counts(work, memory, n, weighted)
+        self.weights = <double *>(memory + count_bytes) if weighted else NULL
+        self.codes = <uint8_t *>(memory + count_bytes + weight_bytes)
         if n < FEW_ROWS:
             self.survivors.reserve(lay_out_survivors(work, NULL, n, n, size, weighted))
         return 0
 
     cdef bint read(self, const labels_t *labels, Py_ssize_t first, Py_ssize_t n) noexcept nogil:
         """Decode the labels of `n` rows from `first`. Returns False if one is invalid."""
-        cdef uint8_t *codes = <uint8_t *>self.codes.data
-        cdef double *weights = <double *>self.weights.data
+        cdef uint8_t *codes = self.codes
+        cdef double *weights = self.weights
         cdef double heaviest = 1
         cdef Py_ssize_t start = 0, i
         cdef int count, bits = 1
@@ -138,6 +142,7 @@ cdef class Searcher:
         cdef bint weighted = s.sample.weights != NULL
         cdef double least = INFINITY
         cdef size_t size
+        cdef bint settled
         s.sample.x = x
         for _ in range(2):
             if not start_search(s, least, ceiling):
@@ -145,7 +150,10 @@ cdef class Searcher:
             size = lay_out_survivors(&s.work, NULL, x.length, s.survivors, x.size, weighted)
             self.survivors.reserve(size)
             lay_out_survivors(&s.work, self.survivors.data, x.length, s.survivors, x.size, weighted)
-            if finish_search(s):
+            settled = finish_search(s)
+            if s.overflowed:
+                raise AssertionError("The search outgrew its workspace. This is a bug in erm_fast.")
+            if settled:
                 break
             least = s.found.least
         return 0
@@ -239,12 +247,12 @@ cdef object open_matrix(array, matrix_columns_t *columns):
     return open_column(array[0], &columns.first)
 
 
-cdef int turn_round(matrix_columns_t *tile, Py_ssize_t width, Memory memory) except -1 nogil:
+cdef int transpose(matrix_columns_t *tile, Py_ssize_t width, Memory memory) except -1 nogil:
     """Copy `width` columns that share cache lines, so that each line is read only once."""
     # An odd number of cache lines keeps the columns out of each other's way in the cache.
     cdef Py_ssize_t pitch = (tile.first.length * tile.first.size + 63) // 64 * 64 | 64
     if width > 1 and llabs(tile.step) < llabs(tile.first.stride):
-        turn_tile(&tile.first, tile.step, width, memory.reserve(width * pitch), pitch)
+        transpose_tile(&tile.first, tile.step, width, memory.reserve(width * pitch), pitch)
         tile.first.data, tile.first.stride, tile.step = memory.data, tile.first.size, pitch
     return 0
 
@@ -278,10 +286,10 @@ def search_columns(x, y, weights, pair, goal, out, bint best_only):
         while valid and start < k:
             width = min(tile, k - start)
             x_tile.first, x_tile.step = column_at(xs, start), xs.step
-            turn_round(&x_tile, width, x_memory)
+            transpose(&x_tile, width, x_memory)
             if not shared:
                 y_tile.first, y_tile.step = column_at(ys, start), ys.step
-                turn_round(&y_tile, width, y_memory)
+                transpose(&y_tile, width, y_memory)
             for j in range(width):
                 if not shared:
                     labels.y = column_at(y_tile, j)

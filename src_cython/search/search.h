@@ -62,6 +62,7 @@ typedef struct {
     double bound;      /* the greatest loss that ties with the least so far */
     rule_t leaders[2]; /* each side's most preferred rule within the bound */
     int lost_leader;   /* a leader fell out of the bound, and a rule that it displaced may not */
+    int overflowed;    /* the stack had no room, which is a fault in lay_out_survivors */
     int has_previous;
     int64_t previous; /* the key just below the next segment */
 } search_t;
@@ -80,6 +81,7 @@ INLINE void note_loss(search_t *s, double loss) {
 /* Counting. */
 
 INLINE void clear_slots(search_t *s, int n_buckets) {
+    assert(n_buckets <= buckets_for(s->sample.x.length));
     s->n_buckets = n_buckets;
     memset(s->work.rows, 0, 2 * (n_buckets + 1) * sizeof(uint32_t));
     if (s->sample.weights) memset(s->work.sums, 0, 2 * (n_buckets + 1) * sizeof(sum_t));
@@ -335,16 +337,24 @@ INLINE void descend(search_t *s, const rows_t *rows, const segment_t *parent) {
         return;
     }
     const size_t most = s->survivors < (size_t)s->n_buckets ? s->survivors : (size_t)s->n_buckets;
-    if (s->waiting + most > s->work.stack_size) { /* lay_out_survivors should rule this out */
-        s->waiting = 0, s->bound = -1;
+    if (s->waiting + most > s->work.stack_size) {
+        s->overflowed = 1;
+        s->waiting = 0;
         return;
     }
+    assert(s->survivors <= (size_t)rows->x.length);
     const int count = push_segments(s, parent);
+    assert(0 < count && (size_t)count <= most);
     const row_buffer_t to = s->work.buffers[(parent->depth + 1) & 1];
     if ((uint64_t)(count - 1) * (rows->x.length + PASS_ROWS) <= (uint64_t)ROW_PASSES * s->survivors)
         copy_by_segment(s, rows, to, count);
     else
         copy_by_row(s, rows, to, count);
+#ifndef NDEBUG
+    const segment_t *pushed = s->work.stack + s->waiting - count;
+    for (int k = 0; k < count; k++)
+        assert(s->work.cursors[k + 1] == pushed[k].start + pushed[k].count);
+#endif
 }
 
 /* The levels. */

@@ -30,5 +30,6 @@ cdef extern from "search/search.h" nogil:
         masses_t below, above
         found_t found
         size_t survivors
+        bint overflowed
     bint start_search(search_t *, double least, double ceiling)
     bint finish_search(search_t *)

@@ -110,7 +110,7 @@ static void read_picked(const column_t *x, const uint32_t *order, const uint32_t
         default: COPY_PICKED(8)
     }
     column_t copy = *x;
-    copy.data = raw, copy.stride = x->size;
+    copy.data = raw, copy.length = count, copy.stride = x->size;
     decode_keys(x, fetch(&copy, 0, count, NULL, (char *)scratch), count, keys);
     for (int i = 0; i < count; i++) out[i].key = keys[i], out[i].item = picks[i];
 }
