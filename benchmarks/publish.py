@@ -14,7 +14,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from . import binning, cluster, growth, peers, test_tree
+from . import binning, cluster, folds, growth, peers, test_tree
 from .report import duration, ratio_table, speed_up, table
 
 MANY = "Thresholds by the thousand"
@@ -93,6 +93,7 @@ PARTS = {
     "binning": binning.accuracy,
     "binning_speed": binning.speed,
     "costs": peers.costs,
+    "folds": folds.scores_and_times,
     "guarantees": peers.guarantees,
     "selective": peers.selective,
     "cluster": cluster.scaling,

@@ -1,18 +1,18 @@
 """Divides the rows into those that train a model and those on which its cut is chosen."""
 
 import math
-from collections.abc import Iterable
-from itertools import islice
-from numbers import Real
+from collections.abc import Iterable, Iterator
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.model_selection import StratifiedKFold
 from sklearn.utils import check_random_state, column_or_1d
 
 from erm_fast._utils.types import Array, Data
 
-_CV = "cv must be 'prefit' or the share of rows to hold out, or give exactly one split"
-_NO_FOLDS = "Folds are not offered, since a refitted model would void the cut."
+DEFAULT_SHARE = 0.25
+_CV = "cv must be 'prefit', the share of rows to hold out, 2 or more folds, or give splits"
 
 
 class Split(NamedTuple):
@@ -29,15 +29,38 @@ def is_splitter(cv: Any) -> bool:
 def check_cv(cv: Any) -> None:
     if isinstance(cv, str):
         is_known = cv == "prefit"
+    elif isinstance(cv, Integral):
+        is_known = int(cv) >= 2
     elif isinstance(cv, Real):
         is_known = 0 < float(cv) < 1
     else:
         is_known = is_splitter(cv) or (isinstance(cv, Iterable) and not isinstance(cv, np.ndarray))
     if not is_known:
-        raise ValueError(f"{_CV}; got {cv!r}. {_NO_FOLDS}")
+        raise ValueError(f"{_CV}; got {cv!r}.")
 
 
-def random_split(share: float, labels: Array, random_state: Any) -> Split:
+def is_seeded(random_state: Any) -> bool:
+    """Whether a seed was asked for. The default, 0, cannot be told from one that was left out."""
+    return random_state not in (0, None)
+
+
+def splits_of(
+    cv: Any, X: Data, labels: Array, params: dict[str, Any], random_state: Any, *, trains: bool
+) -> Iterator[Split]:
+    """One at a time, since leaving out each row in turn would take n² positions."""
+    if isinstance(cv, Integral):
+        seed = random_state if is_seeded(random_state) else None
+        cv = StratifiedKFold(cv, shuffle=seed is not None, random_state=seed)
+    if not isinstance(cv, str | Real):
+        given = cv.split(X, labels, **params) if is_splitter(cv) else cv
+        yield from (_checked(split, labels, trains) for split in given)
+    elif trains:
+        yield _random_split(float(cv), labels, random_state)
+    else:
+        yield Split(np.arange(0), np.arange(len(labels)))
+
+
+def _random_split(share: float, labels: Array, random_state: Any) -> Split:
     # Not stratified: a certificate needs the held-out rows to be an i.i.d. sample.
     order = check_random_state(random_state).permutation(len(labels))
     held = np.zeros(len(labels), bool)
@@ -50,20 +73,11 @@ def random_split(share: float, labels: Array, random_state: Any) -> Split:
     return Split(np.flatnonzero(~held), np.flatnonzero(held))
 
 
-def given_split(cv: Any, X: Data, labels: Array, params: dict[str, Any], *, trains: bool) -> Split:
-    """The one split of a splitter or a list, if its held-out rows can carry a certificate."""
-    splits = list(islice(cv.split(X, labels, **params) if is_splitter(cv) else cv, 2))
-    if not splits:
-        raise ValueError(f"{_CV}; it gave none. A generator serves one fit only, so use a list.")
-    if not all(isinstance(split, tuple | list) and len(split) == 2 for split in splits):
+def _checked(split: Any, labels: Array, trains: bool) -> Split:
+    if not (isinstance(split, tuple | list) and len(split) == 2):
         raise ValueError(f"{_CV}, as in cv=[(train, held_out)]; it gave something else.")
-    if len(splits) > 1:
-        raise ValueError(
-            f"{_CV}; it gave several. {_NO_FOLDS} Set n_splits=1, or keep the last split with "
-            "cv=list(splitter.split(X))[-1:]."
-        )
-    train = _positions(splits[0][0], len(labels), "training")
-    held = _positions(splits[0][1], len(labels), "held-out")
+    train = _positions(split[0], len(labels), "training")
+    held = _positions(split[1], len(labels), "held-out")
     if not len(held):
         raise ValueError("cv gives no held-out rows.")
     times_held = np.bincount(held, minlength=len(labels))

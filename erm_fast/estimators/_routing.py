@@ -74,7 +74,7 @@ def _by_name(cv: Any, params: dict[str, Any], trains: bool) -> Routed:
     if "groups" in params and not _takes_groups(cv):
         raise ValueError(
             "groups has no effect unless cv is a splitter that keeps each group together, such as "
-            "GroupShuffleSplit(n_splits=1, test_size=0.25, random_state=0)."
+            "GroupKFold() or GroupShuffleSplit(n_splits=1, test_size=0.25, random_state=0)."
         )
     return Routed(
         model={name: value for name, value in params.items() if name not in _OPTIONAL},

@@ -1,14 +1,12 @@
 """The exact cut on another classifier's score."""
 
-import reprlib
-from numbers import Real
+from collections.abc import Iterable
+from itertools import chain, islice
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import logit
-from sklearn.base import MetaEstimatorMixin, clone
-from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import StratifiedShuffleSplit
+from sklearn.base import MetaEstimatorMixin
 from sklearn.utils import get_tags, indexable
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,35 +14,32 @@ from erm_fast._inputs.containers import frame_columns
 from erm_fast._learners.threshold.result import ThresholdFit
 from erm_fast._learners.threshold.uncertified import without_certificate
 from erm_fast._results.certificate import NotCertifiable
-from erm_fast._risk.objectives import ObjectiveLike, read_objective
-from erm_fast._utils.arguments import check_choice
-from erm_fast._utils.caller import warn
+from erm_fast._risk.objectives import ObjectiveLike
 from erm_fast._utils.types import Array, Data, Side
-from erm_fast.estimators._arguments import read_sample_weight, refuse_masked, take_params, take_rows
+from erm_fast.estimators._arguments import read_sample_weight, refuse_masked
 from erm_fast.estimators._base import BinaryClassifier, one_sided
-from erm_fast.estimators._cut import TARGETS, Goal, Scored, require_rising_scores
-from erm_fast.estimators._holdout import Split, check_cv, dependence, given_split, random_split
-from erm_fast.estimators._model import (
-    METHODS,
-    choose_method,
-    classes_of,
-    private_copy,
-    require_classifier,
-    scores_of,
-)
-from erm_fast.estimators._routing import Routed, make_router, route
+from erm_fast.estimators._cut import Goal, Scored, require_rising_scores
+from erm_fast.estimators._holdout import DEFAULT_SHARE, Split, dependence, splits_of
+from erm_fast.estimators._model import choose_method, classes_of, private_copy, scores_of
+from erm_fast.estimators._options import check_model_and_cv, frozen_refusal, is_prefit, read_goal
+from erm_fast.estimators._routing import make_router, route
+from erm_fast.estimators._sample import Sample
 
-_DEFAULT_SHARE = 0.25
-#: With fewer held-out rows of a class, each one moves that class's rate by over a tenth.
-_ENOUGH_ROWS = 10
+_FOLDS = (
+    "With folds, the cut is chosen on the scores of other models than the one that predicts. For "
+    "a guarantee or a certificate, use one split, such as cv=0.25."
+)
 
 
 class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: ignore[misc]
     """Cuts a classifier's score at the exact best threshold, on rows that it was not trained on.
 
-    Give an `objective` or one guarantee. The model is never refitted, since that would change the
-    scores that the cut was chosen for. A certificate or guarantee assumes that the held-out rows
-    are independent draws from the population that the model will meet.
+    Give an `objective` or one guarantee. With one split, the model is not refitted, since that
+    would change the scores that the cut was chosen for. A certificate or guarantee assumes that the
+    held-out rows are independent draws from the population that the model will meet.
+
+    With folds, one cut is chosen on all the out-of-fold scores, and the model is refitted on every
+    row. That suits a small sample, but has no certificate and takes no guarantee.
 
     Parameters
     ----------
@@ -62,11 +57,11 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         Guarantee that at most this share of all rows is flagged: an alert budget.
     delta : float or None
         The chance that the guarantee may fail. None meets the target on the held-out rows only.
-    cv : float, "prefit", splitter or list
-        The share of rows held out at random for the cut; or a splitter that yields one split, or
-        `[(train, held_out)]`; or "prefit" for a fitted `estimator`, when every row is used for the
-        cut. A `FrozenEstimator` is not trained either: it is cut on every row, or on those that a
-        splitter or list holds out.
+    cv : float, int, "prefit", splitter or list
+        The share of rows held out at random for the cut; or a number of stratified folds; or a
+        splitter, or a list such as `[(train, held_out)]`, of one split or several; or "prefit" for
+        a fitted `estimator`, when every row is used for the cut. A `FrozenEstimator` is not trained
+        either: it is cut on every row, or on those that one split holds out.
     response_method : {"auto", "predict_proba", "decision_function"}
         The score to cut. "auto" takes the first of the two that the model has.
     direction : {">=", "<="}, optional
@@ -76,7 +71,9 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         The positive class; by default `classes_[1]`. Labels other than bool, {0, 1} and {−1, 1}
         need it under a guarantee, unequal costs, an F score or a callable.
     random_state : int, RandomState or None
-        Chooses the held-out rows when `cv` is a share. A splitter takes its own.
+        Chooses the held-out rows when `cv` is a share. A number of folds follows the order of the
+        rows, as in scikit-learn, unless a seed other than 0 shuffles them. A splitter takes its
+        own seed.
 
     Attributes
     ----------
@@ -86,7 +83,11 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         tied rows.
     threshold_fit_ : ThresholdFit
         The cut, with its counts, certificate and summary; a `ControlledFit` under a guarantee, and
-        an `UncertifiedFit` if held-out rows share a group. In it, True is the positive class.
+        an `UncertifiedFit` with folds or if held-out rows share a group. In it, True is the
+        positive class.
+    fold_thresholds_ : ndarray
+        The cut that each split would choose alone, which shows how far the cut could move. It is
+        NaN for a fold that can choose none, as when it lacks a class.
     estimator_ : classifier
         The fitted model.
     classes_ : ndarray
@@ -124,7 +125,7 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         min_precision: float | None = None,
         max_flag_rate: float | None = None,
         delta: float | None = 0.05,
-        cv: Any = _DEFAULT_SHARE,
+        cv: Any = DEFAULT_SHARE,
         response_method: str = "auto",
         direction: Side | None = None,
         pos_label: Any = None,
@@ -164,12 +165,12 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         >>> model.get_metadata_routing().consumes("fit", ["groups"])
         {'groups'}
         """
-        return make_router(self, trains=not self._is_prefit())
+        return make_router(self, trains=not is_prefit(self))
 
     def fit(self, X: Data, y: Data, **params: Any) -> Self:
         """Train the model, unless it is prefit, and choose the threshold.
 
-        Without a guarantee, it warns if a class has under 10 held-out rows, and refuses none.
+        It warns if a class has under 10 held-out rows, unless the cut has a guarantee.
 
         Parameters
         ----------
@@ -198,81 +199,81 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         80
         """
         self._forget()
-        self._check_options()
+        goal, trains = read_goal(self), not is_prefit(self)
+        check_model_and_cv(self, goal)
         refuse_masked(X, "X")
         self._check_names(X, reset=True)
         X, labels = indexable(X, self._read_classes(y))
-        target, trains = next(iter(self._targets()), None), not self._is_prefit()
-        routed = route(self, params, trains=trains, target=target)
+        routed = route(self, params, trains=trains, target=goal.target())
         weights = read_sample_weight(routed.cut_weights, len(labels))
         if trains:
             self._require_trainable()
         else:
             self._adopt()
-        positive = self._positives(labels, self.pos_label, target or one_sided(self.objective))
-        split = self._split(X, labels, routed)
-        if (flaw := dependence(split, routed.groups, len(labels))) and self._is_guaranteed():
-            raise NotCertifiable(f"{target} cannot be guaranteed. {flaw}")
-        held = self._weighty(split.held, positive, weights)
-        if trains:
-            self.estimator_ = self._train(X, labels, routed, split.train)
-        self._method = choose_method(self.estimator_, self.response_method)
-        fit = self._cut(self._score(self.estimator_, X, positive, weights, held), len(labels))
-        self.threshold_fit_ = without_certificate(fit, flaw) if flaw else fit
-        self.best_threshold_ = self._goal().threshold(fit)
+        needed_by = goal.target() or one_sided(self.objective)
+        positive = self._positives(labels, self.pos_label, needed_by)
+        sample = Sample(X, labels, self._pair, positive, weights, routed.model)
+        splits = splits_of(self.cv, X, labels, routed.splitter, self.random_state, trains=trains)
+        match list(islice(splits, 2)):
+            case []:
+                raise ValueError(
+                    "cv gave no split. A generator serves one fit only, so use a list."
+                )
+            case [split]:
+                fit = self._fit_split(sample, goal, split, routed.groups)
+            case first:
+                fit = self._fit_folds(sample, goal, chain(first, splits))
+        self.threshold_fit_, self.best_threshold_ = fit, goal.threshold(fit)
         for name in ("n_features_in_", "feature_names_in_"):
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
         return self
 
-    def _targets(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in TARGETS if getattr(self, name) is not None}
-
-    def _goal(self) -> Goal:
-        side = self.direction or ">="
-        return Goal(self.objective, self._targets(), self.delta, side, self._gives_probabilities())
-
-    def _is_guaranteed(self) -> bool:
-        return bool(self._targets()) and self.delta is not None
-
-    def _is_prefit(self) -> bool:
-        return isinstance(self.cv, str) or isinstance(self.estimator, FrozenEstimator)
-
-    def _check_options(self) -> None:
-        """Before any training."""
-        require_classifier(self.estimator)
-        read_objective(self.objective)
-        targets = self._targets()
-        if len(targets) > 1:
-            raise ValueError(f"Give exactly one of {' and '.join(targets)}.")
-        if targets and self.objective != "error":
-            raise ValueError("objective has no effect beside a guarantee. Give only one of them.")
-        if not targets and self.delta != 0.05:
-            raise ValueError(f"delta has no effect without one of {', '.join(TARGETS)}.")
-        check_choice("response_method", self.response_method, ("auto", *METHODS))
-        if self.direction is not None:
-            check_choice("direction", self.direction, (">=", "<="))
-        self._check_cv()
-
-    def _check_cv(self) -> None:
-        check_cv(self.cv)
-        is_number, shown = isinstance(self.cv, Real), f"cv={reprlib.repr(self.cv)}"
-        if is_number and self._is_prefit() and self.cv != _DEFAULT_SHARE:
-            raise ValueError(
-                f"{shown} has no effect: a FrozenEstimator is not trained. Leave cv out to cut it "
-                "on every row, or name the rows that it has not seen with cv=[(train, held_out)]."
-            )
-        if self.random_state not in (0, None) and (self._is_prefit() or not is_number):
-            raise ValueError(
-                "random_state has no effect beside a prefit model, a splitter or a list of rows. "
-                "Leave it out; a splitter takes its own."
-            )
-        overall = [name for name in ("min_precision", "max_flag_rate") if name in self._targets()]
-        if overall and self._is_guaranteed() and isinstance(self.cv, StratifiedShuffleSplit):
+    def _fit_split(self, sample: Sample, goal: Goal, split: Split, groups: Data) -> ThresholdFit:
+        n = len(sample.labels)
+        if (flaw := dependence(split, groups, n)) and goal.is_guaranteed():
+            raise NotCertifiable(f"{goal.target()} cannot be guaranteed. {flaw}")
+        sample.require_enough(held := sample.weighty(split.held), goal)
+        if not is_prefit(self):
+            self.estimator_ = sample.train(self.estimator, split.train)
+        method = self._method = choose_method(self.estimator_, self.response_method)
+        scored = sample.score(self.estimator_, method, held)
+        if goal.may_point_backwards(scored):
+            require_rising_scores(scored, self._pair.tolist()[1])
+        try:
+            fit = goal.cut(scored, method)
+        except NotCertifiable as shortfall:
+            if len(held) == n:
+                raise
             raise NotCertifiable(
-                f"{overall[0]} cannot be guaranteed on a stratified split, which fixes the size of "
-                "each class instead of drawing it. Give cv the share of rows to hold out."
-            )
+                f"{shortfall} The sample is the {len(held):,} rows of {n:,} that cv holds out."
+            ) from None
+        self.fold_thresholds_ = np.array([goal.threshold(fit)], np.float64)
+        return without_certificate(fit, flaw) if flaw else fit
+
+    def _fit_folds(self, sample: Sample, goal: Goal, splits: Iterable[Split]) -> ThresholdFit:
+        if is_prefit(self):
+            raise frozen_refusal("Folds have")
+        if goal.is_guaranteed():
+            raise NotCertifiable(f"{goal.target()} cannot be guaranteed. {_FOLDS}")
+        # The refitted model gives other scores, so the held-out ones have no claim on the cut.
+        goal, everyone = goal._replace(midpoint=True), np.arange(len(sample.labels))
+        self.estimator_ = sample.train(self.estimator, everyone)
+        method = self._method = choose_method(self.estimator_, self.response_method)
+        folds: list[Scored | None] = []
+        is_held = np.zeros(len(everyone), bool)
+        for train, held in splits:
+            is_held[rows := sample.weighty(held)] = True
+            model = sample.train(self.estimator, train) if len(rows) else None
+            folds.append(None if model is None else sample.score(model, method, rows))
+        sample.require_enough(everyone[is_held], goal)
+        scored = Scored.pooled([fold for fold in folds if fold is not None])
+        if goal.may_point_backwards(scored):
+            # Out of fold, even noise falls with its class: each model lacks the rows it scores.
+            final = sample.score(self.estimator_, method, sample.weighty(everyone))
+            require_rising_scores(final, self._pair.tolist()[1])
+        self.fold_thresholds_ = np.array([goal.own_threshold(fold, method) for fold in folds])
+        return without_certificate(goal.cut(scored, method), _FOLDS)
 
     def _check_names(self, X: Data, *, reset: bool) -> None:
         """Names that are strings are left to the model, which may pick its columns by them."""
@@ -304,73 +305,12 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         if len(self.classes_) < 2:
             raise ValueError("y holds only one class, so no model can be trained.")
 
-    def _split(self, X: Data, labels: Array, routed: Routed) -> Split:
-        if not isinstance(self.cv, str | Real):
-            return given_split(self.cv, X, labels, routed.splitter, trains=not self._is_prefit())
-        if self._is_prefit():
-            return Split(np.arange(0), np.arange(len(labels)))
-        return random_split(float(self.cv), labels, self.random_state)
-
-    def _weighty(self, held: Array, positive: Array, weights: Array | None) -> Array:
-        """The held-out rows that count, if they hold enough of each class."""
-        # A row of no weight is absent, so it must not move the cut's margin either.
-        if weights is not None and not len(held := held[weights[held] > 0]):
-            raise ValueError("sample_weight is zero on every held-out row.")
-        counts, pair = np.bincount(positive[held], minlength=2), self._pair.tolist()
-        target = next(iter(self._targets()), None)
-        rows = f"{len(held):,} held-out rows" + " of nonzero weight" * (weights is not None)
-        # scikit-learn's checks require the default call to fit a toy sample. It gets the warning.
-        is_toy = not target and self.objective == "error" and len(held) <= _ENOUGH_ROWS
-        for side in TARGETS[target] if target else (0, 1):
-            if not (counts[side] or is_toy):
-                raise (NotCertifiable if target else ValueError)(
-                    f"None of the {rows} has the label {pair[side]!r}, so no cut can be chosen. "
-                    f"It is on {np.count_nonzero(positive == side):,} of the {len(positive):,} "
-                    "rows in y. Add or hold out more of them."
-                )
-        # A guarantee allows for the size of the sample, or is refused.
-        if counts.min() < _ENOUGH_ROWS and not self._is_guaranteed():
-            warn(
-                f"Only {counts.min()} of the {rows} have the label {pair[counts.argmin()]!r}, too "
-                "few to choose a cut well. Hold out more rows, so that each class has at least "
-                f"{_ENOUGH_ROWS}."
-            )
-        return held
-
-    def _train(self, X: Data, labels: Array, routed: Routed, rows: Array) -> Any:
-        # A clone still shares any frozen step with the caller.
-        model = private_copy(clone(self.estimator))
-        model.fit(take_rows(X, rows), labels[rows], **take_params(routed.model, rows, len(labels)))
-        return model
-
-    def _score(
-        self, model: Any, X: Data, positive: Array, weights: Array | None, rows: Array
-    ) -> Scored:
-        is_whole = np.array_equal(rows, np.arange(len(positive)))
-        scores = self._scores(model, X if is_whole else take_rows(X, rows), self._pair[1])
-        return Scored(scores, positive[rows], None if weights is None else weights[rows])
-
-    def _cut(self, sample: Scored, n: int) -> ThresholdFit:
-        goal, held = self._goal(), len(sample.scores)
-        if self.direction is None and goal.may_gain_by_reversal(sample):
-            require_rising_scores(sample, self._pair.tolist()[1])
-        try:
-            return goal.cut(sample)
-        except NotCertifiable as shortfall:
-            if held == n:
-                raise
-            raise NotCertifiable(
-                f"{shortfall} The sample is the {held:,} rows of {n:,} that cv holds out."
-            ) from None
-
-    def _gives_probabilities(self) -> bool:
-        return self._fitted_method() == "predict_proba"
-
     def _fitted_method(self) -> str:
         return self._method or choose_method(self.estimator_, self.response_method)
 
-    def _scores(self, model: Any, X: Data, label: Any) -> Array:
-        return scores_of(model, self._fitted_method(), X, label)
+    def _scores(self, X: Data, label: Any) -> Array:
+        self._check_names(X, reset=False)
+        return scores_of(self.estimator_, self._fitted_method(), X, label)
 
     def predict(self, X: Data) -> Array:
         """Predict the positive class where the score is at least `best_threshold_`.
@@ -395,9 +335,7 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         ['no', 'yes']
         """
         check_is_fitted(self)
-        self._check_names(X, reset=False)
-        scores = self._scores(self.estimator_, X, self._pair[1])
-        return self._label(self.threshold_fit_.predict(scores))
+        return self._label(self.threshold_fit_.predict(self._scores(X, self._pair[1])))
 
     def decision_function(self, X: Data) -> Array:
         """The score less the cut, signed so that it is above 0 where `classes_[1]` is predicted.
@@ -422,16 +360,15 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         array([False,  True])
         """
         check_is_fitted(self)
-        self._check_names(X, reset=False)
         fit, rises = self.threshold_fit_, self._pair[1] == self.classes_[1]
         if fit.threshold is None:
-            scores = self._scores(self.estimator_, X, self.classes_[1]).astype(np.float64)
-            if self._gives_probabilities():
+            scores = self._scores(X, self.classes_[1]).astype(np.float64)
+            if self._fitted_method() == "predict_proba":
                 # Log-odds keep both tails apart. Those of 0 and 1 go just past all others.
                 scores = np.clip(logit(np.clip(scores, 0, 1)), -750, 750)
             sign = 1 if (fit.direction == "always") == rises else -1
             return np.asarray(sign * np.exp(sign * np.arcsinh(scores).clip(-700, 700)))
-        scores = self._scores(self.estimator_, X, self._pair[1])
+        scores = self._scores(X, self._pair[1])
         # The sign is predict's own, so that a score on the cut cannot make the two disagree.
         with np.errstate(invalid="ignore"):  # both may be infinite
             distance = abs(scores.astype(np.float64) - fit.threshold)

@@ -24,13 +24,14 @@ X, Y = load_breast_cancer(return_X_y=True, as_frame=True)
 NAMES = Y.map({0: "malignant", 1: "benign"})
 
 
-@pytest.mark.filterwarnings("default", "ignore:Only .* held-out rows")
+@pytest.mark.filterwarnings("default", "ignore:Only .* held-out rows", "ignore:The least populated")
 @pytest.mark.parametrize(
     "estimator",
     [
         StumpClassifier(),
         SegmentClassifier(max_cuts=4),
         ExactThresholdClassifier(LogisticRegression()),
+        ExactThresholdClassifier(LogisticRegression(), cv=5),
         TreeClassifier(),
     ],
     ids=repr,
@@ -96,7 +97,7 @@ def test_thresholding_in_a_search():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"cv": 5}, "Folds are not offered"),
+        ({"cv": 1}, "2 or more folds"),
         ({"objective": "f1", "max_fpr": 0.1}, "no effect"),
         ({"delta": 0.1}, "no effect"),
         ({"pos_label": 7}, "not one of the labels"),

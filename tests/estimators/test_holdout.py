@@ -95,8 +95,8 @@ def test_no_group_is_on_both_sides(routed):
 @pytest.mark.parametrize(
     ("cv", "message"),
     [
-        (TimeSeriesSplit(), r"several. Folds are not offered.*\[-1:\]"),
-        (iter([]), "it gave none"),
+        ([(EARLY, LATE), (LATE, ROW)], "both trains on and holds out 100 row"),
+        (iter([]), "cv gave no split"),
         ((EARLY, LATE), r"as in cv=\[\(train, held_out\)\]"),
         ([(ROW[:301], LATE)], "both trains on and holds out 1 row"),
         ([(EARLY, [300, 300, 301])], "more than once"),

@@ -15,7 +15,6 @@ from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -248,11 +247,9 @@ def test_a_precomputed_kernel_must_be_prefit():
     assert (model.predict(kernel[100:, :100]) != y[100:]).sum() == model.threshold_fit_.errors
 
 
-@pytest.mark.parametrize(
-    "cv", [None, KFold(3), [([0], [1])] * 2, "loo", True, np.nan, np.arange(2)]
-)
-def test_folds_are_refused(cv):
-    with pytest.raises(ValueError, match="cv must be 'prefit' or the share"):
+@pytest.mark.parametrize("cv", [None, 0, 1, 5.0, "loo", True, np.nan, np.arange(2)])
+def test_an_unknown_cv_is_refused(cv):
+    with pytest.raises(ValueError, match="cv must be 'prefit', the share"):
         Exact(GaussianNB(), cv=cv).fit(X, Y)
 
 

@@ -11,7 +11,7 @@ from erm_fast._results.record import require
 class UncertifiedFit(ThresholdFit):
     """A `ThresholdFit` whose `certificate` and `intervals` raise `NotCertifiable`.
 
-    `ExactThresholdClassifier` gives one when its held-out rows are not independent draws. To
+    `ExactThresholdClassifier` gives one with folds, or when its held-out rows share groups. To
     certify the rule, `evaluate` it on new rows.
 
     Attributes
@@ -23,14 +23,12 @@ class UncertifiedFit(ThresholdFit):
 
     Examples
     --------
-    >>> from sklearn.model_selection import GroupShuffleSplit
     >>> from sklearn.naive_bayes import GaussianNB
     >>> from erm_fast.estimators import ExactThresholdClassifier
     >>> X, y = [[i % 10] for i in range(400)], [i % 10 > 4 for i in range(400)]
-    >>> model = ExactThresholdClassifier(GaussianNB(), cv=GroupShuffleSplit(1, test_size=1))
-    >>> model.fit(X, y, groups=[i // 80 for i in range(400)]).threshold_fit_.certificate()
+    >>> ExactThresholdClassifier(GaussianNB(), cv=5).fit(X, y).threshold_fit_.certificate()
     Traceback (most recent call last):
-    erm_fast.NotCertifiable: The 80 held-out rows come from 1 group, ...
+    erm_fast.NotCertifiable: With folds, the cut is chosen on the scores of other models ...
     """
 
     reason: str
