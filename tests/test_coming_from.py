@@ -296,9 +296,12 @@ def _(t, option):
 
 
 @row("Five folds and refit=True, the defaults", "tuners")
-def _(t):
+def _(t, option):
     from erm_fast.estimators import ExactThresholdClassifier
 
+    folded = t.ours(**keywords(option))
+    assert (folded.threshold_fit_.n, len(folded.fold_thresholds_)) == (160, 5)
+    assert np.allclose(folded.estimator_.coef_, t.theirs(cv=None, refit=True).estimator_.coef_)
     found = ExactThresholdClassifier(t.model).fit(t.X, t.y)
     assert found.threshold_fit_.n < 160
     assert not np.allclose(found.estimator_.coef_, t.model.coef_)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from erm_fast._inputs.exact import show
 from erm_fast._learners.threshold.direction import rank_statistic, require_rising
 from erm_fast._learners.threshold.fit import fit_threshold
 from erm_fast._learners.threshold.guarantee import control_threshold
@@ -26,12 +27,13 @@ class Scored(NamedTuple):
     scores: Array
     positive: Array
     weights: Array | None
+    label: Any  #: the positive one
 
     @staticmethod
     def pooled(parts: Sequence["Scored"]) -> "Scored":
-        scores, positive, weights = zip(*parts, strict=True)
+        scores, positive, weights, labels = zip(*parts, strict=True)
         joined = None if weights[0] is None else np.concatenate(weights)
-        return Scored(np.concatenate(scores), np.concatenate(positive), joined)
+        return Scored(np.concatenate(scores), np.concatenate(positive), joined, labels[0])
 
 
 class Goal(NamedTuple):
@@ -62,9 +64,10 @@ class Goal(NamedTuple):
     def _upper_cut(self, sample: Scored, scores: Array) -> ThresholdFit:
         if not self.targets:
             return self._minimise(sample._replace(scores=scores), ">=")
-        return control_threshold(
+        fit = control_threshold(
             scores, sample.positive, direction=">=", delta=self.delta, **self.targets
         )
+        return replace(fit, guarantee=replace(fit.guarantee, _positive=show(sample.label)))
 
     def _minimise(self, sample: Scored, direction: Direction) -> ThresholdFit:
         return fit_threshold(
@@ -98,12 +101,12 @@ class Goal(NamedTuple):
         return bool(self.targets) or self._minimise(sample, "auto").direction == "<="
 
 
-def require_rising_scores(sample: Scored, label: Any) -> None:
+def require_rising_scores(sample: Scored) -> None:
     """Scores that clearly fall with their own class suggest swapped labels, so none is flipped."""
-    scores, positive, weights = sample
+    scores, positive, weights, label = sample
     rows = (
         np.ones(len(scores)) if weights is None else weights / weights.sum() * rows_worth(weights)
     )
     ranks = np.unique(scores, return_inverse=True)[1]
     statistic = rank_statistic(*(np.bincount(ranks, rows * side) for side in (~positive, positive)))
-    require_rising(statistic, f"the model's score for {label!r}", "that label")
+    require_rising(statistic, f"the model's score for {show(label)}", "that label")

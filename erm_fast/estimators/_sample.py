@@ -34,7 +34,7 @@ class Sample(NamedTuple):
     def score(self, model: Any, method: str, rows: Array) -> Scored:
         scores = scores_of(model, method, self._features(rows), self.pair[1])
         weights = None if self.weights is None else self.weights[rows]
-        return Scored(scores, self.positive[rows], weights)
+        return Scored(scores, self.positive[rows], weights, self.pair[1])
 
     def _features(self, rows: Array) -> Data:
         is_whole = np.array_equal(rows, np.arange(len(self.labels)))

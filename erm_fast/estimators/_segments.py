@@ -49,7 +49,8 @@ class SegmentClassifier(OneToOneFeatureMixin, TransformerMixin, BinaryClassifier
     cuts_ : ndarray
         Its cuts: the first value of each segment after the first.
     fits_ : list of SegmentFit
-        The chosen segments of each column. In them, True is `classes_[1]`.
+        The chosen segments of each column. In them, True is `classes_[1]`. Their certificates
+        allow for the choice of a column and of its cuts.
     certificate_ : Certificate or None
         A limit on the true error of `predict` that allows for both choices, if the rows are
         independent draws. None under weights, unless `weights_are_counts` is True.
@@ -72,6 +73,8 @@ class SegmentClassifier(OneToOneFeatureMixin, TransformerMixin, BinaryClassifier
     """
 
     _RESULT = "cuts_"
+    fits_: list[SegmentFit]
+    results_: list[SRMResult] | None
 
     def __init__(
         self,
@@ -88,9 +91,11 @@ class SegmentClassifier(OneToOneFeatureMixin, TransformerMixin, BinaryClassifier
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({"weights_are_counts": None, **state})
+        if state.get("results_") and ("fits_" not in state or self.fits_[0]._share == 1):
+            # Up to version 0.2, a column's fit did not carry its share of delta.
+            self._keep([(result.fit, result) for result in state["results_"]])
         if "cuts_" in state and "fits_" not in state:
             # Version 0.1 counted errors in all the segments together.
-            self.fits_: list[SegmentFit] = [result.fit for result in state["results_"]]
             best = self.fits_[self.feature_]
             self._agreement: Array = np.full(len(best.labels), 1 - best.empirical_risk)
 
@@ -135,12 +140,12 @@ class SegmentClassifier(OneToOneFeatureMixin, TransformerMixin, BinaryClassifier
         weights = read_sample_weight(sample_weight, len(positive))
         worth = self._rows_worth(weights)
         chosen = [self._choose(x, positive, weights, worth, delta / len(columns)) for x in columns]
-        # Any column's fit may be the one that is picked, so each has a part of delta.
-        results = [replace(r, fit=r.fit._with_share(1 / len(columns))) for _, r in chosen]
-        self.fits_ = [fit._with_share(r.fit._share / len(columns)) for fit, r in chosen]
-        self.feature_: int = int(np.argmin([result.certificate.upper for result in results]))
-        self.results_ = results if worth is None else None
-        self.certificate_ = results[self.feature_].certificate._at(delta) if worth is None else None
+        self._keep(chosen)
+        certificates = [result.certificate for _, result in chosen]
+        self.feature_: int = int(np.argmin([certificate.upper for certificate in certificates]))
+        self.certificate_ = certificates[self.feature_]._at(delta) if worth is None else None
+        if worth is not None:
+            self.results_ = None
         best = self.fits_[self.feature_]
         bins = best.bins(columns[self.feature_])
         agrees = best.labels[bins] == positive
@@ -149,6 +154,13 @@ class SegmentClassifier(OneToOneFeatureMixin, TransformerMixin, BinaryClassifier
         self.cuts_: Array = best.cuts
         self._warn_if_too_rare(positive, weights)
         return self
+
+    def _keep(self, chosen: list[tuple[SegmentFit, SRMResult]]) -> None:
+        """Any column's fit may be picked out, so each pays for the choice among them."""
+        self.fits_ = [fit._with_share(1 / len(chosen)) for fit, _ in chosen]
+        self.results_ = [
+            replace(result, fit=fit) for fit, (_, result) in zip(self.fits_, chosen, strict=True)
+        ]
 
     def _rows_worth(self, weights: Array | None) -> int | None:
         """How many rows weights are taken for, if they carry no certificate."""
@@ -170,7 +182,7 @@ class SegmentClassifier(OneToOneFeatureMixin, TransformerMixin, BinaryClassifier
             result = srm(path, delta=delta, weights_are_counts=weights is not None)
         else:
             result = srm([_as_if_unweighted(fit, worth) for fit in path], delta=delta)
-        return path[result.index], result
+        return path[result.index]._with_share(result.fit._share), result
 
     def _warn_if_too_rare(self, positive: Array, weights: Array | None) -> None:
         # Weights can balance a rare class. Those that make one rare, as in boosting, mean to.

@@ -239,7 +239,7 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         method = self._method = choose_method(self.estimator_, self.response_method)
         scored = sample.score(self.estimator_, method, held)
         if goal.may_point_backwards(scored):
-            require_rising_scores(scored, self._pair.tolist()[1])
+            require_rising_scores(scored)
         try:
             fit = goal.cut(scored, method)
         except NotCertifiable as shortfall:
@@ -271,7 +271,7 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         if goal.may_point_backwards(scored):
             # Out of fold, even noise falls with its class: each model lacks the rows it scores.
             final = sample.score(self.estimator_, method, sample.weighty(everyone))
-            require_rising_scores(final, self._pair.tolist()[1])
+            require_rising_scores(final)
         self.fold_thresholds_ = np.array([goal.own_threshold(fold, method) for fold in folds])
         return without_certificate(goal.cut(scored, method), _FOLDS)
 

@@ -101,7 +101,7 @@ def test_thresholding_in_a_search():
         ({"objective": "f1", "max_fpr": 0.1}, "no effect"),
         ({"delta": 0.1}, "no effect"),
         ({"pos_label": 7}, "not one of the labels"),
-        ({"max_fpr": 0.001}, "2995 negatives"),
+        ({"max_fpr": 0.001}, "2,995 negatives"),
     ],
 )
 def test_refusals(options, message):

@@ -7,7 +7,11 @@ pytest.importorskip("sklearn")
 pytest.importorskip("pandas")
 
 import pandas as pd
+from scipy.special import logit
+from scipy.stats import binom, norm
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
 import erm_fast as ef
@@ -18,6 +22,7 @@ RNG = np.random.default_rng(0)
 Y = RNG.random(1200) < 0.3
 X = RNG.normal(size=(1200, 1)) + 2 * Y[:, None]
 FRAUD = np.where(Y, "fraud", "ok")
+LINEAR = LogisticRegression().fit(X, FRAUD)
 COST = ef.Cost(fp=1, fn=20)
 ONE_SIDED = [COST, "f1", ef.FBeta(2), lambda tp, fp, fn, tn: fp + 3 * fn]
 TARGETS = {"max_fpr": 0.1, "min_recall": 0.9, "min_precision": 0.6, "max_flag_rate": 0.2}
@@ -49,6 +54,24 @@ def test_classes_that_play_different_parts_must_be_named(model):
 def test_classes_that_play_one_part_need_not(objective):
     for model in (StumpClassifier(objective=objective), Exact(GaussianNB(), objective=objective)):
         assert model.fit(X, FRAUD).score(X, FRAUD) > 0.8
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_guarantee_names_its_class(target):
+    model = Exact(GaussianNB(), pos_label="fraud", **{target: TARGETS[target]}).fit(X, FRAUD)
+    assert "the positive class is 'fraud'" in str(model.threshold_fit_.guarantee)
+
+
+def test_a_guaranteed_recall_holds_for_the_named_class():
+    """The positives' scores are N(2, 1), so the true recall of a cut is known."""
+    rng, marker, misses = np.random.default_rng(1), FrozenEstimator(LINEAR), 0
+    for _ in range(200):
+        y = rng.random(300) < 0.3
+        model = Exact(marker, min_recall=0.9, pos_label="fraud")
+        model.fit(rng.normal(size=(300, 1)) + 2 * y[:, None], np.where(y, "fraud", "ok"))
+        cut = (-logit(model.best_threshold_) - LINEAR.intercept_[0]) / LINEAR.coef_[0, 0]
+        misses += norm.sf(cut - 2) < 0.9
+    assert 0 < misses <= binom.ppf(0.99, 200, 0.05)
 
 
 def test_a_sample_of_zeros_holds_no_positives():

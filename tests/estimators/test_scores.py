@@ -81,3 +81,13 @@ def test_what_the_first_release_saved_scores_and_refits(name):
     assert (old.classes_[(old.decision_function(catalogue.TABLE) > 0) * 1] == predicted).all()
     old.set_params(**({"pos_label": "well"} if name == "threshold" else {}))
     assert (old.fit(catalogue.TABLE, catalogue.WORDS).predict(catalogue.TABLE) == predicted).all()
+
+
+@pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
+def test_a_columns_own_certificate_pays_for_both_choices():
+    new = SegmentClassifier(max_cuts=2).fit(X, Y)
+    files = [SAMPLES / f"estimator_{name}.pickle" for name in ("segments", "segments_frame")]
+    saved = [pickle.dumps(new), *(file.read_bytes() for file in files)]
+    for model in [new, *map(pickle.loads, saved)]:
+        for fit in (model.fits_[model.feature_], model.results_[model.feature_].fit):
+            assert fit.certificate().upper == pytest.approx(model.certificate_.upper)

@@ -46,4 +46,5 @@ class UncertifiedFit(ThresholdFit):
 
 
 def without_certificate(fit: ThresholdFit, reason: str) -> UncertifiedFit:
-    return UncertifiedFit(**{name: getattr(fit, name) for name in fit._types}, reason=reason)
+    fields = {name: getattr(fit, name) for name in ThresholdFit._types}
+    return UncertifiedFit(**fields, guarantee=getattr(fit, "guarantee", None), reason=reason)
