@@ -37,13 +37,15 @@ def clear_if_settings_changed() -> None:
 def update_copy() -> None:
     """Only a file whose content changed gets a new timestamp, and so is compiled again."""
     for copy in COPY.glob("*/*"):
-        if copy.suffix != ".c" and not (SOURCE / copy.relative_to(COPY)).exists():
+        if copy.suffix not in (".c", ".py") and not (SOURCE / copy.relative_to(COPY)).exists():
             copy.unlink()
     for source in SOURCE.glob("*/*.*"):
         copy = COPY / source.relative_to(SOURCE)
         if not copy.exists() or copy.read_bytes() != source.read_bytes():
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, copy)
+            # Only in a package can Cython cimport a module from its folder.
+            copy.with_name("__init__.py").touch()
 
 
 def headers_of(path: Path) -> set[Path]:
@@ -88,6 +90,8 @@ def extensions() -> list[Extension]:
             "auto_pickle": False,
             "autotestdict": False,
             "freethreading_compatible": True,
+            # The checked build would get a hint at every index.
+            "show_performance_hints": not CHECKED,
         },
     )
 
