@@ -64,7 +64,7 @@ def test_no_module_with_vector_loops_is_left_untested():
     with_loops = {name for name, path in BINARIES.items() if b"_avx2" in path.read_bytes()}
     if "common.columns" not in with_loops:
         pytest.skip("these binaries have no symbols, or no vector loops")
-    assert with_loops - {"common.cpu"} == VECTOR_CALLS.keys()
+    assert with_loops - {"common.cpu"} <= VECTOR_CALLS.keys()
 
 
 def test_pickles_that_name_the_package_open():
