@@ -13,7 +13,7 @@ import numpy as np
 from distributed import Client, LocalCluster
 
 import erm_fast as ef
-from erm_fast._inputs import dask_source
+from erm_fast._inputs.adapters.dask import DaskSource
 
 from .report import duration, size, table
 
@@ -42,7 +42,7 @@ def peak_resident(reset=False):
 
 def traffic(client, work):
     """(passes, bytes of results at the client, bytes between workers) for one call."""
-    results, source = [], dask_source.DaskSource
+    results, source = [], DaskSource
 
     def recording(method):
         def call(*arguments, **options):

@@ -24,6 +24,7 @@ array([2., 1.])
 from collections.abc import Callable
 from typing import Any
 
+from erm_fast._inputs.predictions import open_predictions
 from erm_fast._risk.losses import (
     Loss,
     absolute,
@@ -35,7 +36,7 @@ from erm_fast._risk.losses import (
     squared,
     zero_one,
 )
-from erm_fast._risk.scoring import read_loss, score
+from erm_fast._risk.scoring import Scorer, read_loss, score_all
 from erm_fast._utils.public import publish
 from erm_fast._utils.types import Array, Data, NanPolicy
 
@@ -93,9 +94,11 @@ def empirical_risk(
     >>> empirical_risk([1, 0], [[1.0, 0.5], [0.0, 0.0]], squared)
     array([0.125, 0.5  ])
     """
-    scores = score(y, h, "h", read_loss(loss), None, sample_weight, nan_policy, n_threads)
+    loss = read_loss(loss)
+    given = open_predictions(h, "h", y, sample_weight, nan_policy, n_threads, loss == zero_one)
+    scores = score_all(given, Scorer(loss, None, given.n_threads))
     risks = scores.totals / scores.sample_size.mass
-    return float(risks[0]) if scores.single else risks
+    return float(risks[0]) if given.single else risks
 
 
 publish(__name__)

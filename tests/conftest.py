@@ -85,3 +85,9 @@ def published():
         pytest.skip("ERM_FAST_DATA does not name the folder of published data sets")
     pandas = pytest.importorskip("pandas")
     return lambda name: pandas.read_csv(Path(folder) / name)
+
+
+@pytest.fixture
+def any_labels(monkeypatch):
+    """Lets arbitrary numbers be counted as predictions, though they look nothing like labels."""
+    monkeypatch.setattr("erm_fast._risk.mismatches.check_labels", lambda *_: None)

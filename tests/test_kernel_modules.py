@@ -29,18 +29,12 @@ BINARIES = {
 }
 
 
-def compare_strings():
-    strings = pytest.importorskip("pyarrow").chunked_array([["a", "b"]])
-    words = _kernels.ArrowWords(strings.__arrow_c_stream__())
-    words.differ(words, np.empty(2, np.int8))
-
-
 #: For each module that has vector loops, a call that reaches one, and none of another module's.
 VECTOR_CALLS = {
     "common.columns": lambda: _kernels.to_keys(KEYS),
-    "common.strings": compare_strings,
     "counting.flags": lambda: _kernels.label_above(KEYS, 1, PAIR, np.empty(4, bool)),
     "counting.mismatch": lambda: _kernels.count_mismatches(KEYS[None], KEYS, None),
+    "counting.suspects": lambda: _kernels.find_suspects(KEYS[None], KEYS, 0, True, False),
     "hashing.groups": lambda: _kernels.number_values(KEYS, 0),
     "hashing.table": lambda: _kernels.mix_column(KEYS, np.zeros(4, np.uint64)),
     "search.chunked": lambda: _kernels.gather(_kernels.Reader(KEYS, KEYS > 1, None, PAIR), 4),

@@ -65,7 +65,7 @@ def test_counting_at_every_edge(cpu_path, dtype):
 
 
 @pytest.mark.unchecked_results
-@pytest.mark.filterwarnings("ignore:predictions.* holds probabilities or scores")
+@pytest.mark.usefixtures("any_labels")
 def test_arrays_that_change_during_a_call(cpu_path):
     rng, n = np.random.default_rng(2), 600_000
     x, y, weights = rng.normal(size=n), rng.integers(0, 2, n), rng.random(n)
@@ -155,7 +155,7 @@ def slotted(n_buckets=4):
         (lambda: _kernels.order_groups(KEYS.astype("u4"), KEYS[:3], 9), "a code or a rank"),
         (lambda: _kernels.put_in_order(KEYS, KEYS.astype("u4") + 1), "a place is out of range"),
         (lambda: _kernels.label_above(KEYS, 0, PAIR, PAIR.copy()), "output does not match"),
-        (lambda: _kernels.code_object_text(KEYS, None), "not a column of objects"),
+        (lambda: _kernels.code_object_strings(KEYS, None), "not a column of objects"),
         (lambda: reader(np.ones(3)), "y and the weights differ"),
         (lambda: _kernels.to_keys(np.zeros(2, np.complex128)), "needs numbers or times"),
         (lambda: _kernels.to_keys(np.zeros((2, 2))), "one dimension"),

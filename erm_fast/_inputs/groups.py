@@ -1,85 +1,62 @@
-"""Numbers the groups of a sample: numbers, times, words or categories."""
+"""Numbers the distinct values of a column, or the combinations of several: groups or classes."""
 
-import importlib
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from erm_fast import _kernels
-from erm_fast._inputs.columns import Column
-from erm_fast._inputs.containers import only_column, read_column
-from erm_fast._inputs.features import by_value, read_query
-from erm_fast._inputs.libraries import factorize, is_a, plain_arrow, unwrap
+from erm_fast._inputs.column import Column
+from erm_fast._inputs.reading import as_query
 from erm_fast._utils.kernel_types import Numbering
-from erm_fast._utils.types import ORDERED, Array, Data
+from erm_fast._utils.types import Array
 
 
 class Groups(NamedTuple):
-    names: Column  #: each group once, in sorted or declared order
+    #: For each column, its value in each group. The groups are in sorted or declared order.
+    names: list[Column]
     codes: Array  #: of each row
-    ranks: Array  #: the place in `names` of each code; len(names) for a missing group
+    ranks: Array  #: the place in `names` of each code; their number for a missing group
+
+    def size(self) -> int:
+        return self.names[0].n_rows
+
+    def of_rows(self) -> Array:
+        """Each row's rank, in a narrow dtype."""
+        return _kernels.recode(self.codes, self.ranks.astype(np.min_scalar_type(-self.size() - 1)))
 
 
-def read_groups(data: Data, name: str = "groups") -> Groups:
-    data = unwrap(only_column(data, name))
-    if (encoded := _encode(data)) is None:
-        return group_column(read_query(data, name))
-    numbers, rows = _number(encoded)
-    few = data.iloc[rows] if is_a(data, "pandas", "Series") else _take(data, rows)
-    return _sorted_groups(read_query(few, name), numbers)
+def find_groups(columns: Sequence[Column]) -> Groups:
+    """A row that lacks a value in any of the columns is in no group."""
+    groups = _of_one(columns[0])
+    for other in map(_of_one, columns[1:]):
+        first, second, count = groups.of_rows(), other.of_rows(), other.size()
+        missing = (first == groups.size()) | (second == count)
+        both = _of_one(Column(first.astype(np.int64) * count + second, missing))
+        left, right = np.divmod(both.names[0].values, max(count, 1))
+        names = [*(column.part(left) for column in groups.names), other.names[0].part(right)]
+        groups = both._replace(names=names)
+    return groups
 
 
-def group_column(column: Column) -> Groups:
-    """As `read_groups`, for a column from `read_query`."""
+def _of_one(column: Column) -> Groups:
     numbers, rows = _number(column)
-    return _sorted_groups(column.part(rows), numbers)
-
-
-def _sorted_groups(distinct: Column, numbers: Array) -> Groups:
-    gaps = distinct.missing()
-    known = np.arange(len(distinct.values)) if gaps is None else np.flatnonzero(~gaps)
-    # Two codes can stand for one name, as in an Arrow dictionary that repeats a value.
-    _, firsts, places = np.unique(distinct.values[known], return_index=True, return_inverse=True)
-    ranks = np.full(len(distinct.values), len(firsts))
-    ranks[known] = places
-    return Groups(by_value(distinct.part(known[firsts])), numbers, ranks)
-
-
-def _take(data: Data, rows: Array) -> Data:
-    if is_a(data, "polars", "Series"):
-        return data.gather(rows)
-    return (plain_arrow(data) if hasattr(data, "type") else data).take(rows)
-
-
-def _encode(data: Data) -> Column | None:
-    """A code for each row of words or categories, from the container's own library."""
-    if is_a(data, "pandas", "Series", "Index", "Categorical"):
-        values: Data = getattr(data, "array", data)
-        if is_a(values, "pandas", "Categorical"):
-            return Column(values.codes)
-        return Column(factorize(values)[0]) if is_a(data.dtype, "pandas", "StringDtype") else None
-    if is_a(data, "polars", "Series") and is_a(
-        data.dtype, "polars", "String", "Categorical", "Enum"
-    ):
-        kind = importlib.import_module("polars").Categorical
-        coded = data.cast(kind) if is_a(data.dtype, "polars", "String") else data
-        return read_column(coded.to_physical(), "groups")
-    if is_a(data, "pyarrow", "Array", "ChunkedArray") and len(data):
-        coded = plain_arrow(data).dictionary_encode()
-        return read_column(getattr(coded, "combine_chunks", lambda: coded)().indices, "groups")
-    return None
+    distinct = column.part(rows)
+    missing = distinct.missing()
+    known = np.arange(len(rows)) if missing is None else np.flatnonzero(~missing)
+    present = as_query(distinct.part(known), "groups")
+    is_declared = present.scale is not None and present.scale.ordered
+    order = (present if is_declared else present.by_value()).values.argsort()
+    ranks = np.full(len(rows), len(known))
+    ranks[known[order]] = np.arange(len(known))
+    names = present.part(order).by_value()
+    return Groups([Column(names.values, None, names.scale, column.name)], numbers, ranks)
 
 
 def _number(column: Column) -> Numbering:
-    values = column.values
-    if values.dtype == object:
-        seen: dict[object, int] = {}
-        values = np.array([seen.setdefault(value, len(seen)) for value in values.tolist()], int)
-    elif values.dtype.kind not in ORDERED:
-        values = np.unique(values, return_inverse=True)[1]
     # A random seed means that no set of groups can be slow by design.
-    numbering = _kernels.number_values(values, int.from_bytes(os.urandom(8)))
+    numbering = _kernels.number_values(column.values, int.from_bytes(os.urandom(8)))
     if column.masked is None or not column.masked.any():
         return numbering
     return _number(

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from erm_fast._inputs.columns import Name
-from erm_fast._inputs.containers import as_names
-from erm_fast._inputs.libraries import is_a, unwrap
+from erm_fast._inputs.adapters.dispatch import row_labels
+from erm_fast._inputs.column import Name, as_masked, as_names
+from erm_fast._inputs.reading import as_given, read_column
 from erm_fast._utils.types import Data
 
 
@@ -12,8 +12,7 @@ def names_of(data: Data) -> tuple[Name, ...] | None:
     """The keys of a mapping, or the index of a pandas object."""
     if isinstance(data, Mapping):
         return as_names(data)
-    data = unwrap(data)
-    return as_names(data.index) if is_a(data, "pandas", "Series", "DataFrame") else None
+    return None if (labels := row_labels(data)) is None else as_names(labels)
 
 
 def in_order(data: Data, name: str, wanted: tuple[Name, ...], owners: str) -> Data:
@@ -24,7 +23,7 @@ def in_order(data: Data, name: str, wanted: tuple[Name, ...], owners: str) -> Da
     if len(given) == len(wanted) == len(places) and places.keys() == set(wanted):
         order = [places[key] for key in wanted]
         if not is_mapping:
-            return unwrap(data).iloc[order]
+            return as_masked(read_column(data, name, as_given))[order]
         values = list(data.values())
         return [values[i] for i in order]
     # The index that pandas gives by default names nothing.

@@ -1,25 +1,22 @@
 """Reads the points that a fit is asked about, and keeps predictions on Dask input lazy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from erm_fast._inputs.columns import Column, ColumnReader, Name, require_complete
-from erm_fast._inputs.containers import column_or_table, is_dask, is_table, read_column
+from erm_fast._inputs.adapters.dispatch import adapter, is_lazy
+from erm_fast._inputs.column import Column, Frame, Name, Role, Table, require_complete
 from erm_fast._inputs.exact import require_comparable
-from erm_fast._inputs.features import on_scale, read_query
+from erm_fast._inputs.reading import as_values, column_or_table, on_scale, read_column, read_query
 from erm_fast._inputs.scales import Scale
-from erm_fast._utils.caller import warn
 from erm_fast._utils.types import Array, Data
 
 
 def apply(rule: Callable[[Data], Array], x: Data, dtype: np.dtype[Any], name: str = "x") -> Any:
     """`rule(x)`, chunk by chunk and lazily for a Dask collection."""
-    if is_dask(x):
-        from erm_fast._inputs.dask_source import map_rows  # Dask is an extra
-
-        return map_rows(rule, x, dtype)
+    if type(x) is not np.ndarray and is_lazy(x):
+        return adapter("dask").map_rows(rule, x, dtype)
     result = rule(x)
     if not len(result):
         raise ValueError(f"{name} is empty. At least one row is needed.")
@@ -50,17 +47,22 @@ def read_points(x: Data, like: Array, scale: Scale | None) -> Array:
 
 
 def read_features(
-    X: Data, name: str, width: int, names: tuple[Name, ...], read: ColumnReader = read_column
-) -> list[Column]:
+    X: Data, name: str, width: int, names: tuple[Name, ...], role: Role = as_values
+) -> Sequence[Column]:
     """The columns of a table like the one fitted. `names` is empty if that had none."""
-    columns, given = column_or_table(X, name, read)
+    table = column_or_table(X, name, role)
+    require_same_table(table, name, width, names)
+    return table.columns
+
+
+def require_same_table(table: Table, name: str, width: int, names: tuple[Name, ...]) -> None:
+    columns, given = table
     require_same_columns(len(columns), given, name, width, names)
-    if names and not is_table(X) and columns[0].name not in (None, names[0]):
-        warn(
+    if names and not isinstance(columns, Frame) and columns[0].name not in (None, names[0]):
+        raise ValueError(
             f"{name} is the column {columns[0].name!r}, but the rule was fitted on {names[0]!r}. "
             "Pass that column, or rename this one if it is the same quantity."
         )
-    return columns
 
 
 def require_same_columns(

@@ -1,150 +1,183 @@
 """Reads what K hypotheses gave: a (K, n) matrix, a list or dict of its rows, or a frame."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
-from erm_fast._inputs.columns import Column, Frame, Name, Table, as_masked
-from erm_fast._inputs.containers import (
-    as_names,
-    check_indexes,
-    frame_columns,
-    is_dask,
-    is_nested,
-    read_array,
-    read_column,
-    warn_of_repeats,
-)
-from erm_fast._inputs.opening import open_sample
-from erm_fast._inputs.rows import Rows, read_labels, read_weights
-from erm_fast._inputs.sources import ArraySource, Source
-from erm_fast._inputs.words import code_words
-from erm_fast._utils.types import Array, Data
+from erm_fast._inputs.adapters.dispatch import adapter, is_lazy, read
+from erm_fast._inputs.adapters.numpy import is_nested, read_numpy
+from erm_fast._inputs.column import BLOCK_VALUES, Column, Frame, Name, Table, as_names
+from erm_fast._inputs.exact import require_comparable
+from erm_fast._inputs.levels import holds_strings, require_same_spelling, share_levels
+from erm_fast._inputs.reading import as_given, read_column, read_labels, warn_of_repeats
+from erm_fast._inputs.rows import Rows, read_weights, require_same_rows
+from erm_fast._inputs.sample import Sample
+from erm_fast._inputs.sources import ArraySource
+from erm_fast._utils.threads import MAX_JOB
+from erm_fast._utils.types import Data
+
+T = TypeVar("T")
 
 
-class Hypotheses(NamedTuple):
-    """A source whose columns are blocks of hypotheses."""
+class Hypotheses(Sample):
+    """A sample whose columns are blocks of hypotheses, each of shape (k, n)."""
 
-    source: Source[Rows]
-    names: tuple[Name, ...] | None
-    single: bool  #: they were one-dimensional
-    is_coded: bool = False  #: y and the predictions are codes that stand for other values
+    #: Whether the predictions were one-dimensional.
+    single: bool
+    #: Whether the user gave y, which losses that are already worked out do not need.
+    has_labels = True
+    #: For a matrix of NumPy's own strings, whose codes would be a K × n temporary.
+    _convert_parts: Callable[[Rows], Rows] | None = None
+
+    def total(self, task: Callable[[Rows], T], merge: Callable[[Sequence[T]], T]) -> T:
+        """One pass. In memory the task threads its own tiles, as a matrix may be tall or wide."""
+        if (convert := self._convert_parts) is not None:
+            cost = 16 * len(self.rows.columns[0].values)
+            return ArraySource(self.rows, 1).reduce(lambda r: task(convert(r)), merge, cost=cost)
+        if self.lazy is None and self.rows.y.n_rows <= MAX_JOB:
+            return task(self.rows)
+        return (self.lazy or ArraySource(self.rows, 1)).reduce(task, merge)
+
+    def title(self, index: int) -> str:
+        """What a message calls one hypothesis."""
+        label = self.names[index] if self.names else index
+        return self.x_name if self.single else f"{self.x_name}[{label!r}]"
+
+    def _column_name(self, j: int) -> Name | None:
+        return self.names[j] if self.names else None
+
+    def _convert(self, convert: Callable[[Rows], Rows]) -> "Hypotheses":
+        values = self.rows.columns[0].values
+        self.single = values.ndim == 1 and not self.names
+        if self.lazy is not None:
+            self.lazy, self.n_threads = self.lazy.map(convert), 1
+        elif values.dtype.kind in "US":
+            self._convert_parts = convert
+        else:
+            self.rows = convert(self.rows)
+        return self
 
 
 def open_predictions(
-    predictions: Data, name: str, y: Data, weights: Data, n_threads: int | None, *, as_labels: bool
+    predictions: Data,
+    name: str,
+    y: Data,
+    weights: Data,
+    nan_policy: str,
+    n_threads: int | None,
+    as_labels: bool,
 ) -> Hypotheses:
     """With `as_labels`, all that matters of a prediction is whether it equals its label."""
-    _check_part_indexes(predictions, name, y=y, sample_weight=weights)
-    in_memory = not any(map(is_dask, (predictions, y, weights)))
-    if as_labels and in_memory and (coded := _open_words(predictions, name, y, weights, n_threads)):
-        return coded
     if _is_one_column(predictions, y):
-        predictions = predictions[:, 0] if is_dask(predictions) else _flat(predictions, name)
-    source, like, names = open_sample(
-        predictions, name, _read_hypotheses, y, read_labels, weights, n_threads, row_axis=-1
+        lazy = is_lazy(predictions)
+        predictions = predictions[:, 0] if lazy else read_column(predictions, name, as_given)
+    sample = Hypotheses(
+        predictions, y, weights, nan_policy, n_threads, name, _read, read_labels, True, True, -1
     )
-    return Hypotheses(source, names, like.columns[0].values.ndim == 1)
+    return sample._convert(partial(_as_labels, name) if as_labels else _as_values)
 
 
-def open_losses(losses: Data, weights: Data, n_threads: int | None) -> Hypotheses:
+def open_losses(losses: Data, weights: Data, nan_policy: str, n_threads: int | None) -> Hypotheses:
     """Losses, as predictions of a label that is always 0."""
-    _check_part_indexes(losses, "losses", sample_weight=weights)
-    if is_dask(losses):
-        # Dask pairs the rows with a stand-in for y: those of the first hypothesis.
-        is_frame = hasattr(losses, "columns")
-        first = losses.iloc[:, 0] if is_frame else losses[0] if losses.ndim > 1 else losses
-        source, like, names = open_sample(
-            losses, "losses", _read_losses, first, read_labels, weights, n_threads, row_axis=-1
-        )
-        return Hypotheses(source.map(_with_zeros), names, like.columns[0].values.ndim == 1, True)
-    if is_dask(weights):
+    if is_lazy(losses):
+        # Dask pairs the rows with a stand-in for y.
+        y = adapter("dask").first_hypothesis(losses)
+    elif is_lazy(weights):
         raise TypeError("sample_weight is a Dask collection but losses is not. Call .compute().")
-    check_indexes(losses=losses, sample_weight=weights)
-    blocks, names = _read_losses(losses, "losses")
-    if len(lengths := {block.values.shape[-1] for block in blocks}) > 1:
-        raise ValueError("losses has rows of different lengths. Make it rectangular.")
-    if not (n := lengths.pop()):
-        raise ValueError("losses is empty. At least one row is needed.")
-    if weights is not None and (given := len(read_column(weights, "sample_weight").values)) != n:
-        raise ValueError(
-            f"sample_weight has length {given}, but losses has {n} for each hypothesis."
-        )
-    rows = Rows(blocks, Column(np.zeros(n, bool)), read_weights(weights, n))
-    return Hypotheses(ArraySource(rows, n_threads), names, blocks[0].values.ndim == 1, True)
-
-
-def _with_zeros(rows: Rows) -> Rows:
-    return rows._replace(y=Column(np.zeros(rows.size(), bool)))
-
-
-def _read_losses(data: Data, name: str) -> Table:
-    table = _read_hypotheses(data, name)
-    for block in table.columns:
-        if block.values.size and block.values.dtype.kind not in "biuf":
-            raise TypeError(f"{name} must hold numbers; got {block.values.dtype}.")
-    return table
-
-
-def _check_part_indexes(data: Data, name: str, **others: Data) -> None:
-    if isinstance(data, Mapping) or is_nested(data):
-        parts = data.items() if isinstance(data, Mapping) else enumerate(data)
-        check_indexes(**others, **{f"{name}[{key!r}]": part for key, part in parts})
-
-
-def _parts(data: Data) -> Frame | None:
-    """The hypotheses one by one, unless they are an array. A list's have no names."""
-    if isinstance(data, Mapping):
-        return Frame(list(data.values()), as_names(data))
-    return frame_columns(data) or (Frame(list(data), ()) if is_nested(data) else None)
-
-
-def _open_words(
-    predictions: Data, name: str, y: Data, weights: Data, n_threads: int | None
-) -> Hypotheses | None:
-    frame = _parts(predictions)
-    parts, names = frame or ([predictions], ())
-    if (coded := code_words(parts, y, n_threads)) is None:
-        return None
-    check_indexes(**{name: predictions, "y": y, "sample_weight": weights})
-    warn_of_repeats(names, name)
-    blocks = [_as_block(column) for column in coded.predictions]
-    rows = Rows(blocks, coded.y, read_weights(weights, len(coded.y.values)))
-    return Hypotheses(ArraySource(rows, n_threads), names or None, frame is None, True)
-
-
-def _as_block(column: Column) -> Column:
-    return Column(column.values[None], None if column.masked is None else column.masked[None])
+    else:
+        losses = _read(losses, "losses")
+        parts = [("losses", block) for block in losses.columns]
+        if weights is not None:
+            parts.append(("sample_weight", weights := read_weights(weights)))
+        require_same_rows(parts)
+        if not len(y := np.zeros(losses.columns[0].n_rows, bool)):
+            raise ValueError("losses is empty. At least one row is needed.")
+    sample = Hypotheses(
+        losses, y, weights, nan_policy, n_threads, "losses", _read, streams=True, row_axis=-1
+    )
+    sample.has_labels = False
+    return sample._convert(_as_losses)
 
 
 def _is_one_column(predictions: Data, y: Data) -> bool:
     """Whether the shape is (n, 1), and not K hypotheses on one example."""
-    if frame_columns(predictions) is not None or hasattr(predictions, "columns"):
+    shape: Any = getattr(predictions, "shape", None)
+    if shape is None:
+        shape = (len(predictions), len(predictions[0])) if is_nested(predictions) else ()
+    if len(shape) != 2 or shape[1] != 1 or hasattr(predictions, "columns"):
         return False
-    nested = is_nested(predictions)
-    shape = (len(predictions), len(predictions[0])) if nested else getattr(predictions, "shape", ())
-    if tuple(shape[1:]) != (1,):
-        return False
-    return (y.shape[0] if is_dask(y) else len(y) if hasattr(y, "__len__") else 1) != 1
+    return (y.shape[0] if is_lazy(y) else len(y) if hasattr(y, "__len__") else 1) != 1
 
 
-def _flat(predictions: Data, name: str) -> Array:
-    return as_masked(read_column(predictions, name, text=True))
-
-
-def _read_hypotheses(data: Data, name: str) -> Table:
+def _read(data: Data, name: str) -> Table:
     """Blocks of hypotheses, each (k, n) in its own dtype; or one of shape (n,)."""
-    parts, names = _parts(data) or (None, ())
-    if parts is None:
-        blocks = [read_array(data, name)]
-        if blocks[0].values.ndim > 2:
-            raise ValueError(
-                f"{name} must have shape (n,) or (K, n); got {blocks[0].values.shape}."
-            )
+    names: Any = None
+    if type(data) is Table:
+        return data
+    if type(data) is not np.ndarray and (isinstance(data, Mapping) or is_nested(data)):
+        names = as_names(data) if isinstance(data, Mapping) else None
+        parts = zip(names, data.values(), strict=True) if names is not None else enumerate(data)
+        blocks = [_as_block(read_column(p, f"{name}[{key!r}]", as_given)) for key, p in parts]
+    elif type(data) is np.ndarray and data.dtype.kind in "US" and data.ndim == 2 and len(data):
+        blocks = [Column(data)]
+    elif isinstance(found := read(data, name), Frame):
+        is_small = found.width * found.n_rows <= BLOCK_VALUES
+        names, blocks = found.names, list(found.blocks() if is_small else found.read(0))
+        for block in blocks:
+            block.row_index = found.row_index
+    elif found.values.ndim > 2:
+        raise ValueError(f"{name} must have shape (n,) or (K, n); got {found.values.shape}.")
     else:
-        blocks = [_as_block(read_column(part, name, text=True)) for part in parts]
-        warn_of_repeats(names, name)
-    if not blocks or blocks[0].values.shape[:-1] == (0,):
+        blocks = [found] if len(found.values) or found.values.ndim == 1 else []
+    if not blocks:
         raise ValueError(f"{name} is empty. At least one hypothesis is needed.")
-    return Table(blocks, names or None)
+    if names:
+        warn_of_repeats(names, name)
+    return Table(blocks, names)
+
+
+def _as_block(column: Column) -> Column:
+    return column if column.values.ndim > 1 else column.reshape((1, column.n_rows))
+
+
+def _as_values(rows: Rows) -> Rows:
+    return Rows([_as_block(c.by_value()) for c in rows.columns], rows.y.by_value(), rows.weights)
+
+
+def _as_losses(rows: Rows) -> Rows:
+    rows = _as_values(rows._replace(y=Column(np.zeros(rows.size(), bool))))
+    for block in rows.columns:
+        if block.values.size and block.values.dtype.kind not in "biuf":
+            raise TypeError(f"losses must hold numbers; got {block.values.dtype}.")
+    return rows
+
+
+def _as_labels(name: str, rows: Rows) -> Rows:
+    """Strings become codes that y and the predictions share, so that they compare as integers."""
+    blocks: Any = rows.columns
+    y = rows.y
+    if len(blocks) == 1 and y.scale is blocks[0].scale is None:
+        values = blocks[0].values
+        if values.ndim == 2 and values.dtype is y.values.dtype:
+            return rows
+    y = y if holds_strings(y) else y.by_value()
+    kind = y.part(slice(1)).by_value().values
+    for j, block in enumerate(blocks):
+        block = read_numpy(block.values, name) if block.values.dtype.kind in "US" else block
+        block = _as_block(block if holds_strings(block) else block.by_value())
+        try:
+            require_comparable(kind, "y", block.part(slice(1)).by_value().values, name)
+        except TypeError:
+            if not (block.is_blank() or y.is_blank()):  # which shows no kind of value
+                raise
+            block = Column(np.zeros(block.values.shape, y.values.dtype), block.missing(), y.scale)
+        if y.scale is not None and y.scale.levels is not None:
+            require_same_spelling(block, name, y, "y")
+        blocks[j] = block
+    # The list is changed in place, so that each block's own codes are freed as it gets new ones.
+    blocks.insert(0, y)
+    share_levels(blocks, name)
+    y = blocks.pop(0)
+    return Rows(blocks, y, rows.weights)

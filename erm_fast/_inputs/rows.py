@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.columns import Column, ColumnReader, Name, describe_missing
-from erm_fast._inputs.containers import check_indexes, read_column
+from erm_fast._inputs.column import Column, Frame, Name, describe_missing
+from erm_fast._inputs.reading import read_column
 from erm_fast._utils.kernel_types import RowCounts
 from erm_fast._utils.types import Array, Data
 
@@ -24,39 +24,47 @@ class Rows(NamedTuple):
         weights = None if self.weights is None else self.weights.part(rows)
         return Rows([column.part(rows) for column in self.columns], self.y.part(rows), weights)
 
-
-def read_labels(y: Data, name: str) -> Column:
-    return read_column(y, name, text=True)
-
-
-def read_rows(
-    columns: Sequence[Column],
-    x: Data,
-    x_name: str,
-    y: Data,
-    weights: Data,
-    read_y: ColumnReader = read_labels,
-) -> Rows:
-    """Join the `columns` already read from `x` to the labels and weights."""
-    if type(y) is not np.ndarray or weights is not None:
-        check_indexes(**{x_name: x, "y": y, "sample_weight": weights})
-    labels = read_y(y, "y")
-    n = len(labels.values)
-    for column in columns:
-        if column.values.shape[-1] != n:
-            raise unequal_lengths(x_name, column.values.shape[-1], n)
-    return Rows(columns, labels, read_weights(weights, n))
+    def parts(self, x_name: str) -> list[tuple[str, Column | Frame]]:
+        """Each with what messages call it. y comes first."""
+        columns, y, weights = self
+        parts: list[tuple[str, Column | Frame]] = [("y", y)]
+        for part in (columns,) if type(columns) is Frame else columns:
+            parts.append((x_name, part))
+        return parts if weights is None else [*parts, ("sample_weight", weights)]
 
 
-def read_weights(weights: Data, n: int) -> Column | None:
-    if weights is None:
-        return None
+def read_rows(columns: Sequence[Column], x_name: str, y: Column, weights: Data) -> Rows:
+    rows = Rows(columns, y, None if weights is None else read_weights(weights))
+    require_same_rows(rows.parts(x_name))
+    return rows
+
+
+def read_weights(weights: Data) -> Column:
     column = read_column(weights, "sample_weight")
     if column.values.dtype.kind not in "biuf":
         raise TypeError(f"sample_weight must hold numbers; got {column.values.dtype}.")
-    if len(column.values) != n:
-        raise unequal_lengths("sample_weight", len(column.values), n)
     return column
+
+
+def require_same_rows(parts: Sequence[tuple[str, Column | Frame]]) -> None:
+    """All of a call's columns must have one length and, where they have an index, one index."""
+    first_name, n = parts[0][0], parts[0][1].n_rows
+    indexed_name, index = "", None
+    for name, part in parts:
+        if part.n_rows != n:
+            if name == first_name:
+                raise ValueError(f"{name} has rows of different lengths. Make it rectangular.")
+            raise unequal_lengths(name, part.n_rows, n, first_name)
+        if part.row_index is None or part.row_index is index:
+            continue
+        if index is None:
+            indexed_name, index = name, part.row_index
+        elif not index.equals(part.row_index):
+            both = f"{name} and {indexed_name}" if name != indexed_name else f"Two parts of {name}"
+            raise ValueError(
+                f"{both} have different pandas indexes, so their rows may not correspond. Align "
+                "them, or pass .to_numpy() to pair rows by position."
+            )
 
 
 def plain_weights(weights: Column | None) -> Array | None:
@@ -66,8 +74,10 @@ def plain_weights(weights: Column | None) -> Array | None:
     return np.where(weights.masked, np.nan, weights.values.astype(np.float64))
 
 
-def unequal_lengths(name: str, length: int, n: int) -> ValueError:
-    return ValueError(f"{name} has length {length} but y has length {n}. Give one value a row.")
+def unequal_lengths(name: str, length: int, n: int, other: str = "y") -> ValueError:
+    return ValueError(
+        f"{name} has length {length} but {other} has length {n}. Give one value a row."
+    )
 
 
 class SampleSize(NamedTuple):
@@ -86,19 +96,20 @@ class SampleSize(NamedTuple):
 def accept_sample(
     counts: RowCounts,
     x_name: str,
-    *,
     omit: bool,
     weighted: bool,
-    gapped: Sequence[Name | None] = (),
+    lacking: Sequence[Name | None] = (),
+    weight: float | None = None,
 ) -> SampleSize:
-    """Refuse a sample that cannot be used. `gapped` names the columns of x that lack values."""
+    """Refuse a sample that cannot be used. `lacking` names the columns of x that lack values."""
+    weight = counts.weight if weight is None else weight
     if not counts.rows:
         raise ValueError(f"{x_name} and y are empty. At least one row is needed.")
     if counts.incomplete and not omit:
         missing = {x_name: counts.missing_x, "y": counts.missing_y}
         missing["sample_weight"] = counts.missing_weights
         found = [
-            f"{name} has {describe_missing(n, gapped if name == x_name else ())}"
+            f"{name} has {describe_missing(n, lacking if name == x_name else ())}"
             for name, n in missing.items()
             if n
         ]
@@ -111,26 +122,24 @@ def accept_sample(
             "Weights must be finite and at least 0."
         )
     if counts.incomplete == counts.rows:
-        where = f" {x_name} has {describe_missing(counts.missing_x, gapped)}." * bool(gapped)
+        where = f" {x_name} has {describe_missing(counts.missing_x, lacking)}." * bool(lacking)
         raise ValueError(
             f"All {counts.rows} rows have a missing value, so the sample is empty.{where}"
         )
     n = counts.rows - counts.incomplete - counts.weightless
     if not n:
         raise ValueError("sample_weight is zero on every row. At least one must be positive.")
-    if not math.isfinite(counts.weight):
+    if not math.isfinite(weight):
         raise ValueError("The sum of sample_weight overflows. Scale the weights down.")
-    return SampleSize(
-        n, counts.incomplete, counts.weight if weighted else None, not counts.fractional
-    )
+    return SampleSize(n, counts.incomplete, weight if weighted else None, not counts.fractional)
 
 
-class Gaps(NamedTuple):
+class Missing(NamedTuple):
     rows: Array | None  #: the mask of the rows in which any column has a missing value
     n_values: int
 
 
-def find_gaps(columns: Iterable[Column], n: int) -> Gaps:
+def find_missing(columns: Iterable[Column], n: int) -> Missing:
     rows, count = None, 0
     for column in columns:
         values, masked = column.values, column.masked
@@ -138,17 +147,35 @@ def find_gaps(columns: Iterable[Column], n: int) -> Gaps:
         step = max((1 << 20) // max(n, 1), 1) if values.ndim > 1 else max(n, 1)
         for start in range(0, len(values), step):
             tile = slice(start, start + step)
-            gaps = Column(values[tile], None if masked is None else masked[tile]).missing()
-            if gaps is not None:
-                count += int(np.count_nonzero(gaps))
-                gaps = np.logical_or.reduce(gaps.reshape(-1, n))
-                rows = gaps if rows is None else rows | gaps
-    return Gaps(rows, count)
+            found = Column(values[tile], None if masked is None else masked[tile]).missing()
+            if found is not None:
+                count += int(np.count_nonzero(found))
+                found = np.logical_or.reduce(found.reshape(-1, n))
+                rows = found if rows is None else rows | found
+    return Missing(rows, count)
 
 
-def gapped_columns(rows: Rows) -> set[int]:
-    """The positions of the columns of x that lack a value."""
-    return {j for j, column in enumerate(rows.columns) if column.missing() is not None}
+def hypothesis(rows: Rows, index: int) -> Column:
+    """One row, of shape (1, n), of columns that are blocks."""
+    for block in rows.columns:
+        if index < len(block.values):
+            break
+        index -= len(block.values)
+    own = slice(index, index + 1)
+    return Column(
+        block.values[own], None if block.masked is None else block.masked[own], block.scale
+    )
+
+
+def incomplete_columns(rows: Rows) -> set[int]:
+    """The positions of the columns of x that lack a value. A block counts for each of its own."""
+    found, first = set[int](), 0
+    for column in rows.columns:
+        width = len(column.values) if column.values.ndim > 1 else 1
+        if (missing := column.missing()) is not None:
+            found.update((first + np.flatnonzero(missing.reshape(width, -1).any(1))).tolist())
+        first += width
+    return found
 
 
 class CheckedRows(NamedTuple):
@@ -156,10 +183,16 @@ class CheckedRows(NamedTuple):
     used: Array | None  #: the mask of the rows to use, or None for all
 
 
-def check_rows(rows: Rows) -> CheckedRows:
-    n = rows.size()
-    groups = rows.columns, [rows.y], [] if rows.weights is None else [rows.weights]
-    masks, missing = zip(*(find_gaps(group, n) for group in groups), strict=True)
+def check_rows(rows: Rows, with_x: bool = True) -> CheckedRows:
+    n = rows.y.n_rows
+    if not with_x and rows.weights is None and rows.y.missing() is None:
+        return CheckedRows(RowCounts(n), None)
+    groups = (
+        rows.columns if with_x else [],
+        [rows.y],
+        [] if rows.weights is None else [rows.weights],
+    )
+    masks, missing = zip(*(find_missing(group, n) for group in groups), strict=True)
     found = [mask for mask in masks if mask is not None]
     used = ~np.logical_or.reduce(found) if found else None
     counts = RowCounts(
@@ -186,24 +219,3 @@ def check_rows(rows: Rows) -> CheckedRows:
         weight=total,
     )
     return CheckedRows(counts, None if len(kept) == n else used)
-
-
-class Complete(NamedTuple):
-    """The rows that a fit uses, as plain arrays."""
-
-    columns: list[Array]
-    y: Array
-    weights: Array | None
-    sample_size: SampleSize
-
-
-def complete_rows(rows: Rows, x_name: str, nan_policy: str) -> Complete:
-    counts, used = check_rows(rows)
-    omit, weighted = nan_policy == "omit", rows.weights is not None
-    gapped = (
-        [rows.columns[j].name for j in sorted(gapped_columns(rows))] if counts.missing_x else []
-    )
-    sample_size = accept_sample(counts, x_name, omit=omit, weighted=weighted, gapped=gapped)
-    columns, y, weights = rows if used is None else rows.part(used)
-    doubles = None if weights is None else weights.values.astype(np.float64, copy=False)
-    return Complete([column.values for column in columns], y.values, doubles, sample_size)

@@ -8,19 +8,26 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from erm_fast._inputs.exact import family_of, place, show
-from erm_fast._utils.types import ORDERED, Array
+from erm_fast._utils.types import ORDERED, STRINGS, Array
 
 #: How many levels a message lists.
 _LISTED = 8
 
 
 class Scale(NamedTuple):
-    """One of the two is set. A column of plain numbers has None for its scale."""
+    """A column of plain numbers has None for its scale. That of a fit has levels or a zone."""
 
-    #: In their declared order. Such a column is searched as ranks, which count the levels from 0.
+    #: Distinct. The column then holds codes, which count the levels from 0.
     levels: Array | None = None
     #: A name or an offset, or "" for naive times. Zoned times are held in UTC.
     zone: str | None = None
+    #: Whether the levels come in an order that the user gave. The codes are then ranks.
+    ordered: bool = True
+    #: False for plain strings, whose levels all occur, and come in order of appearance.
+    declared: bool = True
+
+    def as_declared(self) -> "Scale":
+        return self._replace(declared=True)
 
 
 NAIVE = Scale(zone="")
@@ -56,16 +63,18 @@ def rank_dtype(levels: Array) -> np.dtype[Any]:
 
 def find_ranks(values: Array, levels: Array) -> Array:
     """The rank of each value, or `len(levels)` for one that is no level."""
+    if levels.dtype.kind in STRINGS and values.dtype.kind in STRINGS:
+        places = {level: i for i, level in enumerate(levels.tolist())}
+        found = [places.get(value, len(levels)) for value in values.tolist()]
+        return np.array(found, rank_dtype(levels))
     ranks = np.full(len(values), len(levels), rank_dtype(levels))
-    if family_of(values) != family_of(levels):
+    if not len(levels) or family_of(values) != family_of(levels):
         return ranks
-    exact: Array | bool = True
-    if levels.dtype.kind not in "US":
-        values, exact, _ = place(values, levels.dtype)
+    values, exact, _ = place(values, levels.dtype)
     order = levels.argsort()
     nearest = order.take(levels[order].searchsorted(values), mode="clip")
-    found = (levels[nearest] == values) & exact
-    ranks[found] = nearest[found]
+    matched = (levels[nearest] == values) & exact
+    ranks[matched] = nearest[matched]
     return ranks
 
 
@@ -74,8 +83,13 @@ def to_ranks(values: Array, scale: Scale | None) -> Array:
     return values if scale is None or scale.levels is None else find_ranks(values, scale.levels)
 
 
+def one_value(value: Any) -> Array:
+    """As an array. NumPy's own strings would drop a trailing NUL."""
+    return np.array([value], object if type(value) in (str, bytes) else None)
+
+
 def to_rank(value: Any, scale: Scale | None) -> Any:
-    return value if levels_of(scale) is None else to_ranks(np.array([value]), scale)[0]
+    return value if levels_of(scale) is None else to_ranks(one_value(value), scale)[0]
 
 
 def from_ranks(ranks: Any, scale: Scale | None) -> Any:
@@ -88,7 +102,7 @@ def lies_on(values: Array, scale: Scale | None) -> bool:
     if scale is None or scale.levels is None:
         return values.dtype.kind in (ORDERED if scale is None else "M")
     levels = scale.levels
-    distinct = levels.dtype != object and 0 < len(levels) == len(np.unique(levels))
+    distinct = 0 < len(levels) == len(np.unique(levels))
     return distinct and bool((find_ranks(values, levels) < len(levels)).all())
 
 
@@ -99,7 +113,7 @@ def list_levels(levels: Array) -> str:
 def order_note(scale: Scale | None) -> str:
     """What must follow a printed rule whose levels, being numbers, suggest another order."""
     levels = levels_of(scale)
-    plain = levels is None or levels.dtype.kind in "US"
+    plain = levels is None or levels.dtype.kind in STRINGS
     return "" if levels is None or plain else f" in the order {list_levels(levels)}"
 
 
@@ -117,6 +131,10 @@ def _zone_name(zone: datetime.tzinfo | str) -> str:
     return name or "UTC"
 
 
+def tzinfo_of(zone: str) -> datetime.tzinfo | None:
+    return datetime.time.fromisoformat(f"00:00{zone}").tzinfo if zone[0] in "+-" else ZoneInfo(zone)
+
+
 def show_on(value: Any, scale: Scale | None) -> str:
     """As `show`, but a zoned time is given on its own clock, with its offset and zone."""
     if scale is None or not scale.zone:
@@ -125,8 +143,8 @@ def show_on(value: Any, scale: Scale | None) -> str:
     fraction = "".join(show(value).partition(".")[1:])
     is_offset = name[0] in "+-"
     try:
-        zone = datetime.time.fromisoformat(f"00:00{name}").tzinfo if is_offset else ZoneInfo(name)
-        local = datetime.datetime.fromtimestamp(int(seconds.astype(np.int64)), zone).isoformat()
+        instant = int(seconds.astype(np.int64))
+        local = datetime.datetime.fromtimestamp(instant, tzinfo_of(name)).isoformat()
     except (LookupError, ValueError, OverflowError, OSError):
         # This machine lacks the zone, or Python's calendar the year. The instant is the same.
         return f"{seconds}{fraction}+00:00 (UTC)"

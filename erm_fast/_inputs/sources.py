@@ -5,10 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
-from erm_fast._inputs.columns import Name, Table
-from erm_fast._inputs.rows import Rows
 from erm_fast._utils import threads
-from erm_fast._utils.types import Data
 
 
 class Divisible(Protocol):
@@ -19,9 +16,6 @@ class Divisible(Protocol):
 C = TypeVar("C", bound=Divisible)
 D = TypeVar("D", bound=Divisible)
 T = TypeVar("T")
-
-#: Reads x, given its name.
-XReader = Callable[[Data, str], Table]
 
 
 def source_changed() -> ValueError:
@@ -89,9 +83,3 @@ class ArraySource(Source[C]):
 
     def peek(self, task: Callable[[C], T], chunks: int) -> Glimpse[T]:
         return Glimpse([task(self.whole)], self.whole.size())
-
-
-class OpenSample(NamedTuple):
-    source: Source[Rows]
-    like: Rows  #: rows that show the dtypes: all of them in memory, and none on Dask
-    names: tuple[Name, ...] | None

@@ -4,16 +4,16 @@ try:
     from erm_fast._kernels.common.columns import first_two, from_keys, to_keys
     from erm_fast._kernels.common.cpu import allow_avx2, took_portable_loop
     from erm_fast._kernels.common.losses import Formula, loss_of
-    from erm_fast._kernels.common.strings import (
-        ArrowWords,
-        code_arrow_text,
-        code_object_text,
-        differ_objects,
-    )
     from erm_fast._kernels.counting.betting import log_wealth
     from erm_fast._kernels.counting.flags import label_above
-    from erm_fast._kernels.counting.mismatch import count_mismatches
-    from erm_fast._kernels.hashing.groups import number_values, order_groups, put_in_order
+    from erm_fast._kernels.counting.mismatch import count_mismatches, counts_in_place
+    from erm_fast._kernels.counting.suspects import find_suspects
+    from erm_fast._kernels.hashing.groups import number_values, order_groups, put_in_order, recode
+    from erm_fast._kernels.hashing.strings import (
+        code_arrow_strings,
+        code_fixed_strings,
+        code_object_strings,
+    )
     from erm_fast._kernels.hashing.table import HashTable, mix_column
     from erm_fast._kernels.search.chunked import (
         BucketMap,
@@ -51,7 +51,6 @@ except ImportError as _error:
 
 __all__ = [
     "FOUND",
-    "ArrowWords",
     "BucketMap",
     "BucketReader",
     "Formula",
@@ -66,13 +65,15 @@ __all__ = [
     "absorbed_mass",
     "allow_avx2",
     "best_cut",
-    "code_arrow_text",
-    "code_object_text",
+    "code_arrow_strings",
+    "code_fixed_strings",
+    "code_object_strings",
     "count_between",
     "count_buckets",
     "count_mismatches",
+    "counts_in_place",
     "cuts_at",
-    "differ_objects",
+    "find_suspects",
     "first_two",
     "found_rule",
     "from_keys",
@@ -87,6 +88,7 @@ __all__ = [
     "order_groups",
     "pair_cuts",
     "put_in_order",
+    "recode",
     "rejected_runs",
     "resampled_cuts",
     "rising_bins",

@@ -7,28 +7,28 @@ import numpy as np
 
 from erm_fast import bounds
 from erm_fast._inputs import points
-from erm_fast._inputs.columns import Name
+from erm_fast._inputs.binary import BinarySample
+from erm_fast._inputs.column import Name
 from erm_fast._inputs.exact import on_side
-from erm_fast._inputs.features import feature_or_table, on_scale, read_query
-from erm_fast._inputs.labels import label_rows, split_classes
-from erm_fast._inputs.rows import complete_rows, read_rows
+from erm_fast._inputs.reading import as_query, feature_or_table, on_scale
 from erm_fast._inputs.scales import (
     SavedScale,
     Scale,
     from_ranks,
     lies_on,
     load_scales,
+    one_value,
     order_note,
     save_scales,
     show_on,
     to_rank,
 )
+from erm_fast._inputs.target import label_rows
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.classifier import Classifier
 from erm_fast._results.fit import Limits, check_labels, error_fields
 from erm_fast._results.geometry import Box, Geometry
 from erm_fast._results.record import require
-from erm_fast._utils.arguments import check_shared
 from erm_fast._utils.types import Array, Data, NanPolicy
 
 
@@ -94,7 +94,7 @@ class BoxFit(Classifier):
         return Box(*(_corner(list(map(to_rank, ends, scales))) for ends in (self.low, self.high)))
 
     def _predict(self, X: Data) -> Array:
-        columns = points.read_features(X, "X", self.n_features, self._names, read_query)
+        columns = points.read_features(X, "X", self.n_features, self._names, as_query)
         box, values = self._box(), []
         for j, (column, scale) in enumerate(zip(columns, self._column_scales(), strict=True)):
             column = on_scale(column, scale, column.title("X"))
@@ -157,7 +157,7 @@ class BoxFit(Classifier):
         if self.low is not None and self.high is not None:
             require(len(self.low) == self.n_features, "its corners are of the wrong size")
             for low, high, scale in zip(self.low, self.high, self._column_scales(), strict=True):
-                known = lies_on(np.array([low]), scale) and lies_on(np.array([high]), scale)
+                known = lies_on(one_value(low), scale) and lies_on(one_value(high), scale)
                 least, most = to_rank(low, scale), to_rank(high, scale)
                 ordered = known and least.dtype == most.dtype and least <= most
                 require(ordered, "its corners are out of order")
@@ -174,8 +174,9 @@ def _inside(columns: Sequence[Array], box: Box | None) -> Array:
 
 def _corner(values: list[Any]) -> Array:
     # Adding 0 turns -0.0 into 0.0, so that row order cannot show.
-    values = [v + v.dtype.type(0) if v.dtype.kind == "f" else v for v in values]
-    dtype = values[0].dtype if len({value.dtype for value in values}) == 1 else object
+    values = [v + v.dtype.type(0) if isinstance(v, np.floating) else v for v in values]
+    dtypes = {one_value(value).dtype for value in values}
+    dtype = dtypes.pop() if len(dtypes) == 1 else np.dtype(object)
     return np.fromiter(values, dtype, len(values))
 
 
@@ -215,12 +216,15 @@ def fit_box(
     >>> fit_box([[1, 1], [3, 2], [5, 5]], [1, 1, 0])
     BoxFit([1, 3] x [1, 2], errors=0, n=3)
     """
-    check_shared(nan_policy, None)
-    given, names = feature_or_table(X, "X")
-    rows = read_rows(given, X, "X", y, sample_weight)
-    columns, used_y, weights, size = complete_rows(rows, "X", nan_policy)
-    pair, positive = split_classes(rows.y, used_y, pos_label)
-    scales = [column.scale for column in given]
+    shared = sample_weight, pos_label, nan_policy, None
+    sample = BinarySample(X, y, *shared, x_name="X", read_x=feature_or_table, streams=False)
+    columns, _, weights, size = complete = sample.complete()
+    positive, pair, scales, names = (
+        sample.positives(complete),
+        sample.pair,
+        sample.scales,
+        sample.names,
+    )
     box = low = high = None
     if len(members := np.flatnonzero(positive)):
         ends = [(inner.min(), inner.max()) for inner in (column[members] for column in columns)]

@@ -10,7 +10,6 @@ from erm_fast import _kernels, bounds
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.exact import bin_numbers, show
-from erm_fast._inputs.labels import classify, label_rows
 from erm_fast._inputs.scales import (
     SavedScale,
     from_ranks,
@@ -21,6 +20,7 @@ from erm_fast._inputs.scales import (
     show_on,
     to_ranks,
 )
+from erm_fast._inputs.target import classify, label_rows
 from erm_fast._kernels import from_keys
 from erm_fast._results.classifier import Classifier
 from erm_fast._results.fit import Limits, error_fields

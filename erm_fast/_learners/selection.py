@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.columns import Name, require_complete
-from erm_fast._inputs.containers import read_column
+from erm_fast._inputs.adapters.dispatch import make_frame
+from erm_fast._inputs.column import Name, require_complete
 from erm_fast._inputs.named import in_order
 from erm_fast._inputs.predictions import Hypotheses, open_losses, open_predictions
+from erm_fast._inputs.reading import read_column
 from erm_fast._learners.finite_class import BOUNDED_METHODS, error_variance, finite_limits
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.fit import Fit, Limits, Measure, sample_fields
@@ -28,7 +29,6 @@ from erm_fast._risk.scoring import (
 from erm_fast._risk.supplied import are_zero_or_one, supplied
 from erm_fast._utils.arguments import (
     check_flag,
-    check_shared,
     read_loss_range,
     read_optional_delta,
     read_probability,
@@ -147,8 +147,6 @@ class SelectionFit(Fit):
         0  old   0.3     0      20    worse
         1  new   0.1     0       0     best
         """
-        import pandas as pd
-
         names: list[Name] = list(self.names or range(len(self.risks)))
         if self.name is not None:  # version 0.1 saved no other name
             names[self.index] = self.name
@@ -160,7 +158,7 @@ class SelectionFit(Fit):
             standing[self.contenders(delta, weights_are_counts=weights_are_counts)] = "contender"
             standing[self.index] = "best"
             columns["standing"] = standing
-        return pd.DataFrame(columns)
+        return make_frame(columns)
 
     def __repr__(self) -> str:
         best = self.index if self.name is None else self.name
@@ -327,16 +325,14 @@ def select_best(
     SelectionFit(1 of 2, empirical_risk=0.2, n=2)
     """
     check_flag("paired", paired)
-    check_shared(nan_policy, n_threads)
     bounds = None if loss_range is None else read_loss_range(loss_range)
-    given, loss = _open(y, predictions, losses, loss, bounds, sample_weight, n_threads)
+    given, loss = _open(y, predictions, losses, loss, bounds, sample_weight, nan_policy, n_threads)
     counts, weighted = loss in (zero_one, sign_error), sample_weight is not None
     if counts and bounds not in (None, (0, 1)):
         raise ValueError("loss_range has no effect on a 0-1 loss. Pass loss= too, or leave it out.")
     bounds = (0.0, 1.0) if counts else bounds
-    name = "predictions" if losses is None else "losses"
-    scorer = Scorer(loss, None if counts else bounds, name, n_threads, _worst(missing, bounds))
-    scores = score_all(given, scorer, nan_policy, weighted=weighted)
+    scorer = Scorer(loss, None if counts else bounds, given.n_threads, _worst(missing, bounds))
+    scores = score_all(given, scorer)
     totals, size = scores.totals, scores.sample_size
     masses = None
     if prior is not None:
@@ -346,7 +342,7 @@ def select_best(
     risks = totals / size.mass if bounds is None else np.clip(totals / size.mass, *bounds)
     pairs: Pairing | None = None
     if paired:
-        pairs = (pair_errors if counts else pair_losses)(given.source, scorer, scores, index)
+        pairs = (pair_errors if counts else pair_losses)(given, scorer, scores, index)
     kind = np.float64 if weighted else np.int64
     return SelectionFit(
         **sample_fields(size),
@@ -378,6 +374,7 @@ def _open(
     loss: LossFunction | str | None,
     loss_range: Range,
     weights: Data,
+    nan_policy: str,
     n_threads: int | None,
 ) -> _Opened:
     if losses is None:
@@ -387,15 +384,21 @@ def _open(
             )
         loss = zero_one if loss is None else read_loss(loss)
         given = open_predictions(
-            predictions, "predictions", y, weights, n_threads, as_labels=loss == zero_one
+            predictions,
+            "predictions",
+            y,
+            weights,
+            nan_policy,
+            n_threads,
+            as_labels=loss == zero_one,
         )
         return _Opened(given, loss)
     if isinstance(losses, str) or callable(losses):
         raise TypeError("losses takes a matrix of numbers. For a function or a name, pass loss=.")
     if y is not None or predictions is not None or loss is not None:
         raise ValueError("losses takes the place of y, predictions and loss. Leave those out.")
-    given = open_losses(losses, weights, n_threads)
-    are_errors = loss_range is None and are_zero_or_one(given.source)
+    given = open_losses(losses, weights, nan_policy, n_threads)
+    are_errors = loss_range is None and are_zero_or_one(given)
     return _Opened(given, zero_one if are_errors else supplied)
 
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.containers import check_indexes, column_name
-from erm_fast._inputs.features import read_feature
-from erm_fast._inputs.labels import split_classes
-from erm_fast._inputs.rows import complete_rows, read_rows, unequal_lengths
+from erm_fast._inputs.binary import BinarySample
+from erm_fast._inputs.column import Table
+from erm_fast._inputs.reading import read_feature
+from erm_fast._inputs.rows import require_same_rows
 from erm_fast._kernels import to_keys
 from erm_fast._learners.threshold.direction import CLEARLY, rank_statistic
 from erm_fast._results.certificate import NotCertifiable
@@ -194,14 +194,18 @@ def compare_auc(
     sides: Any = direction if is_pair else [">=" if direction is None else direction] * 2
     for side in sides:
         check_choice("direction", side, (">=", "<="))
-    check_indexes(x1=x1, x2=x2, y=y, sample_weight=sample_weight)
     first, second = read_feature(x1, "x1"), read_feature(x2, "x2")
-    rows = read_rows([first], x1, "x1", y, sample_weight)
-    if len(second.values) != rows.size():
-        raise unequal_lengths("x2", len(second.values), rows.size())
-    sample = complete_rows(rows._replace(columns=[first, second]), "x1 or x2", nan_policy)
+    require_same_rows([("x1", first), ("x2", second)])
+    markers, shared = (
+        Table([first, second], None),
+        (sample_weight, pos_label, nan_policy, n_threads),
+    )
+    given = BinarySample(
+        x1, y, *shared, x_name="x1 or x2", read_x=lambda *_: markers, streams=False
+    )
+    sample = given.complete()
     observations(sample.sample_size, weights_are_counts)
-    is_positive = split_classes(rows.y, sample.y, pos_label).positive
+    is_positive = given.positives(sample)
     if is_positive.all() or not is_positive.any():
         raise ValueError("An area under the ROC curve needs both classes, but y holds only one.")
     weights = 1.0 if sample.weights is None else sample.weights
@@ -209,7 +213,7 @@ def compare_auc(
     jobs = [partial(_rank, *marker, *classes) for marker in zip(sample.columns, sides, strict=True)]
     one, two = threads.run(jobs, threads.thread_count(n_threads, 16 * len(is_positive)))
     if direction is None:
-        _require_both_rising((x1, x2), (one.statistic, two.statistic))
+        _require_both_rising((first, second), (one.statistic, two.statistic))
     differences = Placements(*map(np.subtract, one.placed, two.placed))
     error = standard_error(differences, *classes)
     error = error if error >= 1e-15 else 0.0  # less is rounding
@@ -229,7 +233,7 @@ def _require_both_rising(markers: tuple[Data, Data], statistics: tuple[float, fl
     for argument, marker, z in zip(("x1", "x2"), markers, statistics, strict=True):
         sides.append('"<="' if z < -CLEARLY else '">="')
         if z < -CLEARLY:
-            name = column_name(marker)
+            name = marker.name
             shown = argument if name is None else f"{argument} ({name!r})"
             falling.append(f"low values of {shown} mark the positive class, by {-z:.1f}")
     if falling:

@@ -7,8 +7,7 @@ import numpy as np
 
 from erm_fast import bounds
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.columns import Name
-from erm_fast._inputs.containers import column_name
+from erm_fast._inputs.column import Name
 from erm_fast._inputs.exact import native
 from erm_fast._inputs.scales import (
     SavedScale,
@@ -485,7 +484,7 @@ def threshold_curve(
     if direction is not None:
         check_choice("direction", direction, (">=", "<="))
     sample = BinarySample(x, y, sample_weight, pos_label, nan_policy, n_threads, streams=False)
-    return curve_of(sample, direction or ">=", "stated" if direction else "assumed", column_name(x))
+    return curve_of(sample, direction or ">=", "stated" if direction else "assumed", sample.marker)
 
 
 def curve_of(

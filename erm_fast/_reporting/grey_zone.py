@@ -7,7 +7,7 @@ import numpy as np
 
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.labels import BOOLEANS
+from erm_fast._inputs.target import BOOLEANS
 from erm_fast._learners.threshold.guarantee import ControlledFit, controlled_fit, read_options
 from erm_fast._learners.threshold.rate_cut import RateTarget, rate_cut, require_rising_sample
 from erm_fast._reporting.published import marker_name
@@ -216,7 +216,7 @@ def grey_zone(
         rule_out=controlled_fit(sample, out, "recall", recall, half),
         rule_in=controlled_fit(sample, in_, "fpr", fpr, half),
         delta=delta,
-        _name=marker_name(x),
+        _name=marker_name(sample),
     )
 
 

@@ -5,7 +5,6 @@ from typing import Any, Literal
 import numpy as np
 
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.containers import column_name, only_column
 from erm_fast._inputs.scales import from_ranks, show_on
 from erm_fast._results.evaluation import Evaluation, evaluation
 from erm_fast._risk.counting import count_grid, read_thresholds
@@ -70,9 +69,9 @@ def evaluate(
     side: Any = _COMPLEMENTS.get(direction, direction)
     confusion, size = count_grid(sample, grid, [side])
     cells = np.roll(np.ravel(confusion), 2 * (direction in _COMPLEMENTS))
-    rule = f"{marker_name(x)} {direction} {show_on(from_ranks(grid[0], scale), scale)}"
+    rule = f"{marker_name(sample)} {direction} {show_on(from_ranks(grid[0], scale), scale)}"
     return evaluation(rule, Confusion(*cells), size)
 
 
-def marker_name(x: Data) -> str:
-    return "x" if (name := column_name(only_column(x, "x"))) is None else str(name)
+def marker_name(sample: BinarySample) -> str:
+    return "x" if sample.marker is None else str(sample.marker)

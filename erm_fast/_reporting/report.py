@@ -3,10 +3,9 @@
 from typing import Any, cast
 
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.columns import Name
-from erm_fast._inputs.containers import column_name
-from erm_fast._inputs.opening import require_in_memory
-from erm_fast._learners.threshold.fit import fit_threshold
+from erm_fast._inputs.column import Name
+from erm_fast._inputs.sample import require_in_memory
+from erm_fast._learners.threshold.fit import read_options, threshold_fit
 from erm_fast._learners.threshold.result import ThresholdFit
 from erm_fast._reporting import report_text
 from erm_fast._reporting.bootstrap import MAX_REPEATS, Bootstrap, check_rows
@@ -24,6 +23,7 @@ from erm_fast._reporting.report_text import Findings
 from erm_fast._results.interval import Interval, read_prevalence
 from erm_fast._results.record import Record, require
 from erm_fast._risk.objectives import read_objective
+from erm_fast._search.minimise import minimise
 from erm_fast._utils.arguments import check_flag, read_integer, read_probability
 from erm_fast._utils.types import Array, Data, Direction, NanPolicy
 
@@ -221,21 +221,16 @@ def report(
     if repeats == 0 and seed:
         raise ValueError("seed has no effect with repeats=0.")
     require_in_memory("report", "fit_threshold does.", x=x, y=y, sample_weight=sample_weight)
-    shared: dict[str, Any] = {
-        "sample_weight": sample_weight,
-        "pos_label": pos_label,
-        "nan_policy": nan_policy,
-        "n_threads": n_threads,
-    }
-    fit = fit_threshold(x, y, direction=direction, objective=objective, midpoint=midpoint, **shared)
+    sample = BinarySample(x, y, sample_weight, pos_label, nan_policy, n_threads, streams=False)
+    goal = read_options(direction, objective, midpoint)
+    fit = threshold_fit(minimise(sample, goal, direction), sample.pair, goal, midpoint)
     n = fit._observations(weights_are_counts)
     counted: dict[str, Any] = {"weights_are_counts": weights_are_counts}
     if not (smaller_class := min(fit.tp + fit.fn, fit.fp + fit.tn)):
         raise ValueError("A report needs both classes, but y holds only one.")
     if repeats:
         check_rows(n)
-    sample = BinarySample(x, y, sample_weight, pos_label, nan_policy, n_threads, streams=False)
-    curve, is_auto = _curve_for(sample, fit, direction, column_name(x)), direction == "auto"
+    curve, is_auto = _curve_for(sample, fit, direction, sample.marker), direction == "auto"
     cutoffs = resamples = None
     if chosen._is_linear and min(chosen._costs() or [1]):
         linear = cast(LinearObjective, objective)
@@ -249,7 +244,7 @@ def report(
     # A cut-off set of one direction has already found the other to be of no use.
     may_turn = is_auto and (cutoffs is None or bool(cutoffs._parts))
     return Report(
-        name=marker_name(x) if name is None else name,
+        name=marker_name(sample) if name is None else name,
         fit=fit,
         curve=curve,
         delta=delta,

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from erm_fast._inputs.adapters.dispatch import frame_cell, make_frame
 from erm_fast._inputs.exact import show
 from erm_fast._inputs.scales import levels_of, list_levels, load_scale, show_on
 from erm_fast._learners.threshold.result import ThresholdFit
@@ -72,16 +73,11 @@ def as_html(found: Findings) -> str:
 
 
 def as_frame(found: Findings) -> Any:
-    import pandas as pd
-
     scale = load_scale(found.fit._scale)
-
-    def cell(value: Any) -> Any:
-        if scale and scale.zone and isinstance(value, np.datetime64):
-            return pd.Timestamp(value, tz="UTC").tz_convert(scale.zone)
-        return value
-
-    rows = [(row.measure, *map(cell, row.figures), row.basis) for row in _rows(found)]
+    rows = [
+        (row.measure, *(frame_cell(figure, scale) for figure in row.figures), row.basis)
+        for row in _rows(found)
+    ]
     counts = zip(
         ("True positives", "False positives", "False negatives", "True negatives"),
         found.fit._counts(),
@@ -89,9 +85,9 @@ def as_frame(found: Findings) -> Any:
     )
     rows += [(name, count, None, None, "counted") for name, count in counts]
     # As objects, a cut-off keeps its own type and every digit.
-    return pd.DataFrame(
-        rows, columns=["measure", "estimate", "lower", "upper", "basis"], dtype=object
-    )
+    names = "measure", "estimate", "lower", "upper", "basis"
+    columns = (np.fromiter(cells, object) for cells in zip(*rows, strict=True))
+    return make_frame(dict(zip(names, columns, strict=True)), object)
 
 
 def _header(found: Findings) -> tuple[str, ...]:

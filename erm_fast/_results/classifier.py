@@ -6,18 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs import labels, points
-from erm_fast._inputs.columns import Table
+from erm_fast._inputs import points, target
+from erm_fast._inputs.binary import BinarySample
+from erm_fast._inputs.column import Table
 from erm_fast._inputs.exact import differ
-from erm_fast._inputs.features import on_scale, read_query
-from erm_fast._inputs.opening import open_sample
-from erm_fast._inputs.rows import Rows, accept_sample, check_rows
-from erm_fast._inputs.two_classes import explain, find_labels
-from erm_fast._inputs.two_labels import code_labels, read_two_labels
+from erm_fast._inputs.levels import require_same_spelling
+from erm_fast._inputs.reading import as_query, on_scale
+from erm_fast._inputs.rows import Rows, check_rows
 from erm_fast._results.evaluation import Evaluation, evaluation
 from erm_fast._results.fit import Fit
 from erm_fast._results.geometry import Geometry
-from erm_fast._utils.arguments import check_shared
 from erm_fast._utils.kernel_types import Confusion, RowCounts
 from erm_fast._utils.types import Array, Data, NanPolicy
 
@@ -55,18 +53,20 @@ class Classifier(Fit, saved=False):
         Evaluation
             The four counts, with exact limits on the rates.
         """
-        check_shared(nan_policy, n_threads)
-        read_x, omit = partial(_read_features, self), nan_policy == "omit"
-        known = self._class_labels()
-        source, like, _ = open_sample(x, "x", read_x, y, read_two_labels, sample_weight, n_threads)
-        if not len(found := find_labels(source, like)):
-            explain(source, like, "x", omit=omit)
-        pair, flag = _match_labels(found, known, self._geometry().positive_label, pos_label)
-        tally: _Tally = source.reduce(partial(_tally, self, pair, flag), _Tally.merge, cost=4)
-        counts = tally.row_counts
-        if counts.invalid or counts.incomplete == counts.rows or (counts.incomplete and not omit):
-            explain(source, like, "x", omit=omit)
-        size = accept_sample(counts, "x", omit=omit, weighted=sample_weight is not None)
+        match = partial(_match_labels, self._class_labels(), self._geometry().positive_label)
+        sample = BinarySample(
+            x,
+            y,
+            sample_weight,
+            pos_label,
+            nan_policy,
+            n_threads,
+            read_x=partial(_read_features, self),
+            choose=lambda found, label: match(found, label).pair,
+        )
+        task = partial(_tally, self, sample.pair, match(sample.found, pos_label).flag)
+        tally: _Tally = sample.chunks().reduce(task, _Tally.merge, cost=4)
+        size = sample.accept(tally.row_counts, tally.row_counts.weight)
         return evaluation(self._rule(), tally.confusion, size)
 
     def _geometry(self) -> Geometry:
@@ -82,7 +82,7 @@ class Classifier(Fit, saved=False):
 
 def _read_features(fit: Classifier, x: Data, name: str) -> Table:
     shape = fit._geometry()
-    given = points.read_features(x, name, shape.n_features, tuple(shape.names), read_query)
+    given = points.read_features(x, name, shape.n_features, tuple(shape.names), as_query)
     used = (given[feature] for feature in shape.features)
     return Table([on_scale(c, shape.scale(k), c.title(name)) for k, c in enumerate(used)], None)
 
@@ -92,21 +92,22 @@ class _Labels(NamedTuple):
     flag: Array  #: the one prediction that counts as positive
 
 
-def _match_labels(found: Array, known: Array, positive: Any, pos_label: Any) -> _Labels:
+def _match_labels(known: Array, positive: Any, found: Array, pos_label: Any) -> _Labels:
     """`found` are y's labels. `known` are the fit's, of which it may know the `positive` one."""
     if len(known) > 2:
-        raise ValueError(f"evaluate needs a rule of two classes; got {labels.list_labels(known)}.")
-    strangers = labels.classify(found, known)[1]
+        raise ValueError(f"evaluate needs a rule of two classes; got {target.list_labels(known)}.")
+    require_same_spelling(found, "y", known, "the fitted sample")
+    strangers = target.classify(found, known)[1]
     if len(found) <= 2 and not strangers.any():
-        pair = labels.choose_pair(known, positive if pos_label is None else pos_label)
+        pair = target.choose_pair(known, positive if pos_label is None else pos_label)
         return _Labels(pair, pair[-1:])
-    is_named = pos_label is not None or labels.standard_pair(found) is not None
+    is_named = pos_label is not None or target.standard_pair(found) is not None
     if is_named or len(found) > 2:
-        pair = labels.choose_pair(found, pos_label)
-        if positive is not None or not labels.classify(known, pair)[1].any():
+        pair = target.choose_pair(found, pos_label)
+        if positive is not None or not target.classify(known, pair)[1].any():
             return _Labels(pair, pair[-1:] if positive is None else np.array([positive]))
     raise ValueError(
-        f"y holds {labels.list_labels(found)}, but the rule predicts {labels.list_labels(known)}. "
+        f"y holds {target.list_labels(found)}, but the rule predicts {target.list_labels(known)}. "
         "Give y the rule's labels"
         + ("." if is_named else ", or say which of its own is positive with pos_label=.")
     )
@@ -127,7 +128,7 @@ def _tally(fit: Classifier, pair: Array, flag: Array, rows: Rows) -> _Tally:
     rows = rows if used is None else rows.part(used)
     if not rows.size():
         return _Tally(counts, Confusion(0, 0, 0, 0))
-    positive, strangers = labels.classify(*code_labels(rows.y, pair, None))
+    positive, strangers = target.classify(*target.code_labels(rows.y, pair, None))
     passed = differ(flag, fit._geometry().predict([column.values for column in rows.columns]))
     weights = None if rows.weights is None else rows.weights.values.astype(np.float64)
     cells = [(passed == side) & (positive == kind) for side in (0, 1) for kind in (1, 0)]

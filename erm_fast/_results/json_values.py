@@ -128,7 +128,7 @@ def _array(name: str, items: list[Any]) -> Array:
         items = [decode(item) for item in items]
     if dtype.kind == "O":
         kinds = set(map(type, items))
-        if not (kinds in ({str}, {bytes}) or all(issubclass(k, np.generic) for k in kinds)):
+        if not (kinds == {bytes} or all(issubclass(k, np.generic | str) for k in kinds)):
             raise ValueError("an array holds mixed objects")
         return np.fromiter(items, object, len(items))
     if dtype.kind in "iuMm" and float in map(type, items):

@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from erm_fast import _kernels
+from erm_fast._inputs.adapters.dispatch import is_lazy
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.columns import require_complete
-from erm_fast._inputs.containers import is_dask
+from erm_fast._inputs.column import require_complete
 from erm_fast._inputs.exact import place_cuts, require_comparable
-from erm_fast._inputs.features import on_scale, read_query
+from erm_fast._inputs.predictions import open_predictions
+from erm_fast._inputs.reading import on_scale, read_query
 from erm_fast._inputs.rows import SampleSize
-from erm_fast._inputs.scales import NAIVE, Scale
+from erm_fast._inputs.scales import Scale
 from erm_fast._risk.bucket_totals import BucketTotals
-from erm_fast._risk.losses import zero_one
-from erm_fast._risk.scoring import Missing, score
+from erm_fast._risk.mismatches import count_wrong
+from erm_fast._risk.scoring import Missing, is_wrong
 from erm_fast._utils.arguments import check_choice
-from erm_fast._utils.caller import warn
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import MAX_KEY, Array, Data, NanPolicy, Side
 
@@ -63,10 +63,11 @@ def count_errors(
     >>> count_errors([0, 1, 2], [[0, 1, 2], [0, 0, 0]])
     array([0, 2])
     """
-    shared = sample_weight, nan_policy, n_threads
-    scores = score(y, predictions, "predictions", zero_one, None, *shared, missing)
-    errors = scores.totals.astype(np.int64) if sample_weight is None else scores.totals
-    return errors[0] if scores.single else errors
+    sample = open_predictions(
+        predictions, "predictions", y, sample_weight, nan_policy, n_threads, as_labels=True
+    )
+    errors, _ = count_wrong(sample, is_wrong(missing))
+    return errors[0] if sample.single else errors
 
 
 def count_threshold_errors(
@@ -124,34 +125,19 @@ def read_thresholds(thresholds: Data, sample: BinarySample) -> Array:
         raise ValueError(
             f"thresholds is limited to {MAX_THRESHOLDS:,} values. fit_threshold needs no grid."
         )
-    return read_cut_values(thresholds, "thresholds", sample.scales[0], "x")
+    return read_cut_values(thresholds, "thresholds", sample.scales[0])
 
 
-def read_cut_values(values: Data, name: str, scale: Scale | None, x_name: str) -> Array:
+def read_cut_values(values: Data, name: str, scale: Scale | None) -> Array:
     """The argument `name`, whose values are to be compared with a column on that scale."""
     if _length(values) == 0:
         raise ValueError(f"{name} is empty. At least one is needed.")
-    column = read_query(values, name)
-    if scale and scale.zone and column.scale is NAIVE and _is_numpy_time(values):
-        # They cannot hold a zone, and a zoned fit's own thresholds take this form.
-        warn(
-            f"{x_name} has the time zone {scale.zone}, but {name} are naive datetime64 values, "
-            "which are read as UTC. Give them a zone, as with "
-            f"pandas.to_datetime({name}, utc=True)."
-        )
-        scale = NAIVE
-    return require_complete(on_scale(column, scale, name), name)
+    return require_complete(on_scale(read_query(values, name), scale, name), name)
 
 
 def _length(values: Data) -> int | None:
-    is_sized = isinstance(values, Sized) and getattr(values, "ndim", True) and not is_dask(values)
+    is_sized = isinstance(values, Sized) and getattr(values, "ndim", True) and not is_lazy(values)
     return len(values) if is_sized else None
-
-
-def _is_numpy_time(times: Data) -> bool:
-    if isinstance(times, list | tuple):
-        return all(isinstance(time, np.datetime64) for time in times)
-    return isinstance(times, np.ndarray) and times.dtype.kind == "M"
 
 
 class GridCounts(NamedTuple):

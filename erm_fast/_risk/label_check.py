@@ -1,125 +1,101 @@
-"""Notices predictions that cannot be y's labels: scores, or the other coding of two classes.
+"""Refuses predictions that cannot be y's labels: scores, or the same classes in another coding.
 
-Under the 0-1 loss these count as errors, so the worse model can win. A bounded sample of the
-predictions raises the suspicion, and only then is all of y read.
+Under the 0-1 loss these would count as errors, so the worse model could win. The kernels name the
+suspects as they count, and only those are read again.
 """
 
-from bisect import bisect_right
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.columns import Name
-from erm_fast._inputs.rows import Rows, check_rows
-from erm_fast._inputs.sources import Source
-from erm_fast._utils.caller import warn
+from erm_fast._inputs.column import Column
+from erm_fast._inputs.predictions import Hypotheses
+from erm_fast._inputs.rows import Rows, check_rows, hypothesis
+from erm_fast._inputs.target import list_labels
 from erm_fast._utils.types import Array
 
-#: The kinds of value seen, as bits. With _MANY, there were too many to be a few more classes.
-_MINUS_ONE, _ZERO, _ONE, _OTHER, _FRACTION, _MANY = 1, 2, 4, 8, 16, 32
-_CODES = {-1: _MINUS_ONE, 0: _ZERO, 1: _ONE}
+#: More values than this, against two classes, are scores and not a few more classes.
 _MAX_CLASSES = 20
-_HYPOTHESES = 8
-#: Where the sampled rows lie, from 0 to 1. Steps of the golden ratio fall in with no period.
-_PLACES = np.arange(64) * 0.6180339887498949 % 1
+#: The distinct values that are kept.
+_KEPT = 1 << 12
+#: On fewer rows, two labels that y lacks could well be two more classes.
+_FEW_ROWS = 20
 
 
-class Seen(NamedTuple):
-    """The kinds of value in a sample of y, and in that of some hypotheses, by their index."""
+class _Seen(NamedTuple):
+    """What one column holds in the rows that are used."""
 
-    y: int
-    hypotheses: dict[int, int]
+    values: frozenset[Any]
+    has_fraction: bool
+    n_rows: int
 
     @staticmethod
-    def merge(parts: Sequence["Seen"]) -> "Seen":
-        y, hypotheses = 0, dict[int, int]()
-        for part in parts:
-            y |= part.y
-            for index, kinds in part.hypotheses.items():
-                hypotheses[index] = hypotheses.get(index, 0) | kinds
-        return Seen(y, hypotheses)
+    def of(column: Column, used: Array | None) -> "_Seen":
+        if (missing := column.missing()) is not None:
+            used = ~missing.ravel() if used is None else used & ~missing.ravel()
+        values = column.values.ravel() if used is None else column.values.ravel()[used]
+        found = Column(np.unique(values), None, column.scale).by_value().values
+        has_fraction = found.dtype.kind == "f" and bool((found != np.floor(found)).any())
+        return _Seen(frozenset(found[:_KEPT].tolist()), has_fraction, len(values))
 
 
-NOTHING_SEEN = Seen(0, {})
+def _look(indices: Sequence[int] | None, missing_is_wrong: bool, rows: Rows) -> list[_Seen]:
+    """At y, and then at those hypotheses or all."""
+    used = check_rows(rows, not missing_is_wrong).used
+    every = range(sum(len(block.values) for block in rows.columns))
+    columns = (hypothesis(rows, index) for index in (every if indices is None else indices))
+    return [_Seen.of(column, used) for column in (rows.y, *columns)]
 
 
-def _kinds(values: Array) -> int:
-    distinct = set(values[values == values].tolist())
-    kinds = _MANY if len(distinct) > _MAX_CLASSES else 0
-    for value in distinct:
-        kinds |= _CODES.get(value) or (_FRACTION if value % 1 else _OTHER)
-    return kinds
+def _merge(parts: Sequence[list[_Seen]]) -> list[_Seen]:
+    merged = []
+    for chunks in zip(*parts, strict=True):
+        values, fractions, rows = zip(*chunks, strict=True)
+        kept = frozenset(sorted(frozenset().union(*values))[:_KEPT])
+        merged.append(_Seen(kept, any(fractions), sum(rows)))
+    return merged
 
 
-def sample_labels(rows: Rows, used: Array | None, errors: Array) -> Seen:
-    """Look at some of the `used` rows, for the worst hypothesis and a few others."""
-    n, y = rows.size(), rows.y.values
-    if y.dtype.kind not in "biuf":
-        return NOTHING_SEEN
-    picked = np.arange(n) if n <= len(_PLACES) else (_PLACES * n).astype(np.intp)
-    picked = picked if used is None else picked[used[picked]]
-    blocks, starts = [column.values for column in rows.columns], [0]
-    for block in blocks:
-        starts.append(starts[-1] + (len(block) if block.ndim > 1 else 1))
-    hypotheses = {}
-    for index in {int(errors.argmax()), *range(0, len(errors), -(-len(errors) // _HYPOTHESES))}:
-        block = blocks[position := bisect_right(starts, index) - 1]
-        if block.dtype.kind in "biuf":
-            row = (index - starts[position], picked) if block.ndim > 1 else (picked,)
-            masked = rows.columns[position].masked
-            hypotheses[index] = _kinds(block[row] if masked is None else block[row][~masked[row]])
-    return Seen(_kinds(y[picked]), hypotheses)
-
-
-def _all_labels(rows: Rows) -> int:
-    used, y = check_rows(rows._replace(columns=())).used, rows.y.values
-    return _kinds(np.unique(y if used is None else y[used]))
-
-
-def _union(parts: Sequence[int]) -> int:
-    return int(np.bitwise_or.reduce(parts))
-
-
-class _Fault(NamedTuple):
-    hypothesis: int
-    problem: str
-
-
-def _find_fault(y: int, hypotheses: dict[int, int]) -> _Fault | None:
-    """The first hypothesis that cannot hold labels like y's."""
-    if y & _FRACTION:
-        return None
-    coding = y & ~_ONE
-    # A hypothesis that gives both -1 and 0 shows that they are two classes.
-    both = _MINUS_ONE | _ZERO
-    recoded = coding in (_MINUS_ONE, _ZERO) and all(k & both != both for k in hypotheses.values())
-    for index, kinds in sorted(hypotheses.items()):
-        if kinds & _FRACTION or (kinds & _MANY and coding in (_MINUS_ONE, _ZERO)):
-            return _Fault(
-                index,
-                "holds probabilities or scores, not labels, and the 0-1 loss counts each one that "
-                "differs from y as an error. Turn them into labels, as with scores >= 0.5, or use "
-                'a loss that takes them, such as loss="squared" in select_best.',
+def check_labels(sample: Hypotheses, suspects: Sequence[int], missing_is_wrong: bool) -> None:
+    y, *seen = sample.total(partial(_look, suspects, missing_is_wrong), _merge)
+    everyone = None
+    for index, found in zip(suspects, seen, strict=True):
+        if _holds_scores(y, found):
+            raise ValueError(
+                f"{sample.title(index)} holds probabilities or scores, not labels, and the 0-1 "
+                "loss would count each one that differs from y as an error. Turn them into labels, "
+                'as with scores >= 0.5, or use a loss that takes them, such as loss="squared" in '
+                "select_best."
             )
-        if recoded and kinds & ~_ONE == both ^ coding:
-            given, wanted = ("-1/+1", "0/1") if coding == _ZERO else ("0/1", "-1/+1")
-            return _Fault(
-                index,
-                f"holds {given} labels but y holds {wanted}, so every negative prediction counts "
-                "as an error. Code them alike, for example by passing both as values > 0.",
+        if (twins := _recoded(y, found.values)) is None:
+            continue
+        everyone = everyone or sample.total(partial(_look, None, missing_is_wrong), _merge)
+        # A hypothesis that gives both shows that they are two classes.
+        if not any(twins <= other.values for other in everyone):
+            given, wanted = (list_labels(np.array([*s.values], object)) for s in (found, y))
+            raise ValueError(
+                f"{sample.title(index)} holds the labels {given} but y holds {wanted}. They look "
+                "like the same classes in two codings, so right answers would count as errors. "
+                "Code them alike. If they are other classes, give select_best losses= instead."
             )
+
+
+def _holds_scores(y: _Seen, found: _Seen) -> bool:
+    is_binary = y.values - {1} in ({0}, {-1})
+    many = is_binary and len(found.values) > _MAX_CLASSES
+    return not y.has_fraction and (found.has_fraction or many)
+
+
+def _recoded(y: _Seen, found: frozenset[Any]) -> set[Any] | None:
+    """If `found` look like y's classes in another coding: a label of each that the other lacks."""
+    labels, count = y.values, len(y.values)
+    ours, theirs = {*labels} - {1}, {*found} - {1}
+    if (ours, theirs) in (({0}, {-1}), ({-1}, {0})) or (labels == {1, 2} and theirs == {0}):
+        return {*ours, *theirs}
+    if count > 1 and {labels, found} == {frozenset(range(count)), frozenset(range(1, count + 1))}:
+        return {0, count}
+    if count == len(found) == 2 and labels.isdisjoint(found) and y.n_rows >= _FEW_ROWS:
+        return {min(labels), min(found)}
     return None
-
-
-def warn_unless_labels(
-    seen: Seen, source: Source[Rows], name: str, names: Sequence[Name] | None, *, single: bool
-) -> None:
-    # A sample with no negatives cannot show y's coding, so both are tried.
-    guesses = (_ZERO, _MINUS_ONE) if not seen.y & ~_ONE else (seen.y,)
-    if not any(_find_fault(y, seen.hypotheses) for y in guesses):
-        return
-    if fault := _find_fault(source.reduce(_all_labels, _union), seen.hypotheses):
-        index, problem = fault
-        subject = name if single else f"{name}[{names[index] if names else index!r}]"
-        warn(f"{subject} {problem}")

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from erm_fast._inputs.columns import require_complete
-from erm_fast._inputs.containers import check_indexes, read_array
+from erm_fast._inputs.column import Column, require_complete
 from erm_fast._inputs.exact import differ, require_comparable
-from erm_fast._inputs.labels import list_labels
+from erm_fast._inputs.levels import check_spelling, require_same_spelling
+from erm_fast._inputs.reading import read_array
+from erm_fast._inputs.rows import require_same_rows
+from erm_fast._inputs.target import list_labels
 from erm_fast._utils.arguments import read_number
 from erm_fast._utils.types import Array, Data
 
@@ -61,8 +63,7 @@ class Loss:
         array([[0., 1.],
                [4., 0.]])
         """
-        check_indexes(y=y, h=h)
-        labels, actions = _operand(y, "y"), _operand(h, "h")
+        labels, actions = _operands(y, h)
         if labels.shape != actions.shape and labels.ndim and actions.ndim:
             labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
             actions = actions[:, 0] if actions.shape == (*labels.shape, 1) else actions
@@ -85,11 +86,19 @@ class Loss:
         return self.name
 
 
-def _operand(data: Data, name: str) -> Array:
-    scalar = isinstance(data, str | bytes | int | float) or getattr(data, "ndim", 1) == 0
-    given = np.ma.atleast_1d(data) if scalar and isinstance(data, np.ndarray) else [data]
-    values = require_complete(read_array(given if scalar else data, name), name)
-    return values.reshape(()) if scalar else values
+def _operands(y: Data, h: Data) -> list[Array]:
+    columns, arrays = [], []
+    for name, data in ("y", y), ("h", h):
+        scalar = isinstance(data, str | bytes | int | float) or getattr(data, "ndim", 1) == 0
+        given = np.ma.atleast_1d(data) if scalar and isinstance(data, np.ndarray) else [data]
+        columns.append(column := read_array(given if scalar else data, name))
+        values = require_complete(column.by_value(), name)
+        arrays.append(values.reshape(()) if scalar else values)
+    require_same_spelling(columns[1], "h", check_spelling(columns[0], "y"), "y")
+    if all(column.row_index is not None for column in columns):
+        rows = [Column(np.arange(len(c.row_index)), row_index=c.row_index) for c in columns]
+        require_same_rows([*zip("yh", rows, strict=True)])
+    return arrays
 
 
 def _positives(y: Array) -> Array:

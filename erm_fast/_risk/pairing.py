@@ -1,21 +1,21 @@
 """Sets every hypothesis against the best one, row by row, in a second pass."""
 
 import math
-from bisect import bisect_right
 from collections.abc import Sequence
 from functools import partial
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from erm_fast import _kernels
-from erm_fast._inputs.columns import Column
+from erm_fast._inputs.column import Column
 from erm_fast._inputs.exact import differ
-from erm_fast._inputs.rows import Rows, check_rows
-from erm_fast._inputs.sources import Source, source_changed
+from erm_fast._inputs.predictions import Hypotheses
+from erm_fast._inputs.rows import Rows, check_rows, hypothesis
+from erm_fast._inputs.sources import source_changed
 from erm_fast._risk.losses import zero_one
-from erm_fast._risk.scoring import Scorer, Scores, Statistics, add_up, losses_of, share_threads
+from erm_fast._risk.mismatches import total_mismatches
+from erm_fast._risk.scoring import Scorer, Scores, Statistics, add_up, losses_of
 from erm_fast._utils.types import Array
 from erm_fast.bounds._finite import paired_bets
 
@@ -32,11 +32,10 @@ class Pairing(NamedTuple):
     log_evidence: Array | None = None
 
 
-def pair_errors(source: Source[Rows], scorer: Scorer, scores: Scores, best: int) -> Pairing:
+def pair_errors(given: Hypotheses, scorer: Scorer, scores: Scores, best: int) -> Pairing:
     """Under a 0-1 loss, the errors that each shares with the best give the rest."""
-    source, scorer = share_threads(source, scorer)
     task = partial(_shared_errors, scorer, best, not scores.sample_size.n_dropped)
-    shared, errors = source.reduce(task, _add)[0], scores.totals
+    shared, errors = given.total(task, _add), scores.totals
     wins, losses = shared[best] - shared, errors - shared
     # Sums of weights are rounded, so they may disagree a little.
     slack = 0 if scores.sample_size.total_weight is None else 1e-9 * errors.max()
@@ -48,14 +47,13 @@ def pair_errors(source: Source[Rows], scorer: Scorer, scores: Scores, best: int)
     return Pairing(wins, losses)
 
 
-def pair_losses(source: Source[Rows], scorer: Scorer, scores: Scores, best: int) -> Pairing:
-    source, scorer = share_threads(source, scorer)
+def pair_losses(given: Hypotheses, scorer: Scorer, scores: Scores, best: int) -> Pairing:
     size = scores.sample_size
     # Only whole weights can stand for rows, and so count as evidence.
     can_bet = scorer.loss_range is not None and size.whole_weights and size.mass < 2**53
     bets = paired_bets(size.mass) if can_bet else np.zeros(0)
     task = partial(_compare_chunk, scorer, best, not size.n_dropped, bets)
-    sums = source.reduce(task, _add)
+    sums = given.total(task, _add)
     if not can_bet:
         return Pairing(sums[0], sums[1])
     # Each row's factor is rounded a few times, which must not add to the evidence.
@@ -68,17 +66,7 @@ def _add(parts: Sequence[Array]) -> Array:
 
 
 def _used(scorer: Scorer, is_complete: bool, rows: Rows) -> Array | None:
-    return (check_rows(rows._replace(columns=())) if is_complete else scorer.check(rows)).used
-
-
-def _hypothesis(rows: Rows, index: int) -> Column:
-    """Of shape (1, n)."""
-    blocks = [np.atleast_2d(column.values) for column in rows.columns]
-    starts = list(accumulate(map(len, blocks), initial=0))
-    position = bisect_right(starts, index) - 1
-    row, masked = index - starts[position], rows.columns[position].masked
-    values = blocks[position][row : row + 1]
-    return Column(values, None if masked is None else np.atleast_2d(masked)[row : row + 1])
+    return check_rows(rows, not is_complete and scorer.missing_loss is None).used
 
 
 def _row_losses(scorer: Scorer, rows: Rows, h: Column, used: Array | None) -> Array:
@@ -93,23 +81,22 @@ def _row_losses(scorer: Scorer, rows: Rows, h: Column, used: Array | None) -> Ar
 
 
 def _shared_errors(scorer: Scorer, best: int, is_complete: bool, rows: Rows) -> Array:
-    used, h, y = _used(scorer, is_complete, rows), _hypothesis(rows, best), rows.y.values
+    used, h, y = _used(scorer, is_complete, rows), hypothesis(rows, best), rows.y.values
+    if scorer.loss != zero_one:
+        return add_up(scorer, rows, _row_losses(scorer, rows, h, used) > 0)[0]
     kinds = {y.dtype.kind, h.values.dtype.kind}
-    if scorer.loss == zero_one and kinds <= set("biuf"):
-        # NumPy itself is exact unless it has to bring integers and floats together.
-        is_exact = kinds <= set("bi") or kinds <= set("bu") or kinds <= set("bf")
-        with np.errstate(all="ignore"):
-            wrong = y != h.values[0] if is_exact else differ(y, h.values[0])
-        wrong = wrong if h.masked is None else wrong | h.masked[0]
-        wrong = wrong if used is None else wrong & used
-    else:
-        wrong = _row_losses(scorer, rows, h, used) > 0
-    return add_up(scorer, rows, wrong)
+    # NumPy itself is exact unless it has to bring integers and floats, or two units, together.
+    is_exact = kinds <= set("bi") or kinds <= set("bu") or kinds <= set("bf")
+    with np.errstate(all="ignore"):
+        wrong = y != h.values[0] if is_exact else differ(y, h.values[0])
+    wrong = wrong if h.masked is None else wrong | h.masked[0]
+    wrong = wrong if used is None else wrong & used
+    return total_mismatches(rows, wrong, scorer.missing_loss is not None, scorer.n_threads).errors
 
 
 def _compare_chunk(scorer: Scorer, best: int, is_complete: bool, bets: Array, rows: Rows) -> Array:
     used = _used(scorer, is_complete, rows)
-    least = _row_losses(scorer, rows, _hypothesis(rows, best), used)
+    least = _row_losses(scorer, rows, hypothesis(rows, best), used)
     compare = partial(_compare_tile, least, scorer.loss_range or (0, 1), bets)
     return add_up(scorer, rows, used, Statistics(2 + len(bets), compare))
 

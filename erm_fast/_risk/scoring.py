@@ -6,27 +6,17 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.columns import Column, Name
-from erm_fast._inputs.exact import family_of, require_comparable
-from erm_fast._inputs.predictions import Hypotheses, open_predictions
-from erm_fast._inputs.rows import (
-    CheckedRows,
-    Rows,
-    SampleSize,
-    accept_sample,
-    check_rows,
-    gapped_columns,
-)
-from erm_fast._inputs.sources import ArraySource, Source
+from erm_fast._inputs.column import Column
+from erm_fast._inputs.predictions import Hypotheses
+from erm_fast._inputs.rows import Rows, SampleSize, check_rows
 from erm_fast._risk import losses as built_in
-from erm_fast._risk.label_check import NOTHING_SEEN, Seen, sample_labels, warn_unless_labels
 from erm_fast._risk.losses import Loss, zero_one
-from erm_fast._risk.mismatches import PlacedLabels, count_jobs, is_counted, place_labels
-from erm_fast._risk.tiles import SMALL_TILE, Job, tiles
+from erm_fast._risk.mismatches import count_wrong
+from erm_fast._risk.tiles import SMALL_TILE, tiles
 from erm_fast._utils import threads
-from erm_fast._utils.arguments import check_choice, check_shared, check_within
+from erm_fast._utils.arguments import check_choice, check_within
 from erm_fast._utils.kernel_types import RowCounts
-from erm_fast._utils.types import Array, Data
+from erm_fast._utils.types import Array
 
 LossFunction = Callable[[Array, Array], Any]
 Range = tuple[float, float] | None
@@ -41,13 +31,9 @@ class Scorer(NamedTuple):
 
     loss: LossFunction
     loss_range: Range
-    name: str  #: of the argument that holds the predictions
     n_threads: int | None
     #: The loss of a missing prediction. With None, its row is incomplete.
     missing_loss: float | None = None
-
-    def check(self, rows: Rows) -> CheckedRows:
-        return check_rows(rows if self.missing_loss is None else rows._replace(columns=()))
 
 
 class Statistics(NamedTuple):
@@ -62,14 +48,11 @@ class Scores(NamedTuple):
     totals: Array
     squares: Array | None  #: of the loss scaled to [0, 1], if it has a range and is not 0-1
     sample_size: SampleSize
-    names: tuple[Name, ...] | None
-    single: bool  #: the predictions were one-dimensional
 
 
 class _ChunkScores(NamedTuple):
     sums: Array
     counts: RowCounts
-    seen: Seen
 
 
 def read_loss(loss: LossFunction | str) -> LossFunction:
@@ -83,25 +66,6 @@ def read_loss(loss: LossFunction | str) -> LossFunction:
     return found
 
 
-def score(
-    y: Data,
-    predictions: Data,
-    name: str,
-    loss: LossFunction,
-    loss_range: Range,
-    sample_weight: Data,
-    nan_policy: str,
-    n_threads: int | None,
-    missing: Missing = None,
-) -> Scores:
-    check_shared(nan_policy, n_threads)
-    given = open_predictions(
-        predictions, name, y, sample_weight, n_threads, as_labels=loss == zero_one
-    )
-    scorer = Scorer(loss, loss_range, name, n_threads, 1.0 if is_wrong(missing) else None)
-    return score_all(given, scorer, nan_policy, weighted=sample_weight is not None)
-
-
 def is_wrong(missing: Missing) -> bool:
     """Whether a missing prediction is to be scored, and not left to `nan_policy`."""
     if missing is not None:
@@ -109,121 +73,57 @@ def is_wrong(missing: Missing) -> bool:
     return missing is not None
 
 
-def share_threads(source: Source[Rows], scorer: Scorer) -> tuple[Source[Rows], Scorer]:
-    """In memory the tiles are threaded, since a matrix may be tall or wide. Dask has its own."""
-    if isinstance(source, ArraySource):
-        return ArraySource(source.whole, 1), scorer
-    return source, scorer._replace(n_threads=1)
-
-
-def score_all(given: Hypotheses, scorer: Scorer, nan_policy: str, *, weighted: bool) -> Scores:
-    source, scorer = share_threads(given.source, scorer)
-    names, name = given.names, scorer.name
-    sums: Array
-    sums, counts, seen = source.reduce(partial(_score_chunk, scorer, given.is_coded), _merge)
-    omit, gapped = nan_policy == "omit", []
-    if names and counts.missing_x and not omit:
-        positions = source.reduce(gapped_columns, lambda parts: {j for p in parts for j in p})
-        gapped = [names[j] for j in sorted(positions)]
-    sample_size = accept_sample(counts, name, omit=omit, weighted=weighted, gapped=gapped)
+def score_all(given: Hypotheses, scorer: Scorer) -> Scores:
+    if scorer.loss == zero_one:
+        errors, size = count_wrong(given, scorer.missing_loss is not None)
+        return Scores(errors, None, size)
+    sums, counts = given.total(partial(_score_chunk, scorer), _merge)
+    size = given.judge(counts)
     if np.isnan(sums).any() or (scorer.loss_range and not np.isfinite(sums).all()):
         raise ValueError("The sum of the losses overflows. Scale the losses or the weights down.")
-    squares = sums[1] if len(sums) > 1 else None
-    warn_unless_labels(seen, source, name, names, single=given.single)
-    return Scores(sums[0], squares, sample_size, names, given.single)
+    return Scores(sums[0], sums[1] if len(sums) > 1 else None, size)
 
 
 def _merge(parts: Sequence[_ChunkScores]) -> _ChunkScores:
-    if len(parts) == 1:
-        return parts[0]
-    sums, counts, seen = zip(*parts, strict=True)
+    sums, counts = zip(*parts, strict=True)
     with np.errstate(all="ignore"):
-        return _ChunkScores(sum(sums[1:], sums[0]), RowCounts.merge(counts), Seen.merge(seen))
+        return _ChunkScores(sum(sums[1:], sums[0]), RowCounts.merge(counts))
 
 
-def _score_chunk(scorer: Scorer, is_coded: bool, rows: Rows) -> _ChunkScores:
-    counts_errors, sums = scorer.loss == zero_one, None
-    if counts_errors and all(c.masked is None and is_counted(c.values) for c in rows.columns):
-        # The kernel notices NaN as it goes, which spares a pass.
-        counts, used = check_rows(rows._replace(columns=()))
-        if used is None:
-            sums = _add_up(scorer, rows, None, None, stop_at_nan=scorer.missing_loss is None)
-    if sums is None:
-        counts, used = scorer.check(rows)
-        sums = add_up(scorer, rows, used)
-    seen = sample_labels(rows, used, sums[0]) if counts_errors and not is_coded else NOTHING_SEEN
-    return _ChunkScores(sums, counts, seen)
+def _score_chunk(scorer: Scorer, rows: Rows) -> _ChunkScores:
+    counts, used = check_rows(rows, scorer.missing_loss is None)
+    return _ChunkScores(add_up(scorer, rows, used), counts)
 
 
 def add_up(
     scorer: Scorer, rows: Rows, used: Array | None, statistics: Statistics | None = None
 ) -> Array:
     """Sums over the `used` rows, or all: of `statistics`, or else as `Scores` needs them."""
-    sums = _add_up(scorer, rows, used, statistics, stop_at_nan=False)
-    assert sums is not None
-    return sums
-
-
-def _add_up(
-    scorer: Scorer,
-    rows: Rows,
-    used: Array | None,
-    statistics: Statistics | None,
-    *,
-    stop_at_nan: bool,
-) -> Array | None:
-    loss, y = scorer.loss, rows.y.values
-    by_kernel = loss == zero_one and statistics is None
-    if statistics is None:
-        loss_range = None if loss == zero_one else scorer.loss_range
-        statistics = Statistics(1 if loss_range is None else 2, partial(_moments, loss_range))
-    blocks = [_as_matrix(scorer, column) for column in rows.columns]
+    blocks, y, loss_range = rows.columns, rows.y.values, scorer.loss_range
+    statistics = statistics or Statistics(2 if loss_range else 1, partial(_moments, loss_range))
     weights = None if rows.weights is None else rows.weights.values.astype(np.float64)
-    starts = np.cumsum([0, *(len(block.values) for block in blocks)]).tolist()
-    sums = np.zeros((statistics.size, starts[-1]))
+    sums = np.zeros((statistics.size, sum(len(block.values) for block in blocks)))
     if not len(y) or not (used is None or used.any()):
         return sums
-    placed: dict[Any, PlacedLabels] = {}
 
-    def jobs() -> Iterator[Job]:
-        for block, start in zip(blocks, starts, strict=False):
-            values = block.values
-            # A column with nothing in it has no kind of value.
-            is_blank = family_of(values) != family_of(y) and _is_blank(scorer, block)
-            if loss == zero_one and not is_blank:
-                require_comparable(y, "y", values, scorer.name)
-            if by_kernel and is_counted(values) and not is_blank:
-                if values.dtype not in placed:
-                    placed[values.dtype] = place_labels(y, values.dtype, weights, used)
-                sums[0, start : start + len(values)] += placed[values.dtype].always_wrong
-                yield from count_jobs(block, start, placed[values.dtype], stop_at_nan)
-                continue
+    def jobs() -> Iterator[Callable[[], tuple[int, Array]]]:
+        start = 0
+        for block in blocks:
+            values, masked = block.values, block.masked
             for ks, ns in tiles(values, SMALL_TILE, SMALL_TILE):
                 kept = ns if used is None or used[ns].all() else ns.start + np.flatnonzero(used[ns])
-                h = Column(values[ks], None if block.masked is None else block.masked[ks])
+                h = Column(values[ks], None if masked is None else masked[ks])
                 yield partial(_loss_tile, scorer, statistics, start + ks.start, h, y, weights, kept)
+            start += len(values)
 
-    work = sum(block.values.nbytes for block in blocks) // (32 if by_kernel else 4)
+    work = sum(block.values.nbytes for block in blocks) // 4
     # The caller's own loss may not be safe to run in threads.
-    workers = threads.thread_count(scorer.n_threads, work) if isinstance(loss, Loss) else 1
+    workers = threads.thread_count(scorer.n_threads, work) if isinstance(scorer.loss, Loss) else 1
     for results in threads.stream(jobs(), workers, wave=16):
         for first, tile_sums in results:
-            if tile_sums is None:
-                return None
             with np.errstate(all="ignore"):
                 sums[:, first : first + tile_sums.shape[-1]] += tile_sums
     return sums
-
-
-def _as_matrix(scorer: Scorer, column: Column) -> Column:
-    """Of shape (k, n), with a mask only if rows that are used may have gaps."""
-    masked = None if scorer.missing_loss is None else column.masked
-    return Column(np.atleast_2d(column.values), None if masked is None else np.atleast_2d(masked))
-
-
-def _is_blank(scorer: Scorer, block: Column) -> bool:
-    gaps = None if scorer.missing_loss is None else block.missing()
-    return gaps is not None and bool(gaps.all())
 
 
 def _loss_tile(
@@ -243,12 +143,12 @@ def _loss_tile(
 
 def losses_of(scorer: Scorer, y: Array, h: Column) -> Array:
     """The (k, n) losses of k hypotheses, checked against their range."""
-    gaps = None if scorer.missing_loss is None else h.missing()
-    if gaps is None:
+    missing = None if scorer.missing_loss is None else h.missing()
+    if missing is None:
         losses = _apply(scorer.loss, y, h.values)
     else:
-        losses = np.full(gaps.shape, scorer.missing_loss)
-        for row, values, present in zip(losses, h.values, ~gaps, strict=True):
+        losses = np.full(missing.shape, scorer.missing_loss)
+        for row, values, present in zip(losses, h.values, ~missing, strict=True):
             if present.any():
                 row[present] = _apply(scorer.loss, y[present], values[None, present])[0]
     least, most = losses.min(), losses.max()

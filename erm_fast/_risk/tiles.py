@@ -1,11 +1,9 @@
 """Cuts a matrix of predictions into tiles that suit its layout."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from erm_fast._utils.types import Array
 
-#: A job gives the first hypothesis of its tile, and a row of sums for each statistic.
-Job = Callable[[], tuple[int, Array | None]]
 #: Predictions in a tile that is copied, or that goes through NumPy.
 SMALL_TILE = 1 << 16
 

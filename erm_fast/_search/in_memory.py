@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from erm_fast import _kernels
-from erm_fast._inputs.binary import Chunk
+from erm_fast._inputs.batches import Batch, batches
+from erm_fast._inputs.binary import BinarySample, Chunk
 from erm_fast._inputs.groups import Groups
 from erm_fast._inputs.scales import Scale
 from erm_fast._inputs.sources import source_changed
-from erm_fast._inputs.tables import Batch, TableSample
 from erm_fast._kernels import FOUND, Outcome
 from erm_fast._risk.objectives import ERROR_RATE, Objective
 from erm_fast._search import every_cut
@@ -34,16 +34,17 @@ class Searched(NamedTuple):
 
 
 def search_table(
-    sample: TableSample,
+    sample: BinarySample,
     objective: Objective,
     direction: Direction,
-    n_threads: int | None,
     *,
     best_only: bool = False,
     progress: bool = False,
 ) -> Searched:
     """With `best_only`, columns that cannot tie with the best may be left as BEATEN."""
-    n, width = sample.blocks.n_rows, sample.blocks.width
+    n, width, n_threads = sample.rows.size(), len(sample.rows.columns), sample.n_threads
+    if not n:
+        sample.explain()
     check_rows_fit(n)
     result = Searched(np.empty(width, FOUND), [], [])
     goal = _kernel_goal(objective, direction, sample.weighted)
@@ -61,7 +62,7 @@ def search_table(
         return True
 
     def jobs() -> Iterator[Callable[[], bool]]:
-        for batch in sample.batches():
+        for batch in batches(sample):
             first, count = len(result.dtypes), len(batch.x)
             result.dtypes.extend([batch.x.dtype] * count)
             result.scales.extend([batch.scale] * count)
@@ -87,7 +88,7 @@ def search_groups(
     progress: bool,
 ) -> Array:
     """An array of FOUND, for a sample that has been checked. It makes one copy of the rows."""
-    count = len(groups.names.values)
+    count = groups.size()
     places, starts = _kernels.order_groups(groups.codes, groups.ranks, count + 1)
     x, y = (_kernels.put_in_order(column, places) for column in (chunk.columns[0], chunk.y))
     weights = None if chunk.weights is None else _kernels.put_in_order(chunk.weights, places)

@@ -8,8 +8,7 @@ from erm_fast import _kernels
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.rows import SampleSize, accept_sample
 from erm_fast._inputs.scales import Scale
-from erm_fast._inputs.sources import ArraySource, source_changed
-from erm_fast._inputs.tables import TableSample
+from erm_fast._inputs.sources import source_changed
 from erm_fast._kernels import FOUND
 from erm_fast._risk.objectives import Objective
 from erm_fast._search import chunked, tuning
@@ -34,22 +33,22 @@ def minimise(sample: BinarySample, objective: Objective, direction: Direction) -
         return _in_passes(sample, objective, direction)
     size = sample.accept(rule.all_row_counts(), sum(rule.counts))
     _require_rule(rule, objective)
-    return Minimum(0, rule, size, sample.dtypes[0], sample.scales[0])
+    x = sample.rows.columns[0]
+    return Minimum(0, rule, size, x.values.dtype, x.scale)
 
 
 def _in_memory(
     sample: BinarySample, objective: Objective, direction: Direction
 ) -> FoundRule | None:
     """The compiled search's rule, or None if the sample does not suit it."""
-    source = sample.source
-    if not (isinstance(source, ArraySource) and objective._prunes and len(sample.dtypes) == 1):
+    if sample.lazy is not None or not objective._prunes or len(sample.rows.columns) > 1:
         return None
-    goal, n = goal_of(objective, direction, sample.weighted), source.whole.size()
+    goal, n = goal_of(objective, direction, sample.weighted), sample.rows.y.n_rows
     if 0 < n <= tuning.IN_MEMORY_ROWS:
-        (x,), y, weights, pair = source.whole
+        (x,), y, weights, pair = sample.whole()
         return _kernels.search_column(x, y, weights, pair, goal) or sample.explain()
     if 0 < n <= tuning.NARROWED_ROWS and not sample.weighted:
-        return search_narrowed(source.whole, goal, sample.n_threads)
+        return search_narrowed(sample.whole(), goal, sample.n_threads)
     return None
 
 
@@ -68,11 +67,9 @@ def _in_passes(sample: BinarySample, objective: Objective, direction: Direction)
     return Minimum(column, rule, size, sample.dtypes[column], sample.scales[column])
 
 
-def minimise_table(
-    sample: TableSample, objective: Objective, direction: Direction, n_threads: int | None
-) -> Minimum:
+def minimise_table(sample: BinarySample, objective: Objective, direction: Direction) -> Minimum:
     """The first column whose best loss ties with the best of all, for an objective that prunes."""
-    found, dtypes, scales = search_table(sample, objective, direction, n_threads, best_only=True)
+    found, dtypes, scales = search_table(sample, objective, direction, best_only=True)
     tolerance = tolerance_of(objective, sample.weighted)
     bound = found["least"].min() * (1 + tolerance)
     column = int((found["least"] <= bound).argmax())
@@ -82,7 +79,7 @@ def minimise_table(
     size = accept_sample(counts, "X", omit=sample.omit, weighted=sample.weighted)
     _require_rule(rule, objective)
     if rule.threshold is None and direction != "auto":
-        others = search_table(sample, objective, OPPOSITE[direction], n_threads, best_only=True)
+        others = search_table(sample, objective, OPPOSITE[direction], best_only=True)
         if others.found["least"].min() < rule.loss * (1 - tolerance):
             rule = rule._replace(better_direction=OPPOSITE[direction])
     return Minimum(column, rule, size, dtypes[column], scales[column])

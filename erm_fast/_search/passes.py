@@ -8,7 +8,7 @@ import numpy as np
 
 from erm_fast import _kernels
 from erm_fast._inputs.binary import Chunk
-from erm_fast._inputs.labels import BOOLEANS
+from erm_fast._inputs.target import BOOLEANS
 from erm_fast._risk.bucket_totals import BucketTotals
 from erm_fast._search import tuning
 from erm_fast._search.key_ranges import KeyRanges

@@ -113,11 +113,10 @@ class GroupOrder(NamedTuple):
     starts: Array  #: of each group in that order, and then the number of rows
 
 
-class LabelCodes(NamedTuple):
-    """A column of at most two labels."""
-
-    codes: Array  #: 0 or 1, in order of appearance, or -1 where the label is missing
-    first_rows: list[int]  #: at which each label appears
+class StringCodes(NamedTuple):
+    codes: Array  #: of each row's string, in order of appearance, or -1 where it is missing
+    levels: Array  #: the distinct strings
+    has_missing: bool
 
 
 class OutsideCounts(NamedTuple):
@@ -160,7 +159,7 @@ class RisingBins(NamedTuple):
 
 class Mismatches(NamedTuple):
     errors: Array  #: of each hypothesis
-    has_nan: bool
+    is_irregular: bool  #: some prediction may be NaN or a fraction
 
 
 class Insertions(NamedTuple):

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -17,5 +18,9 @@ DIRECTIONS = (">=", "<=", "auto")
 OPPOSITE: dict[str, Side] = {">=": "<=", "<=": ">="}
 #: The dtype kinds that have an order, which kernels read.
 ORDERED = "biufMm"
+#: The dtype kinds in which strings and bytes are held.
+STRINGS = "OUS"
+#: The dtypes of plain numbers, in this machine's byte order.
+NUMBERS = frozenset(map(np.dtype, "?bBhHiIlLqQefd"))
 #: The range of a key: the int64 that sorts as a value does.
 MIN_KEY, MAX_KEY = -(2**63), 2**63 - 1

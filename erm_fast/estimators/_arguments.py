@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from sklearn.utils import indexable
+from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.validation import check_array, column_or_1d
 
-from erm_fast._inputs.columns import Column, describe_missing, require_complete
-from erm_fast._inputs.containers import read_column
-from erm_fast._inputs.rows import Rows, accept_sample, check_rows, read_weights
-from erm_fast._utils.types import Array, Data
+from erm_fast._inputs.column import Column, describe_missing, require_complete
+from erm_fast._inputs.levels import check_spelling
+from erm_fast._inputs.reading import read_column
+from erm_fast._inputs.rows import Rows, accept_sample, check_rows, read_weights, unequal_lengths
+from erm_fast._utils.types import STRINGS, Array, Data
 
 
 def refuse_masked(data: Data, name: str) -> None:
@@ -24,15 +25,19 @@ def read_labels(y: Data) -> Array:
     """scikit-learn would round pandas' nullable types to floats, and refuse bools as objects."""
     refuse_masked(y, "y")
     labels = column_or_1d(np.asarray(y), warn=True)
-    if labels.dtype == object:
-        labels = require_complete(read_column(labels, "y", text=True), "y")
+    if labels.dtype.kind in STRINGS:
+        # y itself may declare its categories.
+        column = read_column(y if hasattr(y, "dtype") else labels, "y", check_spelling)
+        labels = require_complete(column.by_value(), "y")
     return np.asarray(check_array(labels, ensure_2d=False, dtype=None, input_name="y"))
 
 
 def read_sample_weight(sample_weight: Data, n: int) -> Array | None:
     """The weights as doubles, without any index, and refused as a learner would refuse them."""
-    if (column := read_weights(sample_weight, n)) is None:
+    if sample_weight is None:
         return None
+    if (column := read_weights(sample_weight)).n_rows != n:
+        raise unequal_lengths("sample_weight", column.n_rows, n)
     require_complete(column, "sample_weight")
     counts = check_rows(Rows([], Column(np.zeros(n, bool)), column)).counts
     accept_sample(counts, "X", omit=False, weighted=True)
@@ -49,10 +54,7 @@ def rows_worth(weights: Array, *, whole_are_counts: bool = True) -> int:
 
 def take_rows(X: Data, rows: Array) -> Data:
     """The rows at these positions, in the same kind of container."""
-    # pandas indexes by label, and Arrow by column or by one position.
-    if hasattr(X, "iloc") or hasattr(X, "to_pylist"):
-        return X.take(rows)
-    return X[rows] if hasattr(X, "shape") else [X[row] for row in rows]
+    return _safe_indexing(X, rows)
 
 
 def take_params(params: dict[str, Any], rows: Array, n: int) -> dict[str, Any]:

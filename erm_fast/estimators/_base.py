@@ -11,10 +11,9 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from erm_fast._inputs.columns import Name, require_complete
-from erm_fast._inputs.containers import frame_columns
-from erm_fast._inputs.features import feature_table
-from erm_fast._inputs.libraries import may_be_rounded
+from erm_fast._inputs.adapters.dispatch import open_frame
+from erm_fast._inputs.column import Name, require_complete
+from erm_fast._inputs.reading import feature_table
 from erm_fast._risk.objectives import Cost, ObjectiveLike, read_objective
 from erm_fast._utils.types import Array, Data
 from erm_fast.estimators._arguments import read_labels, refuse_masked
@@ -137,15 +136,23 @@ class BinaryClassifier(ClassifierMixin, BinaryEstimator):  # type: ignore[misc]
         if not reset:
             check_is_fitted(self)
         refuse_masked(X, "X")
-        if frame_columns(X) is None:
+        if (frame := open_frame(X, "X")) is None:
             checked = validate_data(self, X, reset=reset)
             # A list, say, may hold integers that the conversion to one array has just rounded.
-            return X if checked is not X and may_be_rounded(checked) else checked
+            return X if checked is not X and _may_be_rounded(checked) else checked
         validate_data(self, X, reset=reset, skip_check_array=True)
-        columns, names = feature_table(X, "X")
+        columns, names = feature_table(frame, "X")
         self._check_column_names(names or (), reset=reset)
         for column, name in zip(columns, names or (), strict=True):
             if column.values.dtype.kind == "f":
                 assert_all_finite(column.values, input_name=f"X[{name!r}]")
             require_complete(column, "X")
-        return X
+        return frame
+
+
+def _may_be_rounded(values: Array) -> bool:
+    """Whether any of these floats is so large that several integers round to it."""
+    if values.dtype.kind != "f":
+        return False
+    sizes = abs(values[np.isfinite(values)])
+    return bool((sizes >= 2.0 ** (np.finfo(values.dtype).nmant + 1)).any())

@@ -9,7 +9,7 @@ from sklearn.base import (
     TransformerMixin,
 )
 
-from erm_fast._inputs.containers import frame_columns, read_table
+from erm_fast._inputs.reading import as_given, read_table
 from erm_fast._learners.segments import SegmentFit, segment_path
 from erm_fast._learners.srm import SRMResult, srm
 from erm_fast._utils.arguments import check_flag, read_probability
@@ -105,10 +105,8 @@ class SegmentClassifier(OneToOneFeatureMixin, TransformerMixin, BinaryClassifier
         return tags
 
     def _columns(self, X: Data, *, reset: bool) -> list[Data]:
-        features = self._features(X, reset=reset)
-        if (frame := frame_columns(features)) is not None:
-            return frame.columns  # with their levels and zones
-        return [column.values for column in read_table(features, "X").columns]
+        columns = read_table(self._features(X, reset=reset), "X", as_given).columns
+        return [replace(column, row_index=None) for column in columns]
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Choose each column's cuts, and the best column.

@@ -10,7 +10,7 @@ from sklearn.base import MetaEstimatorMixin
 from sklearn.utils import get_tags, indexable
 from sklearn.utils.validation import check_is_fitted
 
-from erm_fast._inputs.containers import frame_columns
+from erm_fast._inputs.adapters.dispatch import open_frame
 from erm_fast._learners.threshold.result import ThresholdFit
 from erm_fast._learners.threshold.uncertified import without_certificate
 from erm_fast._results.certificate import NotCertifiable
@@ -280,8 +280,8 @@ class ExactThresholdClassifier(MetaEstimatorMixin, BinaryClassifier):  # type: i
         is_unchecked = hasattr(X, "iloc") and not all(
             isinstance(name, str) for name in getattr(X, "columns", ())
         )
-        if (is_unchecked or self._column_names) and (frame := frame_columns(X)) is not None:
-            self._check_column_names(frame.names, reset=reset)
+        if (is_unchecked or self._column_names) and (frame := open_frame(X, "X")) is not None:
+            self._check_column_names(frame.names or (), reset=reset)
 
     def _adopt(self) -> None:
         """Set `estimator_` to a copy of the fitted model, which its owner may go on to refit."""

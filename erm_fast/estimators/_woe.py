@@ -1,7 +1,7 @@
 """Weights of evidence for every column of a table."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -10,15 +10,15 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import ClassifierTags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from erm_fast._inputs.columns import Column, Frame, Name
-from erm_fast._inputs.containers import frame_columns
+from erm_fast._inputs.adapters.dispatch import open_frame
+from erm_fast._inputs.column import Column, Name
 from erm_fast._inputs.exact import family_of
-from erm_fast._inputs.features import read_query
-from erm_fast._inputs.labels import choose_pair, standard_pair
+from erm_fast._inputs.reading import as_given, read_query, read_table
+from erm_fast._inputs.target import choose_pair, standard_pair
 from erm_fast._learners.bins.events import named_pair
 from erm_fast._learners.bins.fit import fit_bins
 from erm_fast._learners.bins.options import check_counts_flag, read_options
-from erm_fast._learners.bins.reading import Levels, is_blank, list_codes, read_binned
+from erm_fast._learners.bins.reading import Levels, list_codes, read_binned
 from erm_fast._learners.bins.steps import SHAPES, Shape
 from erm_fast._utils.arguments import check_choice
 from erm_fast._utils.types import Array, Data
@@ -151,7 +151,7 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
         """
         check_is_fitted(self)
         columns, names = self._columns(X, reset=False)
-        result = np.empty((len(columns[0]), len(columns)), order="F")
+        result = np.empty((columns[0].n_rows, len(columns)), order="F")
         for j, (fit, x, name) in enumerate(zip(self.fits_, columns, names, strict=True)):
             with _naming(name):
                 result[:, j] = fit.transform(x)
@@ -167,22 +167,20 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
         is_named = self.pos_label is not None or standard_pair(self.classes_) is None
         return self._pair[1] if is_named else None
 
-    def _columns(self, X: Data, *, reset: bool) -> Frame:
+    def _columns(self, X: Data, *, reset: bool) -> tuple[Sequence[Column], tuple[Name, ...]]:
         """Each in its own type, since one array would round numbers or turn them to text."""
-        frame = named = frame_columns(X)
-        if frame is None:
+        table: Data = open_frame(X, "X")
+        if table is None:
             X = np.array(X, object) if isinstance(X, list | tuple) else X
             checked = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
-            matrix = X if isinstance(X, np.ma.MaskedArray) else checked
-            frame = Frame(list(matrix.T), tuple(range(matrix.shape[1])))
-        elif not frame.columns:
-            raise ValueError("X has no columns.")
+            table = X if isinstance(X, np.ma.MaskedArray) else checked
+        columns, names = read_table(table, "X", as_given)
         validate_data(self, X, reset=reset, skip_check_array=True)
-        if named is not None:
-            self._check_column_names(named.names, reset=reset)
-        return frame
+        if names:
+            self._check_column_names(names, reset=reset)
+        return columns, names or tuple(range(len(columns)))
 
-    def _options(self, columns: list[Data], names: tuple[Name, ...]) -> list[dict[str, Any]]:
+    def _options(self, columns: Sequence[Column], names: tuple[Name, ...]) -> list[dict[str, Any]]:
         """The keywords of each column's fit."""
         if not isinstance(self.cuts, Mapping | None):
             raise TypeError(
@@ -197,7 +195,7 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
             check_choice("shape", self.shape, SHAPES)
         special = self.special if isinstance(self.special, Mapping) else {}
         codes = [] if isinstance(self.special, Mapping) else list_codes(self.special)
-        kinds = [family_of(read_query([code], "special").values) for code in codes]
+        kinds = [family_of(read_query([code], "special").by_value().values) for code in codes]
         search = {n: getattr(self, n) for n in ("max_bins", "min_bin_size", "grid", "delta")}
         cuts = {name: given for name, given in (self.cuts or {}).items() if given is not None}
         if both := [name for name in cuts if name in shapes]:
@@ -231,7 +229,7 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
 
 def _kind_of(column: Column | Levels) -> str | None:
     like = column.names if isinstance(column, Levels) else column
-    return None if is_blank(like) else family_of(like.values)
+    return None if like.is_blank() else family_of(like.values)
 
 
 @contextlib.contextmanager

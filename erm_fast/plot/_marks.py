@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from erm_fast._inputs.labels import Classes
 from erm_fast._utils.types import Array
 from erm_fast.plot._axis import Axis
 from erm_fast.plot._canvas import BOUND, RULE, SAMPLE, TRUTH, literal
@@ -15,6 +14,11 @@ MAX_DOTS = 5000
 _COLOURS = RULE, TRUTH, "#CC79A7", "#000000", "#56B4E9"
 _DASHES = "-", "--", ":", "-."
 _RULE_ID = "fitted-rule-"
+
+
+class Classes(NamedTuple):
+    pair: Array
+    positive: Array  #: the mask of the positive rows
 
 
 class Feature(NamedTuple):

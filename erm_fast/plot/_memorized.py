@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from erm_fast._inputs.labels import classify
+from erm_fast._inputs.target import classify
 from erm_fast._results.geometry import Exceptions
 from erm_fast._utils.types import Array
 from erm_fast.plot._axis import Axis

@@ -9,10 +9,9 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Rectangle
 
 from erm_fast._inputs.exact import on_side
-from erm_fast._inputs.labels import Classes
 from erm_fast._results.geometry import Condition, Geometry, Region
 from erm_fast.plot._axis import Axis
-from erm_fast.plot._marks import Feature, draw_classes, next_pen
+from erm_fast.plot._marks import Classes, Feature, draw_classes, next_pen
 
 _TWIN_ID = "right-of-the-root"
 

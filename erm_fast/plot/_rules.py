@@ -7,19 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from erm_fast._inputs.columns import Column, Name
-from erm_fast._inputs.containers import column_name, column_or_table
-from erm_fast._inputs.features import on_scale, read_query
-from erm_fast._inputs.labels import (
-    Classes,
-    classify,
-    first_labels,
-    list_labels,
-    split_classes,
-    standard_pair,
-)
-from erm_fast._inputs.points import require_same_columns
-from erm_fast._inputs.rows import complete_rows, read_rows
+from erm_fast._inputs import points
+from erm_fast._inputs.binary import BinarySample
+from erm_fast._inputs.column import Column, Frame, Name, Table
+from erm_fast._inputs.reading import as_query, column_or_table, on_scale
+from erm_fast._inputs.sample import Sample
+from erm_fast._inputs.target import classify, first_labels, list_labels, standard_pair
 from erm_fast._results.fit import Fit
 from erm_fast._results.geometry import Exceptions, Geometry
 from erm_fast._utils.arguments import check_shared
@@ -33,7 +26,7 @@ from erm_fast.plot._canvas import (
     new_axes,
     set_text_ticks,
 )
-from erm_fast.plot._marks import Feature, draw_classes, draw_rows, next_pen
+from erm_fast.plot._marks import Classes, Feature, draw_classes, draw_rows, next_pen
 from erm_fast.plot._memorized import draw_rings, draw_spikes, heights
 from erm_fast.plot._regions import draw_tree
 from erm_fast.plot._rule_text import regression_text, rule_text
@@ -89,8 +82,8 @@ def fit_over_data(
         raise TypeError(f"fit must be {wanted}; got {type(fit).__name__}.")
     check_shared(nan_policy, None)
     given, titles = _read_columns(x, shape)
-    rows = read_rows(given, x, "x", y, None)
-    table, labels, _, _ = complete_rows(rows, "x", nan_policy)
+    sample = Sample(x, y, None, nan_policy, None, read_x=lambda *_: Table(given, None))
+    table, labels, _, _ = complete = sample.complete()
     # The rule refuses values that it cannot compare with its own.
     predicted = shape.predict([table[j] for j in shape.features])
     stored = shape.exceptions() if shape.exceptions else None
@@ -99,16 +92,18 @@ def fit_over_data(
         marks = stored.extremes(k) if stored else _corners(shape, k)
         axis = Axis(table[j], shape.scale(k) or given[j].scale, marks)
         features.append(Feature(table[j], axis, titles[j]))
-    target = column_name(y)
+    target = labels.name
     if shape.is_regression:
         if pos_label is not None:
             raise ValueError("pos_label has no effect on a regression.")
         ax = _with_upright_title(ax, "y" if target is None else target)
-        _regression(ax, fit, shape, features[0], labels)
+        _regression(ax, fit, shape, features[0], labels.by_value().values)
         return add_legend_above(ax, ncols=1)
     if pos_label is None:
-        pos_label = _any_positive(rows.y, stored.default) if stored else shape.positive_label
-    classes = split_classes(rows.y, labels, pos_label)
+        pos_label = _any_positive(sample.rows.y, stored.default) if stored else shape.positive_label
+    y = sample.rows.y
+    binary = BinarySample(y.values, y, None, pos_label, nan_policy, None)
+    classes = Classes(binary.pair, binary.positives(complete))
     if len(features) == 1 or shape.regions:
         _check_labels(stored.labels if stored else predicted, shape, classes.pair)
     ax = _with_upright_title(ax, "label" if target is None else target)
@@ -122,14 +117,15 @@ def fit_over_data(
 
 def _read_columns(x: Data, shape: Geometry) -> tuple[list[Column], list[str]]:
     """Every column and its title. Those that the rule reads are on its scales."""
-    given, names = column_or_table(x, "x", read_query)
+    columns, names = column_or_table(x, "x", as_query)
+    given = list(columns)
     width = shape.n_features
-    require_same_columns(len(given), names, "x", width, tuple(shape.names))
+    points.require_same_table(Table(columns, names), "x", width, tuple(shape.names))
     if (count := len(shape.features)) > 2 - shape.is_regression and not shape.regions:
         raise ValueError(f"A fit on {count} columns cannot be drawn in a plane.")
     titles = names or shape.names or [f"x{j}" for j in range(width)]
     if width == 1 and not names:
-        name = column_name(x)
+        name = None if isinstance(columns, Frame) else given[0].name
         titles = [name] if name is not None else shape.names or ["x"]
     for k, j in enumerate(shape.features):
         given[j] = on_scale(given[j], shape.scale(k), given[j].title("x"))

@@ -36,16 +36,18 @@ typedef struct {
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
 #define DIFFERS(a, b) ((a) != (b))
 #define TRUTH_DIFFERS(a, b) (((a) == 0) != ((b) == 0))
-#define NO_NAN(a) 0
-#define IS_NAN(a) ((a) != (a))
+#define NEVER_IRREGULAR(a) 0
+/* Adding 1.5 times the first power of two that has no fractions rounds to an integer. */
+#define IRREGULAR_FLOAT(a) ((a) + 12582912.0f - 12582912.0f != (a))
+#define IRREGULAR_DOUBLE(a) ((a) + 6755399441055744.0 - 6755399441055744.0 != (a))
 
-/* Defines `name`, which returns whether any prediction is NaN. */
-#define DEFINE_MISMATCH(name, type, counter, differs, is_nan)                                     \
+/* Defines `name`, which returns whether any prediction may be NaN or a fraction. */
+#define DEFINE_MISMATCH(name, type, counter, differs, is_odd)                                     \
     INLINE int name##_along(const matrix_t *m, const type *p, const type *y, ptrdiff_t k) {       \
         enum { WIDTH = LANES / sizeof(type) };                                                    \
         const ptrdiff_t n = m->length;                                                            \
         int64_t total = 0;                                                                        \
-        counter nan = 0, tail = 0, nans[WIDTH] = {0};                                             \
+        counter odd = 0, tail = 0, odds[WIDTH] = {0};                                             \
         ptrdiff_t i = 0;                                                                          \
         while (n - i >= WIDTH) {                                                                  \
             counter lanes[WIDTH] = {0};                                                           \
@@ -53,20 +55,20 @@ typedef struct {
             for (ptrdiff_t s = SMALLER((n - i) / WIDTH, BURST); s; s--, i += WIDTH)               \
                 KEEP_ROLLED for (int l = 0; l < WIDTH; l++) {                                     \
                     lanes[l] += differs(p[i + l], y[i + l]);                                      \
-                    nans[l] |= is_nan(p[i + l]);                                                  \
+                    odds[l] |= is_odd(p[i + l]);                                                  \
                 }                                                                                 \
             for (int l = 0; l < WIDTH; l++) {                                                     \
                 burst += (uint32_t)lanes[l];                                                      \
-                nan |= nans[l];                                                                   \
+                odd |= odds[l];                                                                   \
             }                                                                                     \
             total += burst;                                                                       \
         }                                                                                         \
         for (; i < n; i++) {                                                                      \
             tail += differs(p[i], y[i]);                                                          \
-            nan |= is_nan(p[i]);                                                                  \
+            odd |= is_odd(p[i]);                                                                  \
         }                                                                                         \
         m->counts[k] += total + (int64_t)tail;                                                    \
-        return nan != 0;                                                                          \
+        return odd != 0;                                                                          \
     }                                                                                             \
     INLINE void name##_masked_along(const matrix_t *m, ptrdiff_t k, const int lines) {            \
         enum { WIDTH = LANES / sizeof(type) };                                                    \
@@ -96,13 +98,13 @@ typedef struct {
         }                                                                                         \
     }                                                                                             \
     INLINE int name##_weigh_along(const matrix_t *m, const type *p, const type *y, ptrdiff_t k) { \
-        counter nan = 0;                                                                          \
+        counter odd = 0;                                                                          \
         for (ptrdiff_t start = 0; start < m->length; start += 256) {                              \
             const int count = (int)SMALLER(m->length - start, 256);                               \
             double terms[256 + 8], lanes[8] = {0}, burst = 0;                                     \
             for (int i = 0; i < count; i++) {                                                     \
                 terms[i] = m->weights[start + i] * (int)differs(p[start + i], y[start + i]);      \
-                nan |= is_nan(p[start + i]);                                                      \
+                odd |= is_odd(p[start + i]);                                                      \
             }                                                                                     \
             memset(terms + count, 0, 8 * sizeof(double));                                         \
             for (int i = 0; i < count; i += 8)                                                    \
@@ -110,7 +112,7 @@ typedef struct {
             for (int l = 0; l < 8; l++) burst += lanes[l];                                        \
             sum_add(m->sums + k, burst);                                                          \
         }                                                                                         \
-        return nan != 0;                                                                          \
+        return odd != 0;                                                                          \
     }                                                                                             \
     INLINE int name##_across(const matrix_t *m, ptrdiff_t first, int width, ptrdiff_t start) {    \
         const ptrdiff_t stop = SMALLER(start + BURST, m->lines);                                  \
@@ -118,7 +120,7 @@ typedef struct {
             counter counts[TILE / sizeof(counter)];                                               \
             double weights[TILE / 8];                                                             \
         } burst;                                                                                  \
-        counter nan = 0;                                                                          \
+        counter odd = 0;                                                                          \
         memset(&burst, 0, width * (m->weights ? sizeof(double) : sizeof(counter)));               \
         for (ptrdiff_t i = start; i < stop; i++) {                                                \
             if (m->mask && !((const counter *)m->mask)[i]) continue;                              \
@@ -128,27 +130,27 @@ typedef struct {
                 const double weight = m->weights[i];                                              \
                 for (int k = 0; k < width; k++) {                                                 \
                     burst.weights[k] += weight * (int)differs(p[k], label);                       \
-                    nan |= is_nan(p[k]);                                                          \
+                    odd |= is_odd(p[k]);                                                          \
                 }                                                                                 \
             } else                                                                                \
                 for (int k = 0; k < width; k++) {                                                 \
                     burst.counts[k] += differs(p[k], label);                                      \
-                    nan |= is_nan(p[k]);                                                          \
+                    odd |= is_odd(p[k]);                                                          \
                 }                                                                                 \
         }                                                                                         \
         if (m->weights)                                                                           \
             for (int k = 0; k < width; k++) sum_add(m->sums + first + k, burst.weights[k]);       \
         else                                                                                      \
             for (int k = 0; k < width; k++) m->counts[first + k] += (int64_t)burst.counts[k];     \
-        return nan != 0;                                                                          \
+        return odd != 0;                                                                          \
     }                                                                                             \
     INLINE int name##_loop(const matrix_t *m) {                                                   \
         const int tile = TILE / (m->weights ? sizeof(double) : sizeof(counter));                  \
-        int nan = 0;                                                                              \
+        int odd = 0;                                                                              \
         if (m->across)                                                                            \
             for (ptrdiff_t start = 0; start < m->lines; start += BURST)                           \
                 for (ptrdiff_t k = 0; k < m->length; k += tile)                                   \
-                    nan |= name##_across(m, k, (int)SMALLER(m->length - k, tile), start);         \
+                    odd |= name##_across(m, k, (int)SMALLER(m->length - k, tile), start);         \
         else if (m->mask) {                                                                       \
             const ptrdiff_t apart = m->lines / ABREAST;                                           \
             for (ptrdiff_t k = 0; k < apart; k++) name##_masked_along(m, k, ABREAST);             \
@@ -157,18 +159,18 @@ typedef struct {
             for (ptrdiff_t k = 0; k < m->lines; k++) {                                            \
                 const type *p = (const type *)(m->data + k * m->stride);                          \
                 const type *y = (const type *)m->labels;                                          \
-                nan |= m->weights ? name##_weigh_along(m, p, y, k) : name##_along(m, p, y, k);    \
+                odd |= m->weights ? name##_weigh_along(m, p, y, k) : name##_along(m, p, y, k);    \
             }                                                                                     \
-        return nan;                                                                               \
+        return odd;                                                                               \
     }                                                                                             \
     DEFINE_DISPATCH(name, (const matrix_t *m), (m))
 
-DEFINE_MISMATCH(mismatch_bool, uint8_t, uint8_t, TRUTH_DIFFERS, NO_NAN)
-DEFINE_MISMATCH(mismatch_8, uint8_t, uint8_t, DIFFERS, NO_NAN)
-DEFINE_MISMATCH(mismatch_16, uint16_t, uint16_t, DIFFERS, NO_NAN)
-DEFINE_MISMATCH(mismatch_32, uint32_t, uint32_t, DIFFERS, NO_NAN)
-DEFINE_MISMATCH(mismatch_64, uint64_t, uint64_t, DIFFERS, NO_NAN)
-DEFINE_MISMATCH(mismatch_float, float, uint32_t, DIFFERS, IS_NAN)
-DEFINE_MISMATCH(mismatch_double, double, uint64_t, DIFFERS, IS_NAN)
+DEFINE_MISMATCH(mismatch_bool, uint8_t, uint8_t, TRUTH_DIFFERS, NEVER_IRREGULAR)
+DEFINE_MISMATCH(mismatch_8, uint8_t, uint8_t, DIFFERS, NEVER_IRREGULAR)
+DEFINE_MISMATCH(mismatch_16, uint16_t, uint16_t, DIFFERS, NEVER_IRREGULAR)
+DEFINE_MISMATCH(mismatch_32, uint32_t, uint32_t, DIFFERS, NEVER_IRREGULAR)
+DEFINE_MISMATCH(mismatch_64, uint64_t, uint64_t, DIFFERS, NEVER_IRREGULAR)
+DEFINE_MISMATCH(mismatch_float, float, uint32_t, DIFFERS, IRREGULAR_FLOAT)
+DEFINE_MISMATCH(mismatch_double, double, uint64_t, DIFFERS, IRREGULAR_DOUBLE)
 
 #endif

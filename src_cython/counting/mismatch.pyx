@@ -11,9 +11,14 @@ import numpy as np
 
 from erm_fast._utils.kernel_types import Mismatches
 
+cdef enum:
+    FEW_HYPOTHESES = 8  # a line of fewer is too short for a vector, so they are transposed
+
+cdef object zeros = np.zeros, INT64 = np.dtype(np.int64)
+
 
 cdef bint mismatch(const matrix_t *m, char kind, int size) noexcept nogil:
-    """Returns whether any prediction is NaN; with a mask, one may go unnoticed."""
+    """Returns whether any prediction may be NaN or a fraction, unless there is a mask."""
     if kind == b"b":
         return mismatch_bool(m)
     if kind == b"f":
@@ -25,21 +30,45 @@ cdef bint mismatch(const matrix_t *m, char kind, int size) noexcept nogil:
     return mismatch_32(m) if size == 4 else mismatch_64(m)
 
 
-def count_mismatches(predictions, y, const double[::1] weights, mask=None):
-    """The errors of each row of (K, n) predictions of y's dtype.
+cdef bint is_in_place(Buffer matrix) noexcept:
+    cdef const Py_buffer *view = &matrix.view
+    cdef int size = matrix.form.size
+    if matrix.form.swapped or matrix.form.kind == b"f" and size == 2:
+        return False
+    if (<size_t>view.buf | view.strides[0] | view.strides[1]) % size:
+        return False
+    if view.shape[1] == 1 or view.strides[1] == size:
+        return True
+    return view.strides[0] == size and view.shape[0] >= FEW_HYPOTHESES
 
-    One of the two axes must be contiguous. The errors are int64, or float64 with weights.
-    In place of weights, `mask` holds 1 for each example that counts and 0 for the others, as
-    unsigned integers of y's width. A NaN may then go unreported.
+
+def counts_in_place(predictions):
+    """Whether `count_mismatches` would read them without a copy."""
+    require(predictions.ndim == 2, "the shapes do not match")
+    return is_in_place(open_buffer(predictions))
+
+
+def count_mismatches(predictions, y, const double[::1] weights, mask=None):
+    """The `Mismatches` of (K, n) predictions, whose values y's dtype must hold.
+
+    The errors are int64, or float64 with weights. In place of weights, `mask` holds 1 for each
+    example that counts and 0 for the others, as unsigned integers of y's width.
     """
     cdef column_t labels
     cdef Buffer _held = open_column(y, &labels), matrix = open_buffer(predictions)
-    cdef Py_buffer *view = &matrix.view
-    require(view.ndim == 2 and view.shape[1] == labels.length, "the shapes do not match")
-    require(predictions.dtype == y.dtype and not labels.swapped, "the dtypes do not match")
+    require(matrix.view.ndim == 2, "the shapes do not match")
+    require(matrix.view.shape[1] == labels.length, "the shapes do not match")
     require(labels.kind != b"f" or labels.size > 2, "float16 is not counted directly")
-    require(predictions.flags.aligned and y.flags.aligned, "the arrays are not aligned")
-    require(y.flags.c_contiguous, "y is not contiguous")
+    if labels.stride != labels.size or <size_t>labels.data % labels.size:
+        _held = open_column(y.copy(), &labels)
+    if not is_in_place(matrix):
+        order = "C" if matrix.view.shape[0] < FEW_HYPOTHESES else "K"
+        matrix = open_buffer(np.array(predictions, y.dtype, order=order))
+    cdef Py_buffer *view = &matrix.view
+    require(
+        matrix.form.kind == labels.kind and matrix.form.size == labels.size and not labels.swapped,
+        "the dtypes do not match",
+    )
     require(weights is None or weights.shape[0] == labels.length, "the weights do not match")
     require(view.shape[0] > 0 and view.shape[1] > 0, "there is nothing to count")
     cdef matrix_t m
@@ -65,18 +94,18 @@ def count_mismatches(predictions, y, const double[::1] weights, mask=None):
     m.lines = view.shape[outer]
     m.length = view.shape[1 - outer]
     m.stride = view.strides[outer]
-    cdef int64_t[::1] counts
-    cdef double[:, ::1] sums
+    # A compensated sum takes two doubles.
+    errors = zeros(view.shape[0], INT64) if weights is None else zeros((view.shape[0], 2))
+    cdef Buffer totals = open_buffer(errors)
     if weights is None:
-        errors = np.zeros(view.shape[0], np.int64)
-        counts = errors
-        m.counts = &counts[0]
+        m.counts = <int64_t *>totals.view.buf
     else:
-        errors = np.zeros((view.shape[0], 2))
-        sums = errors
-        m.sums = <sum_t *>&sums[0, 0]
+        m.sums = <sum_t *>totals.view.buf
         m.weights = &weights[0]
-    cdef bint has_nan
+    cdef bint is_irregular
     with nogil:
-        has_nan = mismatch(&m, labels.kind, labels.size)
-    return Mismatches(errors if weights is None else errors[:, 0] + errors[:, 1], has_nan)
+        is_irregular = mismatch(&m, labels.kind, labels.size)
+    if weights is not None:
+        with np.errstate(all="ignore"):  # an overflow is refused once the total is known
+            errors = errors[:, 0] + errors[:, 1]
+    return Mismatches(errors, is_irregular or m.mask != NULL and labels.kind == b"f")

@@ -1,6 +1,8 @@
 """Numbers the distinct values of a column, and puts rows in the order of their groups."""
 
-from libc.stdint cimport INT32_MAX, int64_t, uint32_t, uint64_t
+from libc.stdint cimport (
+    INT64_MIN, int8_t, int16_t, int32_t, INT32_MAX, int64_t, uint32_t, uint64_t,
+)
 
 from erm_fast._kernels.common.checks cimport require
 from erm_fast._kernels.common.columns cimport (
@@ -64,6 +66,57 @@ def number_values(array, uint64_t seed):
                     codes[start + i] = table[place] - 1
                 start += count
     return Numbering(code_array, row_array[:found])
+
+
+ctypedef fused code_t:
+    int8_t
+    int16_t
+    int32_t
+    int64_t
+
+
+cdef bint look_up(
+    const column_t *codes, const code_t *mapping, int64_t size, code_t *out
+) noexcept nogil:
+    """Returns False at a code that is too large."""
+    cdef int64_t keys[BLOCK]
+    # The key of an unsigned 64-bit integer is shifted down.
+    cdef int64_t shift = INT64_MIN if codes.kind == b"u" and codes.size == 8 else 0, code
+    cdef Py_ssize_t start = 0
+    cdef int i, count
+    while start < codes.length:
+        count = block_at(start, codes.length)
+        read_keys(codes, start, count, keys)
+        for i in range(count):
+            code = max(keys[i] ^ shift, <int64_t>0)
+            if code >= size:
+                return False
+            out[start + i] = mapping[code]
+        start += count
+    return True
+
+
+def recode(codes, mapping):
+    """`mapping[codes]` for integers, with no wide copy of the codes. A negative one counts as 0."""
+    cdef column_t column, table, out
+    result = np.zeros(len(codes), mapping.dtype)
+    _held = open_column(codes, &column), open_column(result, &out)
+    _held_table = open_column(np.require(mapping, None, "CA"), &table)
+    require(column.kind in b"iu" and table.kind in b"iu" and not table.swapped, "not integers")
+    cdef bint fits = True
+    with nogil:
+        if not table.length:
+            pass  # every code stands for a missing value
+        elif table.size == 1:
+            fits = look_up(&column, <const int8_t *>table.data, table.length, <int8_t *>out.data)
+        elif table.size == 2:
+            fits = look_up(&column, <const int16_t *>table.data, table.length, <int16_t *>out.data)
+        elif table.size == 4:
+            fits = look_up(&column, <const int32_t *>table.data, table.length, <int32_t *>out.data)
+        else:
+            fits = look_up(&column, <const int64_t *>table.data, table.length, <int64_t *>out.data)
+    require(fits, "a code is out of range")
+    return result
 
 
 def order_groups(

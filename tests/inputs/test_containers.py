@@ -40,15 +40,14 @@ def test_strings_are_no_scores(column):
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
-@pytest.mark.filterwarnings("ignore:predictions.* holds probabilities or scores")
 def test_frames_are_read_column_by_column(frame):
-    table, y = frame({"noise": [0.5, 0.5, 0.25, 0.5], "id": BIG}), [0, 0, 1, 1]
+    table, y = frame({"noise": [5.0, 5.0, 3.0, 5.0], "id": BIG}), [0, 0, 1, 1]
     stump = ef.fit_stump(table, y)
     assert (stump.feature_name, int(stump.threshold), stump.errors) == ("id", BIG[2], 0)
     for fit in (stump, ef.fit_box(table, y), ef.fit_memorizer(table, y)):
         assert fit.predict(table).tolist() == y
         with pytest.raises(ValueError, match="in that order"):
-            fit.predict(frame({"id": BIG, "noise": [0.5] * 4}))
+            fit.predict(frame({"id": BIG, "noise": [5.0] * 4}))
     assert ef.count_errors(BIG, table).tolist() == [4, 0]
     assert ef.select_best(BIG, table).name == "id"
 

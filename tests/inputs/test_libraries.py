@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 import erm_fast as ef
-from erm_fast._inputs import libraries
+from erm_fast._inputs.adapters import dispatch
 
 COLUMNS = {"pandas": "Series", "polars": "Series", "pyarrow": "array"}
 
 
-@pytest.fixture(params=libraries.OLDEST)
-def library(request, monkeypatch):
-    monkeypatch.setattr(libraries, "_in_doubt", set(libraries.OLDEST))
+@pytest.fixture(params=dispatch.OLDEST)
+def library(request):
+    dispatch.reader_of.cache_clear()
     return pytest.importorskip(request.param)
 
 
@@ -25,7 +25,7 @@ def fit(library):
 def test_an_old_release_is_named_and_still_read(library, monkeypatch):
     name = library.__name__
     monkeypatch.setattr(library, "__version__", "0.20.31")
-    message = f"needs {name} {libraries.OLDEST[name]} or later.*{name} 0.20.31.*--upgrade {name}"
+    message = f"needs {name} {dispatch.OLDEST[name]} or later.*{name} 0.20.31.*--upgrade {name}"
     with pytest.warns(UserWarning, match=message) as warnings:
         assert fit(library).threshold == 2
     assert {warning.filename for warning in warnings} == {__file__}
@@ -38,11 +38,11 @@ def test_an_old_release_that_holds_none_of_the_data_is_no_matter(library, monkey
 
 @pytest.mark.parametrize("version", ["{}", "{}+local", "100.0.0rc1", "100.0.0.dev0+12.gabc"])
 def test_a_new_enough_release_gives_no_warning(library, version, monkeypatch):
-    monkeypatch.setattr(library, "__version__", version.format(libraries.OLDEST[library.__name__]))
+    monkeypatch.setattr(library, "__version__", version.format(dispatch.OLDEST[library.__name__]))
     assert fit(library).threshold == 2
 
 
-@pytest.mark.parametrize("name", libraries.OLDEST)
+@pytest.mark.parametrize("name", dispatch.OLDEST)
 def test_a_library_that_another_thread_is_importing(name, monkeypatch):
     monkeypatch.setitem(sys.modules, name, types.ModuleType(name))
     assert ef.fit_threshold([1.0, 2.0], ["no", "yes"], pos_label="yes").threshold == 2

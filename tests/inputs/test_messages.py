@@ -20,9 +20,8 @@ learners = pytest.mark.parametrize(
 def test_a_series_of_another_name(learner):
     fit = learner(FRAME[["b"]], Y)
     for x in FRAME["a"], pl.Series("a", FRAME["a"]):
-        with pytest.warns(UserWarning, match="column 'a'.*fitted on 'b'") as caught:
-            assert fit.predict(x).tolist() == Y[::-1]
-        assert caught[0].filename == __file__
+        with pytest.raises(ValueError, match=r"column 'a'.*fitted on 'b'"):
+            fit.predict(x)
     values = FRAME["b"].to_numpy()
     for x in FRAME["b"], pd.Series(values), pl.Series(values), values[:, None]:
         assert fit.predict(x).tolist() == Y

@@ -88,12 +88,13 @@ def test_a_zone_that_this_machine_lacks_prints_in_utc():
     assert "1970-01-01T00:01:00+00:00 (UTC)" in repr(fit)
 
 
-def test_a_zoned_fits_own_thresholds_are_read_as_utc():
+def test_a_zoned_fits_own_thresholds_need_their_zone_back():
     curve = ef.threshold_curve(ZONED, Y)
     for thresholds in curve.thresholds, list(curve.thresholds):
-        with pytest.warns(UserWarning, match="read as UTC") as caught:
-            assert ef.count_threshold_errors(ZONED, Y, thresholds).tolist() == [1, 0, 1, 2]
-        assert caught[0].filename == __file__
+        with pytest.raises(TypeError, match=r"naive times.*are in UTC"):
+            ef.count_threshold_errors(ZONED, Y, thresholds)
+    zoned = pd.to_datetime(curve.thresholds, utc=True)
+    assert ef.count_threshold_errors(ZONED, Y, zoned).tolist() == [1, 0, 1, 2]
 
 
 @pytest.mark.parametrize("name", ["datetime", "segments"])

@@ -11,7 +11,7 @@ pd, pl, pa, pc, nw, xr = (
 )
 
 BIG, Y = [2**60 + i for i in range(4)], [0, 0, 1, 1]
-TABLE = {"noise": [0.5] * 4, "id": BIG}
+TABLE = {"noise": [5.0] * 4, "id": BIG}
 FRAMES = {
     "narwhals on pandas": lambda: nw.from_native(pd.DataFrame(TABLE)),
     "narwhals on polars": lambda: nw.from_native(pl.DataFrame(TABLE)),
@@ -31,7 +31,6 @@ COLUMNS = {
 
 
 @pytest.mark.parametrize("frame", FRAMES.values(), ids=FRAMES)
-@pytest.mark.filterwarnings("ignore:predictions.* holds probabilities or scores")
 def test_frames(frame):
     assert ef.fit_stump(frame(), Y).feature_name == "id"
     for learner in ef.fit_stump, ef.fit_box, ef.fit_memorizer:
@@ -51,7 +50,7 @@ def test_a_loss_reads_frames_exactly(frame):
     assert ef.losses.zero_one(y, h).tolist() == [[0, 1], [0, 0]]
     assert ef.losses.squared(frame({"a": [1, 2]}), [1, 4]).tolist() == [0, 4]
     with pytest.raises(ValueError, match="exactly"):
-        ef.losses.zero_one(frame(TABLE), frame(TABLE))
+        ef.losses.zero_one(*[frame({"noise": [0.5] * 4, "id": BIG})] * 2)
 
 
 def test_narwhals_keeps_the_check_of_indexes():
@@ -107,7 +106,5 @@ class Sheet(ArrayLike):
 
 def test_unknown_containers():
     assert ef.fit_threshold(ArrayLike([1e30, 2e30]), [0, 1]).threshold == 2e30
-    with pytest.raises(TypeError, match=r"Sheet.*rounded"):
-        ef.fit_stump(Sheet([[0.5, value] for value in BIG]), Y)
-    with pytest.warns(UserWarning, match="Sheet, which can only be read as one array"):
-        assert ef.fit_stump(Sheet([[0.5, value] for value in range(4)]), Y).errors == 0
+    with pytest.raises(TypeError, match="Sheet, which has no __arrow_c_stream__"):
+        ef.fit_stump(Sheet([[0.5, value] for value in range(4)]), Y)

@@ -70,8 +70,8 @@ def test_labels_in_other_words():
         assert counts(result) == counts(on_bools)
     assert on_words.evaluate(X[~Y], pd.Series(WORDS[~Y])).tn == on_bools.tn
     for y, message in [
-        (np.char.upper(WORDS), "y holds 'ILL', 'WELL', but the rule predicts 'ill', 'well'"),
-        (["Ill"] * 200, "say which of its own is positive"),
+        (np.char.add(WORDS, "!"), "y holds 'ill!', 'well!', but the rule predicts 'ill', 'well'"),
+        (["ill!"] * 200, "say which of its own is positive"),
         ([*WORDS[:-1], "unsure"], "at most two labels"),
         (np.append(Y[:-1], 2), "at most two labels"),
     ]:

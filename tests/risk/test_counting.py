@@ -18,7 +18,7 @@ def brute_errors(y, predictions, weights):
     ]
 
 
-@pytest.mark.filterwarnings("ignore:predictions.* holds")
+@pytest.mark.usefixtures("any_labels")
 @given(st.data(), st.integers(2, 30), st.integers(1, 10))
 def test_count_errors_matches_brute_force(cpu_path, data, n, k):
     y = data.draw(strategies.columns(n, strategies.NUMBERS))

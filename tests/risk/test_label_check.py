@@ -1,4 +1,4 @@
-"""Scores, or labels in another coding, are counted as before, with a warning."""
+"""Scores, or labels in another coding, are refused."""
 
 import numpy as np
 import pytest
@@ -24,11 +24,24 @@ MISTAKES = {
     "mostly pure leaves": (Y, np.where(RNG.random(N) < 0.2, CHANCES, Y), SCORES),
     "points": (Y, (CHANCES * 500).astype(int), SCORES),
     "a regression on classes": (Y + SIGNS + 3, CHANCES + 3, SCORES),
-    "signs": (Y, SIGNS, r"holds -1/\+1 labels but y holds 0/1"),
-    "signs for bools": (Y == 1, SIGNS.astype("f4"), r"holds -1/\+1 labels but y holds 0/1"),
-    "bits": (SIGNS, Y, r"holds 0/1 labels but y holds -1/\+1"),
-    "bools": (SIGNS, Y == 1, r"holds 0/1 labels but y holds -1/\+1"),
-    "alternating": (np.arange(N) % 2, np.arange(N) % 2 * 2 - 1, r"holds -1/\+1"),
+    "signs": (Y, SIGNS, "holds the labels -1(.0)?, 1(.0)? but y holds (0, 1|False, True)"),
+    "signs for bools": (
+        Y == 1,
+        SIGNS.astype("f4"),
+        "holds the labels -1(.0)?, 1(.0)? but y holds (0, 1|False, True)",
+    ),
+    "bits": (SIGNS, Y, "holds the labels (0, 1|False, True) but y holds -1, 1"),
+    "bools": (SIGNS, Y == 1, "holds the labels (0, 1|False, True) but y holds -1, 1"),
+    "alternating": (np.arange(N) % 2, np.arange(N) % 2 * 2 - 1, "holds the labels -1, 1"),
+    "ones and twos": (Y + 1, Y, "holds the labels 0, 1 but y holds 1, 2"),
+    "bools for ones and twos": (Y + 1.0, Y == 1, "holds the labels False, True"),
+    "counted from one": (Y, Y + 1, "holds the labels 1, 2 but y holds 0, 1"),
+    "five classes counted from zero": (np.arange(N) % 5 + 1, np.arange(N) % 5, "two codings"),
+    "twos and fours": (2 * Y + 2, Y, "holds the labels 0, 1 but y holds 2, 4"),
+    "other words": (np.where(Y, "yes", "no"), np.where(Y, "Y", "N"), "'N', 'Y' but y holds 'no'"),
+    "one late fraction": (Y, np.append(Y[:-1], -0.5), SCORES),
+    "one late negative": (Y, np.append(np.ones(N - 1, int), -1), "holds the labels -1, 1"),
+    "sorted": (np.sort(Y)[::-1], np.sort(SIGNS)[::-1], "holds the labels -1, 1"),
 }
 RARE = np.arange(N) == 1
 ORDINARY = {
@@ -42,6 +55,10 @@ ORDINARY = {
     "a rare third class": (np.where(RARE, -1, Y), SIGNS),
     "only positives": (np.ones(N, int), SIGNS),
     "words": (Y.astype(str), SIGNS.astype(str)),
+    "a constant": (Y, np.ones(N, int)),
+    "always another class": (Y, np.full(N, 2)),
+    "ones and twos, with abstentions": (Y + 1, np.where(RNG.random(N) < 0.3, 0, Y + 1)),
+    "large whole floats": (Y * 2.0**60, Y * (2.0**52 + 1)),
 }
 
 
@@ -55,20 +72,18 @@ def wrap(request):
 
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
 @pytest.mark.parametrize(("y", "h", "message"), MISTAKES.values(), ids=MISTAKES)
-def test_a_mistake_is_named_at_the_callers_line(call, wrap, y, h, message):
-    with pytest.warns(UserWarning, match=message) as caught:
-        errors = call(wrap(y), wrap(h))
-    assert [warning.filename for warning in caught] == [__file__]
-    assert errors == pytest.approx(np.count_nonzero(y != h))
+def test_a_mistake_is_refused(call, wrap, y, h, message):
+    with pytest.raises(ValueError, match=message):
+        call(wrap(y), wrap(h))
 
 
 @pytest.mark.parametrize(("y", "h"), ORDINARY.values(), ids=ORDINARY)
-def test_ordinary_predictions_give_no_warning(wrap, y, h):
+def test_ordinary_predictions_are_counted(wrap, y, h):
     assert ef.count_errors(wrap(y), wrap(h)) == np.count_nonzero(y != h)
 
 
 def test_the_smallest_cases():
-    with pytest.warns(UserWarning, match=rf"predictions\[0\] {SCORES}"):
+    with pytest.raises(ValueError, match=rf"predictions\[0\] {SCORES}"):
         ef.select_best([0, 1], [[0.9, 0.1], [0.1, 0.9]])
     assert ef.count_errors([-1, 1, 1], [[0, 1, 1], [-1, 0, 1]]).tolist() == [1, 1]
 
@@ -76,11 +91,21 @@ def test_the_smallest_cases():
 def test_one_hypothesis_among_many_is_named():
     many = np.tile(Y, (100, 1)).astype(float)
     many[37] = CHANCES
-    with pytest.warns(UserWarning, match=rf"predictions\[37\] {SCORES}"):
+    with pytest.raises(ValueError, match=rf"predictions\[37\] {SCORES}"):
         ef.select_best(Y, many)
     frame = pytest.importorskip("pandas").DataFrame({"tree": Y == 0, "svm": SIGNS})
-    with pytest.warns(UserWarning, match=r"predictions\['svm'\] holds -1/\+1"):
+    with pytest.raises(ValueError, match=r"predictions\['svm'\] holds the labels -1, 1"):
         ef.select_best(Y, frame)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("options", [{}, {"sample_weight": np.ones(N)}, {"missing": "wrong"}])
+def test_any_of_many_hypotheses_is_found(order, options):
+    for k, wrong in enumerate([SIGNS, Y + 1, np.append(Y[:-1], 0.25), (CHANCES * 500).round()], 61):
+        many = np.tile(Y, (100, 1)).astype(float, order)
+        many[0], many[k] = 1 - Y, wrong
+        with pytest.raises(ValueError, match=rf"predictions\[{k}\] holds"):
+            ef.count_errors(Y, many, **options)
 
 
 def test_rows_that_are_not_used_are_not_judged():

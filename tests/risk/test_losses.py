@@ -19,11 +19,12 @@ FORMULAS = {
 
 @pytest.mark.parametrize("loss", FORMULAS, ids=str)
 @pytest.mark.parametrize("order", "CF")
-@pytest.mark.filterwarnings("ignore:h.* holds probabilities or scores")
 def test_losses_match_their_formulas(loss, order):
     rng = np.random.default_rng(0)
     y, weights = rng.choice([-1, 1], 50), rng.integers(0, 3, 50)
-    h = np.asarray(rng.integers(-8, 8, (3, 50)) / 4, order=order)
+    h = np.asarray(
+        rng.integers(-8, 8, (3, 50)) / (1 if loss == losses.zero_one else 4), order=order
+    )
     expected = np.array([list(map(FORMULAS[loss], y, row)) for row in h], float)
     np.testing.assert_allclose(loss(y, h), expected)
     assert loss(y[0], h[0, 0]) == pytest.approx(expected[0, 0])

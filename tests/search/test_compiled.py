@@ -8,14 +8,12 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 
 import erm_fast as ef
-from erm_fast._learners.threshold.quick import quick_fit
 from erm_fast._search import chunked, tuning
 from erm_fast._utils import threads
 from tests import oracles, strategies
-from tests.helpers import CHUNKED, assert_matches, assert_same, is_defined, shapes
+from tests.helpers import CHUNKED, assert_matches, is_defined, shapes
 from tests.strategies import directions, objectives
 
 
@@ -107,15 +105,3 @@ def test_narrowing_serves_an_ordinary_column(cpu_path, monkeypatch, dtype, layou
     with mock.patch.object(chunked, "best_column") as in_passes:
         assert ef.fit_threshold(x, layout(y), n_threads=3) == expected
     assert not in_passes.called
-
-
-@given(st.data(), directions, objectives)
-def test_the_short_cut_gives_the_general_routes_fit(data, direction, objective):
-    n, dtype = data.draw(st.integers(1, 40)), data.draw(st.sampled_from(strategies.NUMBERS))
-    x = data.draw(arrays(dtype, n, elements=strategies.elements(np.dtype(dtype))))
-    y = np.array(data.draw(st.lists(st.booleans(), min_size=n, max_size=n)))
-    assume(is_defined(objective, y, None))
-    y = y.astype(data.draw(st.sampled_from(strategies.NUMBERS)))
-    quick = quick_fit(x, y, direction, objective, "raise", None)
-    with mock.patch("erm_fast._learners.threshold.fit.quick_fit", return_value=None):
-        assert_same(quick, ef.fit_threshold(x, y, direction=direction, objective=objective))

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from erm_fast._inputs.columns import Name
+from erm_fast._inputs.adapters.dispatch import make_frame
+from erm_fast._inputs.column import Name
 from erm_fast._results.fit import Sampled
 from erm_fast._results.record import require
 from erm_fast._utils.arguments import check_flag, read_optional_delta
@@ -104,8 +105,6 @@ class BinEvaluation(Sampled):
             `psi`. With labels, also `events`, `rate`, `lower`, `upper` and `fitted_rate`, after
             `labelled` if some rows have none.
         """
-        import pandas as pd
-
         check_flag("weights_are_counts", weights_are_counts)
         delta = read_optional_delta(delta, weights_are_counts)
         columns: dict[str, Any] = {
@@ -119,7 +118,7 @@ class BinEvaluation(Sampled):
         if self.positives is None or self.negatives is None:
             if weights_are_counts:
                 raise ValueError("weights_are_counts has no effect: without y there are no limits.")
-            return pd.DataFrame(columns)
+            return make_frame(columns)
         if ((labelled := self.positives + self.negatives) != self.counts).any():
             columns["labelled"] = labelled
         columns |= {"events": self.positives, "rate": self.rates}
@@ -129,7 +128,7 @@ class BinEvaluation(Sampled):
                 self._observations(weights_are_counts)
                 _, lower, upper = exact_span(self.positives, self.negatives, -math.log(delta))
             columns |= {"lower": lower, "upper": upper}
-        return pd.DataFrame(columns | {"fitted_rate": self.fitted_rates})
+        return make_frame(columns | {"fitted_rate": self.fitted_rates})
 
     def __repr__(self) -> str:
         figures = [f"psi={self.psi:.3g}"]

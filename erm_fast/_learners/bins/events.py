@@ -3,7 +3,8 @@
 from typing import Any
 
 from erm_fast._inputs.exact import show
-from erm_fast._inputs.labels import classify, list_labels, standard_pair
+from erm_fast._inputs.levels import require_same_spelling
+from erm_fast._inputs.target import classify, list_labels, standard_pair
 from erm_fast._utils.types import ORDERED, Array
 
 
@@ -16,6 +17,7 @@ def named_pair(pair: Array) -> Array | None:
 
 def match_event(found: Array, known: Array, pos_label: Any) -> Any:
     """The `pos_label` for the labels `found`, given the fit's `named_pair`."""
+    require_same_spelling(found, "y", known, "the fitted sample")
     is_event, is_stranger = classify(found, known)
     if (is_event.any() and len(known) == 1) or not is_stranger.any():
         if pos_label is not None and pos_label != known[-1]:

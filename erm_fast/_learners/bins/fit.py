@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.columns import Column
+from erm_fast._inputs.column import Column
 from erm_fast._inputs.exact import at_narrower_width, place
 from erm_fast._inputs.rows import SampleSize
 from erm_fast._kernels import from_keys, to_keys
@@ -27,7 +27,7 @@ from erm_fast._learners.bins.options import (
     settle_counts_flag,
 )
 from erm_fast._learners.bins.quantiles import count_ordered
-from erm_fast._learners.bins.reading import Levels, is_blank, read_binned, read_special
+from erm_fast._learners.bins.reading import Levels, read_binned, read_special, read_to_fit
 from erm_fast._learners.bins.result import BinFit
 from erm_fast._learners.bins.steps import Shape
 from erm_fast._results.fit import sample_fields
@@ -132,14 +132,12 @@ def fit_bins(
         options.refuse_beside_cuts()
     check_counts_flag(weights_are_counts, sample_weight is not None)
     check_shared(nan_policy, n_threads)
-    column = read_binned(x)
-    like, rows = (
-        (column.names, column.codes) if isinstance(column, Levels) else (column, column.values)
-    )
-    if not is_blank(like):
+    column = read_binned(x := read_to_fit(x))
+    like = column.names if isinstance(column, Levels) else column
+    if not like.is_blank():
         options.refuse_idle(_is_ordered(column))
     codes = read_special(special, like)
-    labelled = Labelled(rows, x, y, sample_weight, pos_label, nan_policy, n_threads)
+    labelled = Labelled(x, y, sample_weight, pos_label, nan_policy, n_threads)
     if cuts is None:
         bins = _search(column, labelled, codes, options, weights_are_counts)
     else:
@@ -153,7 +151,7 @@ def fit_bins(
         positives=positives,
         special=codes,
         pvalue=bins.pvalue,
-        name=column.name,
+        name=x.name,
         _levels=bins.levels,
         _is_ordered=cuts is not None or _is_ordered(column),
         _zone=bins.zone,
@@ -199,7 +197,7 @@ def _search(
 
 def _count_values(column: Column, labelled: Labelled, codes: Array, options: Options) -> Tally:
     keys, possible = np.empty(0, np.int64), np.zeros(len(codes), bool)
-    if len(codes) and not is_blank(column):
+    if len(codes) and not column.is_blank():
         if codes.dtype.kind == column.values.dtype.kind == "f":
             column = _with_exact_codes(column, codes)
         placed = place(at_narrower_width(codes, column.values[:0])[0], column.values.dtype)

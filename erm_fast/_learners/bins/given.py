@@ -4,15 +4,15 @@ from collections.abc import Iterable, Mapping, Set
 
 import numpy as np
 
-from erm_fast._inputs.columns import Column
+from erm_fast._inputs.column import Column
 from erm_fast._inputs.exact import require_comparable, show
-from erm_fast._inputs.features import by_value, on_scale, read_query
+from erm_fast._inputs.reading import on_scale, read_query
 from erm_fast._inputs.rows import SampleSize
 from erm_fast._inputs.scales import list_levels, show_on
 from erm_fast._learners.bins.blocks import mass_of
 from erm_fast._learners.bins.labelled import Labelled
 from erm_fast._learners.bins.lookup import Lookup
-from erm_fast._learners.bins.reading import Levels, find, is_blank
+from erm_fast._learners.bins.reading import Levels, find
 from erm_fast._utils.types import ORDERED, Array, Data
 
 
@@ -20,15 +20,15 @@ def read_cuts(cuts: Data, column: Column | Levels, special: Array) -> Lookup:
     if isinstance(cuts, str | bytes | Mapping | Set) or not isinstance(cuts, Iterable):
         raise TypeError(f"cuts must be a list of rising values, such as [10, 20]; got {cuts!r}.")
     like = column.names if isinstance(column, Levels) else column
-    if isinstance(column, Levels) and not column.is_ordered and not is_blank(like):
+    if isinstance(column, Levels) and not column.is_ordered and not like.is_blank():
         raise ValueError(
             "cuts needs an order, and x holds text or categories without one. Make it an ordered "
             "categorical, and give the first level of each later bin."
         )
-    given = by_value(read_query(cuts if hasattr(cuts, "__array__") else list(cuts), "cuts"))
+    given = read_query(cuts if hasattr(cuts, "__array__") else list(cuts), "cuts").by_value()
     if given.missing() is not None:
         raise ValueError("cuts holds a missing value. Those get a bin of their own anyway.")
-    if is_blank(like):
+    if like.is_blank():
         like = given
     elif not len(given.values):
         given = like.part(slice(0))
@@ -65,7 +65,7 @@ def count_given(
 ) -> tuple[SampleSize, Array]:
     """The (negative, positive) mass in each bin. That of missing values is left out if empty."""
     totals = labelled.count_codes(lookup.bins(column), lookup.size())
-    size, mass, edges = labelled.accept(totals), mass_of(totals), lookup.edges
+    size, mass, edges = labelled.accept_totals(totals), mass_of(totals), lookup.edges
     # pandas.cut takes the outer ends too. An infinite cut is meant only if rows lie beyond it.
     if edges.dtype.kind == "f" and len(edges):
         for cut, beyond in ((edges[0], mass[0]), (edges[-1], mass[len(edges)])):

@@ -25,7 +25,7 @@ def count_levels(column: Levels, labelled: Labelled, special: Array) -> CountedL
     names = column.names.values
     # The code after the levels' is that of a missing value, and no row has the next.
     totals = labelled.count_codes(column.codes, len(names) + 2)
-    size, mass = labelled.accept(totals), mass_of(totals)
+    size, mass = labelled.accept_totals(totals), mass_of(totals)
     places = find(special, names)
     rows = totals.counts.reshape(-1, 2)
     kept = np.delete(np.arange(len(names)), places[places < len(names)])

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.columns import Column
-from erm_fast._inputs.exact import at_narrower_width, bin_numbers, require_comparable
-from erm_fast._inputs.features import on_scale
+from erm_fast._inputs.column import Column
+from erm_fast._inputs.exact import at_narrower_width, bin_numbers, family_of, require_comparable
+from erm_fast._inputs.levels import require_same_spelling
+from erm_fast._inputs.reading import on_scale
 from erm_fast._inputs.scales import Scale
-from erm_fast._learners.bins.reading import Levels, find, is_blank
+from erm_fast._learners.bins.reading import Levels, find
 from erm_fast._utils.types import Array
 
 #: The bin of a value that has none.
@@ -31,6 +32,9 @@ class Lookup(NamedTuple):
     def bins(self, column: Column | Levels) -> Array:
         missing = self.size() - 1 if self.has_missing else UNSEEN
         if isinstance(column, Levels):
+            known = [part for part in (self.levels, self.special) if part is not None and len(part)]
+            if known and {family_of(part) for part in known} in ({"strings"}, {"bytes"}):
+                require_same_spelling(column.given, "x", np.concatenate(known), "the fitted sample")
             return np.append(self._place(column.names), missing)[column.codes]
         if (gaps := column.missing()) is None:
             return self._place(column)
@@ -42,7 +46,7 @@ class Lookup(NamedTuple):
         """The bins of values of which none is missing."""
         values = column.values
         bins = np.full(len(values), UNSEEN, np.intp)
-        if self.has_ordinary and not is_blank(column):
+        if self.has_ordinary and not column.is_blank():
             known = self.edges if self.levels is None else self.levels
             require_comparable(values, "x", known, "the fitted sample")
             if self.zone is not None:

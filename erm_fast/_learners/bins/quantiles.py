@@ -11,7 +11,7 @@ import numpy as np
 
 from erm_fast import _kernels
 from erm_fast._inputs.binary import Chunk
-from erm_fast._inputs.columns import Column
+from erm_fast._inputs.column import Column
 from erm_fast._inputs.sources import ArraySource, source_changed
 from erm_fast._learners.bins.blocks import Blocks, Tally, mass_of
 from erm_fast._learners.bins.labelled import Labelled
@@ -34,10 +34,10 @@ def count_ordered(column: Column, labelled: Labelled, special: Array, wanted: Wa
     """`special` holds the keys of the codes that are set aside."""
     missing = None if (gaps := column.missing()) is None else labelled.count_codes(gaps, 2)
     del gaps
-    source = labelled.source(column.values, column.masked)
+    source = labelled.source_of(column.values, column.masked)
     buckets = _shape_buckets(column)
     first = source.reduce(partial(_count, buckets), Finer.merge, cost=2)
-    size = labelled.accept(missing or first.counted)
+    size = labelled.accept_totals(missing or first.counted)
     blocks = Blocks.of(*first).filled()
     del first
     while True:

@@ -5,56 +5,42 @@ from typing import NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.columns import Column, Name
-from erm_fast._inputs.containers import column_name, only_column
-from erm_fast._inputs.exact import at_narrower_width, family_of, place, require_comparable, show
-from erm_fast._inputs.features import by_value, on_scale, read_query
-from erm_fast._inputs.groups import group_column, read_groups
-from erm_fast._inputs.libraries import ARROW_TEXT, is_a, unwrap
+from erm_fast._inputs.column import Column
+from erm_fast._inputs.exact import at_narrower_width, place, require_comparable, show
+from erm_fast._inputs.groups import find_groups
+from erm_fast._inputs.levels import check_spelling, refuse_numbers_as_text, require_same_spelling
+from erm_fast._inputs.reading import as_given, as_query, on_scale, read_column, read_query
 from erm_fast._inputs.scales import find_ranks, levels_of
-from erm_fast._utils.types import ORDERED, Array, Data
+from erm_fast._utils.types import Array, Data
 
 
 class Levels(NamedTuple):
-    """A column of words or categories."""
+    """A column of strings or categories."""
 
     names: Column  #: each level once, in sorted or declared order
     codes: Array  #: each row's place in `names`, or their number for a missing value
     is_ordered: bool
-    name: Name | None
+    given: Column
+
+
+def read_to_fit(x: Data) -> Column:
+    """Refuses text that would make levels which the user cannot have meant."""
+    refuse_numbers_as_text(column := read_column(x, "x", as_given), "x")
+    return check_spelling(column, "x")
 
 
 def read_binned(x: Data) -> Column | Levels:
     """Numbers and times as a column of values, and anything else as levels."""
-    x = unwrap(only_column(x, "x"))
-    if _has_unordered_type(x):
-        groups = read_groups(x, "x")
-    else:
-        column = read_query(x, "x")
-        if (levels := levels_of(column.scale)) is not None:
-            codes = column.values
-            if column.masked is not None:
-                codes = np.where(column.masked, codes.dtype.type(len(levels)), codes)
-            every = by_value(Column(np.arange(len(levels)), None, column.scale))
-            return Levels(every, codes, True, column.name)
-        if column.values.dtype.kind in ORDERED:
-            return column
-        groups = group_column(column)
-    ranks = groups.ranks.astype(np.min_scalar_type(len(groups.names.values)))
-    return Levels(groups.names, ranks[groups.codes], False, column_name(x))
-
-
-def _has_unordered_type(x: Data) -> bool:
-    """Whether the container itself says that it holds words, or categories without an order."""
-    kind: Data = (
-        x.type if is_a(x, "pyarrow", "Array", "ChunkedArray") else getattr(x, "dtype", None)
-    )
-    kind = getattr(kind, "pyarrow_dtype", kind)
-    if is_a(kind, "pandas", "CategoricalDtype") or is_a(kind, "pyarrow", "DictionaryType"):
-        return not kind.ordered
-    if is_a(kind, "pyarrow", "DataType"):
-        return str(kind) in ARROW_TEXT
-    return is_a(kind, "pandas", "StringDtype") or is_a(kind, "polars", "String", "Categorical")
+    given = read_column(x, "x", as_given)
+    if given.scale is not None and not given.scale.ordered:
+        groups = find_groups([given])
+        return Levels(groups.names[0], groups.of_rows(), False, given)
+    if (levels := levels_of((column := as_query(given, "x")).scale)) is None:
+        return column
+    codes = column.values
+    if column.masked is not None:
+        codes = np.where(column.masked, codes.dtype.type(len(levels)), codes)
+    return Levels(Column(np.arange(len(levels)), None, column.scale).by_value(), codes, True, given)
 
 
 def list_codes(special: Data) -> list[object]:
@@ -67,16 +53,17 @@ def list_codes(special: Data) -> list[object]:
 
 def read_special(special: Data, like: Column) -> Array:
     """The codes, in a dtype that holds them exactly. `like` has x's type and zone."""
-    codes = read_query(list_codes(special), "special")
+    codes = read_query(list_codes(special), "special").by_value()
     if not len(codes.values):
         return codes.values
     if codes.missing() is not None:
         raise ValueError("special holds a missing value. Those get a bin of their own anyway.")
     if len(np.unique(codes.values)) < len(codes.values):
         raise ValueError("special holds a value twice. Give each code once.")
-    if is_blank(like):
+    if like.is_blank():
         return codes.values
     require_comparable(codes.values, "special", like.values, "x")
+    require_same_spelling(codes.values, "special", like.values, "x")
     if like.values.dtype.kind == "M":
         on_scale(codes, like.scale, "special")
     compared = at_narrower_width(codes.values, like.values[:0])[0]
@@ -96,19 +83,6 @@ def read_special(special: Data, like: Column) -> Array:
     return codes.values
 
 
-def is_blank(column: Column) -> bool:
-    """Whether no value is present, so that the column's dtype says nothing."""
-    if len(column.values) and column.part(slice(1)).missing() is None:
-        return False
-    gaps = column.missing()
-    return gaps is None or bool(gaps.all())
-
-
 def find(values: Array, known: Array) -> Array:
     """The place of each value among the distinct `known` ones, or else their number."""
-    if not (len(known) and len(values)) or family_of(values) != family_of(known):
-        return np.full(len(values), len(known))
-    if object in (values.dtype, known.dtype):
-        places = {value: i for i, value in enumerate(known.tolist())}
-        return np.array([places.get(value, len(known)) for value in values.tolist()])
     return find_ranks(values, known).astype(np.intp)

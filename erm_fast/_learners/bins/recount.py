@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from erm_fast._inputs.reading import as_given, read_column
 from erm_fast._inputs.rows import SampleSize
 from erm_fast._learners.bins.blocks import both, mass_of
 from erm_fast._learners.bins.labelled import Labelled
@@ -31,16 +32,17 @@ def recount(
     n_threads: int | None,
 ) -> Recount:
     """`known` are the fit's labels, if it names them."""
+    x = read_column(x, "x", as_given)
     codes, n_bins = lookup.bins(read_binned(x)), lookup.size()
     if not len(codes):
         raise ValueError("x is empty. At least one row is needed.")
     codes -= UNSEEN
 
     def count(y: Data, pos_label: Any, known: Array | None) -> tuple[SampleSize, Array]:
-        labelled = Labelled(codes, x, y, sample_weight, pos_label, nan_policy, n_threads, known)
+        labelled = Labelled(x, y, sample_weight, pos_label, nan_policy, n_threads, known)
         totals = labelled.count_codes(codes, n_bins + 1)
         mass = mass_of(totals)
-        return labelled.accept(totals), np.vstack([mass[1:], mass[:1]])
+        return labelled.accept_totals(totals), np.vstack([mass[1:], mass[:1]])
 
     classes = None
     if y is not None:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from erm_fast._inputs import points
-from erm_fast._inputs.columns import Name
+from erm_fast._inputs.adapters.dispatch import make_frame
+from erm_fast._inputs.column import Name
 from erm_fast._inputs.exact import show
 from erm_fast._inputs.scales import load_scale
 from erm_fast._learners.bins import wording
@@ -226,9 +227,7 @@ class BinFit(Fit):
             `iv`. With weights, `rows` and `events` are their totals. The limits are NaN for a
             bin that merges unordered categories, and for weights that were not declared counts.
         """
-        import pandas as pd
-
-        return pd.DataFrame(
+        return make_frame(
             {
                 "bin": self.labels,
                 "rows": self.counts,

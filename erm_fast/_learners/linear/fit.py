@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from erm_fast._inputs import points
-from erm_fast._inputs.columns import Name
-from erm_fast._inputs.containers import column_or_table
+from erm_fast._inputs.binary import BinarySample
+from erm_fast._inputs.column import Name
 from erm_fast._inputs.exact import place
-from erm_fast._inputs.labels import label_rows, split_classes
-from erm_fast._inputs.rows import complete_rows, read_rows
+from erm_fast._inputs.reading import column_or_table
+from erm_fast._inputs.sample import Sample
+from erm_fast._inputs.target import label_rows
 from erm_fast._learners.linear.minimise import CLASSIFYING, affine, minimise
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.classifier import Classifier
@@ -254,16 +255,19 @@ def fit_linear(
     loss = _read_loss(loss)
     if pos_label is not None and loss not in CLASSIFYING:
         raise ValueError(f"pos_label has no effect under {loss} loss, which treats y as numbers.")
-    given, names = column_or_table(X, "X")
-    rows = read_rows(given, X, "X", y, sample_weight)
-    _check_size(loss, rows.size(), len(given))
-    columns, used_y, weights, size = complete_rows(rows, "X", nan_policy)
-    columns = [_doubles(column, "X") for column in columns]
-    pair = None
+    sample: Sample
     if loss in CLASSIFYING:
-        pair, positive = split_classes(rows.y, used_y, pos_label)
-        used_y = np.where(positive, 1.0, -1.0)
-    targets = _doubles(used_y, "y")
+        shared = sample_weight, pos_label, nan_policy, None
+        sample = BinarySample(X, y, *shared, x_name="X", read_x=column_or_table, streams=False)
+    else:
+        sample = Sample(X, y, sample_weight, nan_policy, None, "X", column_or_table)
+    _check_size(loss, sample.rows.size(), len(sample.rows.columns))
+    columns, used_y, weights, size = complete = sample.complete()
+    columns, names = [_doubles(column, "X") for column in columns], sample.names
+    if isinstance(sample, BinarySample):
+        pair, targets = sample.pair, np.where(sample.positives(complete), 1.0, -1.0)
+    else:
+        pair, targets = None, _doubles(used_y.by_value().values, "y")
     shares = (np.ones(size.n) if weights is None else weights) / size.mass
     coef, intercept, scores, risk = minimise(loss, columns, targets, shares)
     wrong = (scores >= 0) != (targets > 0)

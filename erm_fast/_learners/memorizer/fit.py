@@ -6,13 +6,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from erm_fast._inputs import labels, points
-from erm_fast._inputs.columns import Column, Name
-from erm_fast._inputs.containers import column_or_table
+from erm_fast._inputs import points, target
+from erm_fast._inputs.column import Column, Name, Table
 from erm_fast._inputs.exact import native, place, show
-from erm_fast._inputs.features import by_value, on_scale, read_feature, read_query
-from erm_fast._inputs.rows import complete_rows, read_rows
-from erm_fast._inputs.scales import SavedScale, Scale, levels_of, lies_on, load_scales, save_scales
+from erm_fast._inputs.groups import find_groups
+from erm_fast._inputs.levels import holds_strings
+from erm_fast._inputs.reading import (
+    as_feature,
+    as_query,
+    column_or_table,
+    on_scale,
+)
+from erm_fast._inputs.sample import Sample
+from erm_fast._inputs.scales import SavedScale, Scale, lies_on, load_scales, save_scales
 from erm_fast._inputs.sources import source_changed
 from erm_fast._learners.memorizer.index import MAX_POINTS, RowIndex, ValueIndex, first_rows
 from erm_fast._results.classifier import Classifier
@@ -121,7 +127,7 @@ class MemorizerFit(Classifier):
         return load_scales(self._scales, len(self._index.dtypes))
 
     def _find(self, answers: Array, n_threads: int | None, x: Data) -> Array:
-        given = points.read_features(x, "x", len(self._index.dtypes), self._names, read_query)
+        given = points.read_features(x, "x", len(self._index.dtypes), self._names, as_query)
         scales = self._column_scales()
         columns = [on_scale(c, s, c.title("x")) for c, s in zip(given, scales, strict=True)]
         return self._find_columns(answers, n_threads, columns)
@@ -202,7 +208,7 @@ class MemorizerFit(Classifier):
         require(count > 0 and columns, "it has no points")
         for column in columns:
             require(len(column) == count and column.dtype.kind in ORDERED, "a column is wrong")
-        classes, codes, first_code = _encode_labels(saved[1:])
+        classes, codes, first_code = _encode_labels(Column(saved[1:]))
         index, _ = _memorise(list(columns), codes, first_code, len(classes), None, None)
         require(index.count == count, "it repeats a point")
         return cls(**values, _index=index, _answers=np.concatenate([saved[:1], classes]))
@@ -259,35 +265,42 @@ def fit_memorizer(
     >>> fit_memorizer([0.1, 0.2, 0.2], [1, 0, 0])
     MemorizerFit(2 points, else 0, errors=0, n=3)
     """
-    check_shared(nan_policy, n_threads)
     if default is not None and pos_label is not None:
         raise ValueError("pos_label has no effect when default is given. Leave one of them out.")
-    given, names = column_or_table(x, "x", _read_points)
-    rows = read_rows(given, x, "x", y, sample_weight)
+    sample = Sample(x, y, sample_weight, nan_policy, n_threads, "x", _read_points)
+    rows = sample.rows
     if rows.size() > MAX_POINTS:
         raise ValueError(f"x is limited to {MAX_POINTS:,} rows here; got {rows.size():,}.")
-    columns, used_y, weights, size = complete_rows(rows, "x", nan_policy)
+    columns, used_y, weights, size = sample.complete()
     classes, codes, first_code = _encode_labels(used_y)
     answers = _with_default(default, pos_label, rows.y, classes)
     index, errors = _memorise(columns, codes, first_code, len(classes), weights, n_threads)
     return MemorizerFit(
         **error_fields(size, errors),
-        _names=names or (),
+        _names=sample.names or (),
         _index=index,
         _answers=answers,
-        _scales=save_scales([column.scale for column in given]),
+        _scales=save_scales([column.scale for column in rows.columns]),
     )
 
 
-def _read_points(data: Data, name: str) -> Column:
-    """Points are matched and never ordered, so only words need their ranks."""
-    column = read_feature(data, name)
-    levels = levels_of(column.scale)
-    return by_value(column) if levels is not None and levels.dtype.kind in ORDERED else column
+def _read_points(x: Data, name: str) -> Table:
+    return column_or_table(x, name, _as_points)
 
 
-def _encode_labels(y: Array) -> tuple[Array, Array, int]:
+def _as_points(column: Column, name: str) -> Column:
+    """Points are matched and never ordered, so only strings need their ranks."""
+    column = as_feature(column, name)
+    return column if holds_strings(column) else column.by_value()
+
+
+def _encode_labels(column: Column) -> tuple[Array, Array, int]:
     """Sorted classes, perhaps with unused ones, and codes that count up from the third value."""
+    if holds_strings(column):
+        assert column.scale is not None
+        groups = find_groups([column.holding(column.values, column.scale._replace(ordered=False))])
+        return groups.names[0].values, groups.of_rows(), 0
+    y = column.by_value().values
     if y.dtype.kind in "biu" and y.dtype.char not in "LQ":
         least, most = int(y.min()), int(y.max())
         if most - least < 1 << 12:
@@ -301,19 +314,19 @@ def _with_default(default: Any, pos_label: Any, y: Column, classes: Array) -> Ar
     if default is None:
         found = classes
         if len(classes) != 2:
-            found = labels.first_labels(y)
-            found = labels.some_labels(y) if labels.has_third(y, found) else found
+            found = target.first_labels(y)
+            found = target.some_labels(y) if target.has_third(y, found) else found
         usable = len(found) <= 2 and (
-            pos_label is not None or labels.standard_pair(found) is not None
+            pos_label is not None or target.standard_pair(found) is not None
         )
-        pair = labels.choose_pair(found, pos_label) if usable else found[:0]
+        pair = target.choose_pair(found, pos_label) if usable else found[:0]
         if len(pair) != 2:
             raise ValueError(
-                f"y holds the labels {labels.list_labels(found)}, so default= must say which "
+                f"y holds the labels {target.list_labels(found)}, so default= must say which "
                 "label an unseen point gets."
             )
         default = pair[0]
-    first = labels.read_label(default, "default", classes)
+    first = target.read_label(default, "default", classes)
     if first.dtype != classes.dtype and first.dtype.kind in ORDERED:
         common = np.result_type(first, classes)
         if not all(place(part, common).exact.all() for part in (first, classes)):

@@ -28,7 +28,7 @@ def read_candidates(
     """Thresholds for the column `name`, which has that dtype and scale."""
     if candidates is None:
         return None
-    values = read_cut_values(candidates, "candidates", scale, name)
+    values = read_cut_values(candidates, "candidates", scale)
     if len(values) > MAX_CANDIDATES:
         raise ValueError(
             f"candidates is limited to {MAX_CANDIDATES:,} values, since they share delta. "

@@ -3,8 +3,7 @@
 from typing import Any
 
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.opening import require_in_memory
-from erm_fast._learners.threshold.quick import quick_fit
+from erm_fast._inputs.sample import require_in_memory
 from erm_fast._learners.threshold.result import CutFields, ThresholdFit, cut_fields
 from erm_fast._learners.threshold.rule import Rule
 from erm_fast._risk.objectives import Objective, ObjectiveLike, read_objective
@@ -66,9 +65,6 @@ def fit_threshold(
     >>> fit_threshold([0.1, 0.4, 0.35, 0.8], [0, 1, 0, 1])
     ThresholdFit(x >= 0.4, errors=0, n=4)
     """
-    is_plain = sample_weight is pos_label is None and midpoint is False
-    if is_plain and (fit := quick_fit(x, y, direction, objective, nan_policy, n_threads)):
-        return fit
     goal = read_options(direction, objective, midpoint)
     if not goal._prunes:
         refuse_dask(x=x, y=y, sample_weight=sample_weight)

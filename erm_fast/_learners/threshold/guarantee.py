@@ -7,7 +7,7 @@ import numpy as np
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.exact import at_narrower_width, next_value, show
-from erm_fast._inputs.opening import require_in_memory
+from erm_fast._inputs.sample import require_in_memory
 from erm_fast._learners.threshold.acceptance import Request, accept
 from erm_fast._learners.threshold.candidates import read_candidates
 from erm_fast._learners.threshold.ranking import RankedLosses

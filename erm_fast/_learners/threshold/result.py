@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from erm_fast._inputs import points
-from erm_fast._inputs.columns import Column
+from erm_fast._inputs.column import Column
 from erm_fast._inputs.exact import family_of, show
-from erm_fast._inputs.features import on_scale, read_query
-from erm_fast._inputs.labels import BOOLEANS
+from erm_fast._inputs.reading import on_scale, read_query
 from erm_fast._inputs.rows import SampleSize
 from erm_fast._inputs.scales import (
     SavedScale,
@@ -18,12 +17,14 @@ from erm_fast._inputs.scales import (
     lies_on,
     list_levels,
     load_scale,
+    one_value,
     order_note,
     save_scale,
     show_on,
     to_rank,
 )
 from erm_fast._inputs.sources import source_changed
+from erm_fast._inputs.target import BOOLEANS
 from erm_fast._learners.threshold.labelling import label_by_rule
 from erm_fast._learners.threshold.rule import Rule, RuleDirection
 from erm_fast._learners.threshold.summary import Summary
@@ -264,7 +265,7 @@ class ThresholdFit(Classifier, Rates):
         require(lies_on(np.zeros(0, dtype), scale), "its levels or its zone are wrong")
         for value in (self.threshold, self.neighbor):
             if value is not None:
-                known = isinstance(value, np.generic) and lies_on(np.array([value]), scale)
+                known = isinstance(value, np.generic | str) and lies_on(one_value(value), scale)
                 require(
                     known and to_rank(value, scale).dtype == dtype,
                     "its threshold is of the wrong type",

@@ -7,15 +7,16 @@ import numpy as np
 
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.columns import Column, describe_missing
-from erm_fast._inputs.containers import check_indexes, read_column
+from erm_fast._inputs.column import Column, describe_missing
 from erm_fast._inputs.exact import on_side, show
-from erm_fast._inputs.features import read_feature, read_query
+from erm_fast._inputs.reading import as_given, read_column, read_feature, read_query
+from erm_fast._inputs.rows import require_same_rows
 from erm_fast._inputs.scales import (
     SavedScale,
     from_ranks,
     lies_on,
     load_scale,
+    one_value,
     order_note,
     save_scale,
     show_on,
@@ -117,9 +118,9 @@ class ControlledRisk(Record):
         require(self.guarantee.metric == "risk", "its guarantee is of another kind")
         cut = self.threshold
         require(
-            isinstance(cut, np.generic)
+            isinstance(cut, np.generic | str)
             and cut == cut
-            and lies_on(np.array([cut]), load_scale(self._scale)),
+            and lies_on(one_value(cut), load_scale(self._scale)),
             "its threshold is of the wrong type",
         )
 
@@ -244,17 +245,16 @@ class _Sample(NamedTuple):
 
 
 def _read_sample(scores: Data, losses: Data, nan_policy: NanPolicy) -> _Sample:
-    check_indexes(scores=scores, losses=losses)
-    ranked, lost = read_feature(scores, "scores"), read_column(losses, "losses", text=True)
+    ranked, lost = (
+        read_feature(scores, "scores"),
+        read_column(losses, "losses", as_given).by_value(),
+    )
     if lost.values.dtype.kind not in "biuf":
         raise TypeError(
             f"losses must hold numbers; got {lost.values.dtype}. For labels, pass predicted != y."
         )
-    if (n := len(ranked.values)) != len(lost.values):
-        raise ValueError(
-            f"scores has length {n} but losses has length {len(lost.values)}. Give one value a row."
-        )
-    if not n:
+    require_same_rows([("losses", lost), ("scores", ranked)])
+    if not (n := ranked.n_rows):
         raise ValueError("scores and losses are empty. At least one row is needed.")
     masks = {"scores": ranked.missing(), "losses": lost.missing()}
     if not (missing := {name: mask for name, mask in masks.items() if mask is not None}):

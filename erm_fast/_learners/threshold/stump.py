@@ -2,17 +2,14 @@
 
 import math
 from dataclasses import replace
-from operator import length_hint
 from typing import Any
 
 import numpy as np
 
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.columns import Name
-from erm_fast._inputs.containers import is_dask
-from erm_fast._inputs.features import feature_table, read_query
-from erm_fast._inputs.tables import TableSample
+from erm_fast._inputs.column import Name
+from erm_fast._inputs.reading import as_query, feature_table
 from erm_fast._learners.threshold.fit import (
     best_fields,
     read_options,
@@ -24,7 +21,6 @@ from erm_fast._results.record import require
 from erm_fast._risk.objectives import ObjectiveLike
 from erm_fast._search import tuning
 from erm_fast._search.minimise import minimise, minimise_table
-from erm_fast._utils.arguments import check_shared
 from erm_fast._utils.types import Array, Data, Direction, NanPolicy
 
 
@@ -65,7 +61,7 @@ class StumpFit(ThresholdFit):
         return self._names[self.feature] if self._names else None
 
     def _predict(self, x: Data) -> Array:
-        columns = points.read_features(x, "X", self.n_features, self._names, read_query)
+        columns = points.read_features(x, "X", self.n_features, self._names, as_query)
         # The variable names the column already.
         return self._predict_column(replace(columns[self.feature], name=None), self._variable())
 
@@ -139,25 +135,20 @@ def fit_stump(
     goal = read_options(direction, objective, midpoint)
     if not goal._prunes:
         refuse_dask(X=X, y=y, sample_weight=sample_weight)
-    shared = sample_weight, pos_label, nan_policy, n_threads
-    if goal._prunes and _is_short_and_in_memory(X, y, sample_weight):
-        check_shared(nan_policy, n_threads)
-        table = TableSample(X, y, sample_weight, pos_label, nan_policy == "omit", whole_rows=True)
-        best, labels = minimise_table(table, goal, direction, n_threads), table.pair
-        width, names = table.blocks.width, table.blocks.names
-    else:
-        sample = BinarySample(X, y, *shared, x_name="X", read_x=feature_table)
-        best, labels = minimise(sample, goal, direction), sample.pair
-        width, names = len(sample.dtypes), sample.names
+    sample = BinarySample(
+        X, y, sample_weight, pos_label, nan_policy, n_threads, x_name="X", read_x=feature_table
+    )
+    by_columns = goal._prunes and sample.lazy is None and sample.rows.size() <= _most_rows(X)
+    best = (minimise_table if by_columns else minimise)(sample, goal, direction)
     return StumpFit(
-        **best_fields(best, labels, goal, midpoint),
+        **best_fields(best, sample.pair, goal, midpoint),
         feature=best.column,
-        n_features=width,
-        _names=names or (),
+        n_features=len(sample.rows.columns),
+        _names=sample.names or (),
     )
 
 
-def _is_short_and_in_memory(X: Data, y: Data, weights: Data) -> bool:
+def _most_rows(X: Data) -> float:
+    """For which each thread takes whole columns."""
     is_interleaved = isinstance(X, np.ndarray) and not X.flags.f_contiguous
-    most = min(tuning.IN_MEMORY_ROWS, tuning.INTERLEAVED_ROWS if is_interleaved else math.inf)
-    return not any(map(is_dask, (X, y, weights))) and length_hint(y) <= most
+    return min(tuning.IN_MEMORY_ROWS, tuning.INTERLEAVED_ROWS if is_interleaved else math.inf)

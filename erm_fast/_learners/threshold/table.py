@@ -5,15 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from erm_fast._inputs.batches import label_matrix
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.columns import Column, Name, describe_missing
-from erm_fast._inputs.containers import check_indexes
-from erm_fast._inputs.groups import read_groups
-from erm_fast._inputs.opening import require_in_memory
-from erm_fast._inputs.rows import unequal_lengths
+from erm_fast._inputs.column import Frame, Name, Table, describe_missing
+from erm_fast._inputs.groups import find_groups
+from erm_fast._inputs.levels import check_spelling
+from erm_fast._inputs.reading import column_or_table, feature_table, open_table, read_labels
+from erm_fast._inputs.sample import require_in_memory
 from erm_fast._inputs.scales import save_scale, save_scales
-from erm_fast._inputs.sources import ArraySource
-from erm_fast._inputs.tables import TableSample
 from erm_fast._kernels import Outcome, from_keys
 from erm_fast._learners.threshold.fit import read_options, threshold_fit
 from erm_fast._learners.threshold.result import ThresholdFit
@@ -31,7 +30,7 @@ class _Entries(NamedTuple):
     searched: Searched
     labels: Array
     column_names: tuple[Name, ...] = ()
-    groups: Column | None = None
+    groups: Table = Table((), None)  #: each grouping column's value in each group
     pooled: ThresholdFit | None = None
 
 
@@ -104,19 +103,39 @@ def fit_thresholds(
         raise ValueError("min_class_size has no effect without groups.")
     inputs = {"X": X, "y": y, "groups": groups, "sample_weight": sample_weight}
     require_in_memory("fit_thresholds", "fit_threshold and fit_stump do.", **inputs)
-    omit = nan_policy == "omit"
+    shared = sample_weight, pos_label, nan_policy, n_threads
     if groups is None:
-        table = TableSample(X, y, sample_weight, pos_label, omit, whole_rows=False)
-        direction = direction or (">=" if table.has_label_matrix else "auto")
-        searched = search_table(table, goal, direction, n_threads, progress=progress)
-        entries = _Entries(searched, table.pair, table.blocks.names or table.label_names or ())
+        sample, names = _read_columns(X, y, *shared)
+        direction = direction or (">=" if sample.rows.y.values.ndim > 1 else "auto")
+        searched = search_table(sample, goal, direction, progress=progress)
+        entries = _Entries(searched, sample.pair, names)
     else:
-        check_indexes(**inputs)
-        sample = BinarySample(X, y, sample_weight, pos_label, nan_policy, n_threads, x_name="X")
-        entries = _by_group(sample, groups, goal, direction, midpoint, omit, progress)
+        sample = BinarySample(X, y, *shared, x_name="X")
+        entries = _by_group(sample, groups, goal, direction, midpoint, progress)
     # The pooled direction was chosen from the data too, so a group's p-value must pay for both.
     searched_in = direction or "auto"
     return _as_table(entries, goal, searched_in, midpoint, sample_weight is not None, least)
+
+
+def _read_columns(
+    X: Data, y: Data, weights: Data, pos_label: Any, nan_policy: str, n_threads: int | None
+) -> tuple[BinarySample, tuple[Name, ...]]:
+    """The sample and its entries' names. Under "omit", each column drops only its own rows."""
+    scores, labels = feature_table(X, "X"), open_table(y, "y")
+    is_matrix = isinstance(labels, Frame) and labels.width > 1
+    sample = BinarySample(
+        X,
+        labels,
+        weights,
+        pos_label,
+        nan_policy,
+        n_threads,
+        x_name="X",
+        read_x=lambda *_: scores,
+        read_y=(lambda given, _: label_matrix(given, scores)) if is_matrix else read_labels,
+        needs_x=nan_policy != "omit",
+    )
+    return sample, scores.names or (isinstance(labels, Frame) and is_matrix and labels.names) or ()
 
 
 def _by_group(
@@ -125,17 +144,15 @@ def _by_group(
     objective: Objective,
     direction: Direction | None,
     midpoint: bool,
-    omit: bool,
     progress: bool,
 ) -> _Entries:
-    assert isinstance(sample.source, ArraySource)
-    rows = sample.source.whole
+    rows = sample.whole()
     check_rows_fit(rows.size())
-    groups = read_groups(given)
-    if len(groups.codes) != rows.size():
-        raise unequal_lengths("groups", len(groups.codes), rows.size())
-    count = len(groups.names.values)
-    if groups.ranks.max(initial=-1) == count and not (omit and count):
+    columns, names = column_or_table(given, "groups", check_spelling)
+    sample.require_same_rows(columns[0], "groups")
+    groups = find_groups(columns)
+    count = groups.size()
+    if groups.ranks.max(initial=-1) == count and not (sample.omit and count):
         missing = describe_missing(int(np.sum(groups.ranks[groups.codes] == count)))
         remedy = ', or pass nan_policy="omit" to put those rows in no group' * bool(count)
         raise ValueError(f"groups has {missing}. Fill them in{remedy}.")
@@ -148,7 +165,7 @@ def _by_group(
     direction = direction or _shared_direction(sample, pooled)
     found = search_groups(rows, groups, objective, direction, sample.n_threads, progress)
     searched = Searched(found, sample.dtypes, sample.scales)
-    return _Entries(searched, sample.pair, (), groups.names, pooled)
+    return _Entries(searched, sample.pair, (), Table(groups.names, names), pooled)
 
 
 def _shared_direction(sample: BinarySample, pooled: ThresholdFit | None) -> Side:
@@ -168,7 +185,7 @@ def _as_table(
     weighted: bool,
     min_class_size: int,
 ) -> ThresholdTable:
-    (found, dtypes, scales), groups = entries.searched, entries.groups
+    (found, dtypes, scales), (groups, group_names) = entries.searched, entries.groups
     defined = found["outcome"] != Outcome.UNDEFINED
     _flag_lone_positives(found, ~defined)
     counts = Confusion(
@@ -182,7 +199,7 @@ def _as_table(
     n = found["rows"] - found["incomplete"] - found["weightless"]
     smaller_class = np.minimum(found["positive_rows"], n - found["positive_rows"])
     thresholds, neighbors = _values(found, dtypes, midpoint)
-    names = None if groups is None else groups.values
+    names = [c.values.astype(object) if c.values.dtype.kind in "US" else c.values for c in groups]
     return ThresholdTable(
         directions=DIRECTIONS.take(found["outcome"], mode="clip"),
         n=n,
@@ -203,8 +220,11 @@ def _as_table(
         _labels=entries.labels,
         _scales=save_scales(scales),
         _column_names=entries.column_names,
-        _groups=names if names is None or names.dtype.kind not in "US" else names.astype(object),
-        _group_scale=None if groups is None else save_scale(groups.scale),
+        _groups=names[0] if names else None,
+        _group_scale=save_scale(groups[0].scale) if names else None,
+        _more_groups=tuple(names[1:]),
+        _more_group_scales=save_scales([column.scale for column in groups[1:]]),
+        _group_names=group_names if group_names and names[1:] else (),
     )
 
 

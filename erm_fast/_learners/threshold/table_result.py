@@ -5,19 +5,31 @@ import operator
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, SupportsIndex
+from uuid import UUID
 
 import numpy as np
 
 from erm_fast._inputs import points
-from erm_fast._inputs.blocks import open_blocks
-from erm_fast._inputs.columns import Column, Name, require_complete
-from erm_fast._inputs.containers import check_indexes
-from erm_fast._inputs.exact import place_cuts, require_comparable
-from erm_fast._inputs.features import on_scale, read_query
-from erm_fast._inputs.groups import read_groups
-from erm_fast._inputs.labels import label_rows
-from erm_fast._inputs.rows import SampleSize
-from erm_fast._inputs.scales import SavedScale, Scale, find_ranks, from_ranks, load_scale
+from erm_fast._inputs.adapters.dispatch import frame_cell, make_frame
+from erm_fast._inputs.column import Column, Frame, Name, Table
+from erm_fast._inputs.exact import place_cuts
+from erm_fast._inputs.reading import (
+    as_given,
+    as_query,
+    column_or_table,
+    read_query,
+    read_table,
+)
+from erm_fast._inputs.rows import SampleSize, require_same_rows
+from erm_fast._inputs.scales import (
+    SavedScale,
+    Scale,
+    from_ranks,
+    load_scale,
+    load_scales,
+)
+from erm_fast._inputs.target import label_rows
+from erm_fast._learners.threshold.entries import find_entries
 from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
 from erm_fast._learners.threshold.rule import Rule
 from erm_fast._learners.threshold.screening import entry_pvalues, limit_columns
@@ -85,16 +97,22 @@ class ThresholdTable(Record):
     _column_names: tuple[Name, ...]
     _groups: Array | None
     _group_scale: SavedScale
+    #: For groups of several columns: the values and scales of the others, and the names of all.
+    _more_groups: tuple[Array, ...] = ()
+    _more_group_scales: tuple[SavedScale, ...] = ()
+    _group_names: tuple[Name, ...] = ()
 
     @cached_property
     def _names(self) -> tuple[Any, ...]:
         if self._groups is None:
             return self._column_names or tuple(range(len(self)))
-        return tuple(self._groups if self._groups.dtype.kind in "Mm" else self._groups.tolist())
+        columns = (column.values for column in self._grouping())
+        parts = [values if values.dtype.kind in "Mm" else values.tolist() for values in columns]
+        return tuple(zip(*parts, strict=True) if self._more_groups else parts[0])
 
     @property
     def names(self) -> tuple[Any, ...]:
-        """The groups, or the columns' names, or else their numbers."""
+        """The groups, as tuples if they have several columns; or the columns' names or numbers."""
         return self._names
 
     @property
@@ -141,17 +159,18 @@ class ThresholdTable(Record):
         name
             One of `names`.
         """
-        if self._groups is not None and self._groups.dtype.kind in "Mm":
-            # `names` holds zoned times as NumPy's, which have no zone.
-            zoned = getattr(name, "tzinfo", None) is not None
-            position = int(self._find_groups([name], check_zone=zoned)[0])
-        else:
-            position = self._positions.get(
-                name.item() if isinstance(name, np.generic) else name, len(self)
-            )
-        if position == len(self):
+        if (position := self._position(name)) is None:
             raise KeyError(f"The table has no entry named {name!r}.")
+        if len(self._positions) < len(self) and self._column_names.count(name) > 1:
+            raise KeyError(f"Several columns are named {name!r}. Use table[position].")
         return self[position]
+
+    def __contains__(self, name: Any) -> bool:
+        """Whether `get` knows that name."""
+        try:
+            return self._position(name) is not None
+        except (TypeError, ValueError):
+            return False
 
     def predict(self, X: Data, groups: Data = None) -> Array:
         """Labels: of shape (n, d) for a table of columns, and (n,) for one of groups.
@@ -216,21 +235,16 @@ class ThresholdTable(Record):
         weights_are_counts
             Declares that a weight of k stood for k independent rows.
         """
-        import pandas as pd
-
         limits = {}
         if delta := read_optional_delta(delta, weights_are_counts):
             level = math.log(len(self)) - math.log(delta)
             limits = limit_columns(self._row_counts(weights_are_counts), level)
-        values = self.thresholds
-        # pandas would turn integers to floats to make room for a gap.
-        cuts = pd.array(values.data) if values.dtype.kind in "biu" else values.data
         figures = "n", "n_dropped", "tp", "fp", "fn", "tn", "errors", "empirical_risk", "defined"
-        return pd.DataFrame(
+        return make_frame(
             {
-                "name": self.names,
+                "name": self._name_column(),
                 "direction": self.directions,
-                "threshold": pd.Series(cuts).mask(np.ma.getmaskarray(values)),
+                "threshold": self._threshold_column(),
                 **{name: getattr(self, name) for name in figures},
                 **({} if self._groups is None else {"uses_pooled": self.uses_pooled}),
                 **limits,
@@ -246,6 +260,44 @@ class ThresholdTable(Record):
     def _positions(self) -> dict[Any, int]:
         """The first of each name."""
         return dict(zip(self.names[::-1], reversed(range(len(self))), strict=True))
+
+    def _position(self, name: Any) -> int | None:
+        grouping = self._grouping()
+        parts = name if self._more_groups and isinstance(name, tuple) else (name,)
+        has_times = any(column.values.dtype.kind in "Mm" for column in grouping)
+        if not has_times and not (grouping and any(isinstance(p, UUID) for p in parts)):
+            return self._positions.get(name.item() if isinstance(name, np.generic) else name)
+        # `names` holds zoned times as NumPy's, which have no zone.
+        zoned = any(getattr(part, "tzinfo", None) is not None for part in parts)
+        asked = column_or_table([parts], "name", as_given)
+        position = int(find_entries(asked, Table(grouping, None), check_zone=zoned)[0])
+        return position if position < len(self) else None
+
+    def _grouping(self) -> list[Column]:
+        """Each grouping column's value in each group."""
+        if self._groups is None:
+            return []
+        more = load_scales(self._more_group_scales, len(self._more_groups))
+        pairs = zip(
+            (self._groups, *self._more_groups), (load_scale(self._group_scale), *more), strict=True
+        )
+        return [Column(values, None, scale) for values, scale in pairs]
+
+    def _name_column(self) -> Any:
+        if len(grouping := self._grouping()) == 1:
+            return grouping[0]
+        scales = [column.scale for column in grouping]
+        return [tuple(map(frame_cell, n, scales)) for n in self.names] if scales else self.names
+
+    def _threshold_column(self) -> Column:
+        masked, scales = self.thresholds, [self._scale(i) for i in range(len(self._scales))]
+        constant, zones = np.ma.getmaskarray(masked), {scale and scale.zone for scale in scales}
+        values = np.ma.getdata(masked)
+        if values.dtype.kind == "M" and len(zones) == 1:
+            return Column(values, constant, Scale(zone=zones.pop()))
+        if not any(zones):
+            return Column(values, constant)
+        return Column(np.fromiter(map(frame_cell, values, scales), object), constant)
 
     def _row_counts(self, weights_are_counts: bool) -> Confusion:
         """The counts, provided that they are of independent rows."""
@@ -273,11 +325,12 @@ class ThresholdTable(Record):
         )
 
     def _flag_columns(self, X: Data) -> Array:
-        blocks = open_blocks(X, "X", read_query)
-        points.require_same_columns(blocks.width, blocks.names, "X", len(self), self._column_names)
-        flagged, first = np.empty((len(self), blocks.n_rows), bool), 0
+        frame, names = read_table(X, "X", as_query)
+        assert isinstance(frame, Frame)
+        points.require_same_columns(frame.width, names, "X", len(self), self._column_names)
+        flagged, first = np.empty((len(self), frame.n_rows), bool), 0
         alike = self._thresholds.dtype != object and not self._scales
-        for block in blocks.read():
+        for block in frame.blocks():
             split = not alike and block.values.ndim > 1
             for part in map(Column, block.values) if split else [block]:
                 entries = slice(first, first + len(np.atleast_2d(part.values)))
@@ -288,11 +341,10 @@ class ThresholdTable(Record):
         return flagged.T
 
     def _flag_groups(self, x: Data, groups: Data) -> Array:
-        check_indexes(X=x, groups=groups)
-        values = points.read_points(x, self._thresholds, self._scale(0))
-        entries = self._find_groups(groups)
-        if len(entries) != len(values):
-            raise ValueError(f"X has length {len(values)} but groups has length {len(entries)}.")
+        column, given = read_query(x, "X"), column_or_table(groups, "groups", as_given)
+        require_same_rows([("groups", given.columns[0]), ("X", column)])
+        values = points.scaled_values(column, "x", self._thresholds, self._scale(0))
+        entries = find_entries(given, Table(self._grouping(), self._group_names))
         # One more entry holds the pooled rule.
         cuts = np.resize(self._thresholds, len(self) + 1)
         is_all_positive = self.tp.any() and not (self.fp + self.tn).any()
@@ -303,22 +355,6 @@ class ThresholdTable(Record):
             if self.pooled.threshold is not None:
                 cuts[served] = self.pooled._cut()
         return _flag(values, cuts, directions, lambda array: array[entries])
-
-    def _find_groups(self, groups: Data, check_zone: bool = True) -> Array:
-        """The entry of each row's group, or `len(self)` for one that is unseen."""
-        assert self._groups is not None
-        names, codes, ranks = read_groups(groups)
-        if len(missing := np.flatnonzero(ranks == len(names.values))):
-            require_complete(Column(codes, np.isin(codes, missing)), "groups")
-        if not len(codes):
-            return codes
-        require_comparable(names.values, "groups", self._groups, "the fitted groups")
-        if self._groups.dtype == object:
-            asked = names.values.astype(object)
-        else:
-            scale = load_scale(self._group_scale) if check_zone else None
-            asked = on_scale(names, scale, "groups").values
-        return find_ranks(asked, self._groups)[ranks][codes]
 
     def _check(self) -> None:
         count = len(self)
@@ -340,7 +376,10 @@ class ThresholdTable(Record):
         if self._groups is None:
             require(self.pooled is None and not self.uses_pooled.any(), "it has no groups to pool")
         else:
-            require(len(self._groups) == len(np.unique(self._groups)) == count, "a group is wrong")
+            grouping = self._grouping()
+            require({column.n_rows for column in grouping} == {count}, "its groups are ragged")
+            require(len(self._positions) == count, "a group is wrong")
+            require(len(self._group_names) in (0, len(grouping)), "its groups' names are wrong")
             require(self._thresholds.dtype.kind in ORDERED, "its thresholds differ in type")
             pooled = self.pooled
             require(
@@ -370,7 +409,9 @@ class ThresholdTable(Record):
 
 def _one_dtype(scalars: Array) -> Array:
     """Objects as an ordinary array, if one dtype holds them all exactly."""
-    dtypes = {scalar.dtype for scalar in scalars}
+    dtypes = {getattr(scalar, "dtype", np.dtype(object)) for scalar in scalars}
+    if np.dtype(object) in dtypes:  # levels that NumPy's strings cannot hold
+        return scalars
     if len(dtypes) == 1 or all(dtype.kind in "biuf" for dtype in dtypes):
         values = np.array(list(scalars))
         if values.tolist() == [scalar.item() for scalar in scalars]:

@@ -4,12 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from erm_fast._inputs.batches import batches
 from erm_fast._inputs.binary import BinarySample, Chunk
-from erm_fast._inputs.columns import Name
-from erm_fast._inputs.containers import is_dask
-from erm_fast._inputs.features import feature_table
-from erm_fast._inputs.opening import require_in_memory
-from erm_fast._inputs.tables import TableSample
+from erm_fast._inputs.column import Name
+from erm_fast._inputs.reading import feature_table
+from erm_fast._inputs.sample import require_in_memory
 from erm_fast._learners.threshold.rule import Rule
 from erm_fast._learners.tree.costs import Costs, TreeObjective, beats, read_tree_objective
 from erm_fast._learners.tree.freezing import freeze_tree
@@ -95,18 +94,17 @@ def fit_tree(
     check_shared(nan_policy, n_threads)
     if depth == 2:
         require_in_memory("depth=2", "Depth 1 does.", X=X, y=y, sample_weight=sample_weight)
-    if any(map(is_dask, (X, y, sample_weight))):
-        shared = sample_weight, pos_label, nan_policy, n_threads
-        chunks = BinarySample(X, y, *shared, x_name="X", read_x=feature_table)
+    sample = BinarySample(
+        X, y, sample_weight, pos_label, nan_policy, n_threads, x_name="X", read_x=feature_table
+    )
+    table = _Table(len(sample.rows.columns), sample.names, sample.pair)
+    if sample.lazy is not None:
         with progress_line(progress, "fit_tree", 1) as advance:
-            stump = minimise(chunks, goal, "auto")
+            stump = minimise(sample, goal, "auto")
             advance()
         found = _Found(_up_to_one_split(stump, goal, depth), stump)
-        table = _Table(len(chunks.dtypes), chunks.names, chunks.pair)
     else:
-        sample = TableSample(X, y, sample_weight, pos_label, nan_policy == "omit", whole_rows=True)
-        table = _Table(sample.blocks.width, sample.blocks.names, sample.pair)
-        _check_size(sample.blocks.n_rows, table.width, depth)
+        _check_size(sample.rows.size(), table.width, depth)
         found = _search(sample, goal, depth, n_threads, progress)
     return freeze_tree(found.tree, found.stump, goal, depth, midpoint, *table)
 
@@ -141,21 +139,21 @@ def _up_to_one_split(stump: Minimum, objective: Objective, depth: int) -> Node |
 
 
 def _search(
-    sample: TableSample, objective: Objective, depth: int, n_threads: int | None, progress: bool
+    sample: BinarySample, objective: Objective, depth: int, n_threads: int | None, progress: bool
 ) -> _Found:
     """The best stump comes first. It checks the rows, and sets the loss to beat."""
     with progress_line(progress and depth < 2, "fit_tree", 1) as advance:
-        stump = minimise_table(sample, objective, "auto", n_threads)
+        stump = minimise_table(sample, objective, "auto")
         advance()
     tree = _up_to_one_split(stump, objective, depth)
     costs = Costs.of(objective, *leaf_of(stump.rule.counts))
     if depth < 2 or not (loss := costs.rule_loss(stump.rule.counts)):
         return _Found(tree, stump)
     costs.require_comparable()
-    batches = list(sample.batches())
-    scales = [batch.scale for batch in batches for _ in range(len(batch.x))]
-    _, y, weights, pair, _ = batches[0]
-    rows = Chunk([column for batch in batches for column in batch.x], y, weights, pair)
+    parts = list(batches(sample))
+    scales = [batch.scale for batch in parts for _ in range(len(batch.x))]
+    _, y, weights, pair, _ = parts[0]
+    rows = Chunk([column for batch in parts for column in batch.x], y, weights, pair)
     if root := find_root(rows, costs, loss, n_threads, progress):
         with np.errstate(invalid="ignore"):  # a row that is left out may hold NaN
             deeper = grow(root, rows, scales, costs)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from erm_fast._inputs.columns import Name
+from erm_fast._inputs.column import Name
 from erm_fast._inputs.exact import native
 from erm_fast._inputs.scales import (
     save_scale,

@@ -9,10 +9,10 @@ import numpy as np
 
 from erm_fast import bounds
 from erm_fast._inputs import points
-from erm_fast._inputs.columns import Name
+from erm_fast._inputs.adapters.dispatch import make_frame
+from erm_fast._inputs.column import Name
 from erm_fast._inputs.exact import on_side, show
-from erm_fast._inputs.features import read_query
-from erm_fast._inputs.labels import label_rows
+from erm_fast._inputs.reading import as_query
 from erm_fast._inputs.scales import (
     SavedScale,
     Scale,
@@ -21,6 +21,7 @@ from erm_fast._inputs.scales import (
     lies_on,
     load_scale,
 )
+from erm_fast._inputs.target import label_rows
 from erm_fast._learners.tree.costs import Costs
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.classifier import Classifier
@@ -238,9 +239,7 @@ class TreeFit(Classifier):
         0   X[:, 0] < 2           0          1          0       0
         1  X[:, 0] >= 2           1          0          1       0
         """
-        import pandas as pd
-
-        return pd.DataFrame(
+        return make_frame(
             {
                 "rule": [where or "always" for where in self._wheres()],
                 "prediction": label_rows(self._flagged, self._labels),
@@ -285,7 +284,7 @@ class TreeFit(Classifier):
         return label_rows(self._flagged[self._leaves(X)], self._labels)
 
     def _leaves(self, X: Data) -> Array:
-        given = points.read_features(X, "X", self.n_features, self._names, read_query)
+        given = points.read_features(X, "X", self.n_features, self._names, as_query)
         if not self.n_splits:
             return np.zeros(len(given[0].values), np.intp)
         values = [

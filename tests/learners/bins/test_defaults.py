@@ -47,7 +47,7 @@ def test_counts_give_the_fit_of_the_repeated_rows(kind):
     rng, n = np.random.default_rng(0), 25_000 if kind == "many numbers" else 600
     x, counts = rng.normal(size=n), rng.integers(4, size=n)
     y = rng.random(n) < 0.2 + 6 / n**0.5 * (abs(x) > 1)
-    x = x.round().astype(str) if kind == "levels" else x
+    x = np.char.add("v", x.round().astype(str)) if kind == "levels" else x
     fit = ef.fit_bins(x, y, shape="auto", sample_weight=counts, weights_are_counts=True)
     repeated = ef.fit_bins(x.repeat(counts), y.repeat(counts), shape="auto")
     assert (fit.labels, fit.pvalue) == (repeated.labels, repeated.pvalue)

@@ -108,8 +108,8 @@ def test_the_fit_remembers_its_event(other, event, container):
     assert fit.evaluate([1], words([1])).positives.sum() == 1
     with pytest.raises(ValueError, match=f"fitted rates are those of {event!r}"):
         fit.evaluate(LATER, words(LATER_Y), pos_label=other)
-    with pytest.raises(ValueError, match="y holds 'Bad', but the fitted sample held"):
-        fit.evaluate([1], ["Bad"])
+    with pytest.raises(ValueError, match="y holds 'poor', but the fitted sample held"):
+        fit.evaluate([1], ["poor"])
 
 
 @pytest.mark.parametrize(

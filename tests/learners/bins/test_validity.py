@@ -113,7 +113,7 @@ def test_the_gate_never_sees_the_weights(n):
     rng = np.random.default_rng(3)
     y = rng.random(n) < 0.3
     x = rng.normal(size=n) + 0.1 * y
-    for column in (x, x.round(1).astype(str)):
+    for column in (x, np.char.add("v", x.round(1).astype(str))):
         weighted = ef.fit_bins(column, y, sample_weight=rng.random(n) + 50 * y * (x > 1))
         assert weighted.pvalue == ef.fit_bins(column, y).pvalue < 1
 

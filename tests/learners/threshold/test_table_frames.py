@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import erm_fast as ef
-from erm_fast._inputs import blocks
+from erm_fast._inputs import column
 from tests.helpers import assert_entries, peak_bytes
 
 pd, pl, pa = (pytest.importorskip(name) for name in ("pandas", "polars", "pyarrow"))
@@ -33,7 +33,7 @@ def mixed():
 @frames
 @pytest.mark.parametrize("midpoint", [False, True])
 def test_each_column_keeps_its_type_and_drops_its_own_gaps(monkeypatch, convert, midpoint):
-    monkeypatch.setattr(blocks, "MAX_COPIED_VALUES", 60 * 9)
+    monkeypatch.setattr(column, "BLOCK_VALUES", 60 * 9)
     frame, options = mixed(), {"pos_label": "ill", "nan_policy": "omit", "midpoint": midpoint}
     given = convert(frame)
     table = ef.fit_thresholds(given, WORDS, **options)

@@ -1,47 +1,51 @@
-"""Works out which of two labels is the positive one."""
+"""What y means. Two classes are read here, and any number of them are numbered in `groups.py`."""
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from erm_fast import _kernels
-from erm_fast._inputs.columns import Column, require_complete
-from erm_fast._inputs.containers import read_column
+from erm_fast._inputs.column import Column, require_complete
 from erm_fast._inputs.exact import differ, family_of, native, place, show
-from erm_fast._inputs.scales import levels_of
+from erm_fast._inputs.levels import require_same_spelling
+from erm_fast._inputs.reading import as_given, read_column
+from erm_fast._inputs.scales import find_ranks
 from erm_fast._utils.types import ORDERED, Array
 
 #: How many labels an error message lists.
 LISTED = 6
 BOOLEANS = np.array([False, True])
 BOOLEANS.setflags(write=False)
+_CODES = np.array([0, 1], np.int8)
+_THIRD_LABEL = 2
+#: Python compares these with an array's items as exactly as `read_label` would.
+_PLAIN_LABELS = (str, int, bool, float)
 
 
 def first_labels(y: Column) -> Array:
     """The first two different labels, or as many as there are."""
-    if (levels := levels_of(y.scale)) is not None:
-        return levels
-    values = y.values if y.masked is None else y.values[~y.masked]
-    if values.dtype.kind in ORDERED:
-        rows = _kernels.first_two(values)
-        return values[rows[0] : rows[1] + 1 : rows[1] - rows[0]] if len(rows) == 2 else values[rows]
-    other = np.flatnonzero(values != values[:1])[:1]
-    return np.concatenate([values[:1], values[other]])
+    values, scale = y.values, y.scale
+    if scale is not None and not scale.declared:
+        return scale.levels[:2]  # type: ignore[index]
+    if y.masked is not None or values.ndim > 1:
+        values = values.ravel("K") if y.masked is None else values[~y.masked]
+    rows = _kernels.first_two(values)
+    found = values[rows[0] : rows[1] + 1 : rows[1] - rows[0]] if len(rows) == 2 else values[rows]
+    return found if scale is None or scale.levels is None else scale.levels.take(found)
 
 
 def some_labels(y: Column) -> Array:
     """The smallest few distinct labels, for an error message."""
-    if (levels := levels_of(y.scale)) is not None:
-        return np.unique(levels)
-    gaps = y.missing()
-    return np.unique(y.values if gaps is None else y.values[~gaps])[: LISTED + 1]
+    missing = y.missing()
+    found = Column(np.unique(y.values if missing is None else y.values[~missing]), None, y.scale)
+    return np.sort(found.by_value().values)[: LISTED + 1]
 
 
 def merge_labels(found: Sequence[Array]) -> Array:
     filled = [labels for labels in found if len(labels)]
-    return some_labels(Column(np.concatenate(filled))) if filled else found[0]
+    return np.unique(np.concatenate(filled))[: LISTED + 1] if filled else found[0]
 
 
 def list_labels(labels: Array) -> str:
@@ -75,12 +79,13 @@ def _standard_pair(dtype: np.dtype[Any], *found: float) -> Array | None:
 
 def read_label(label: Any, name: str, like: Array) -> Array:
     """One label as an array, in the dtype of the labels `like` where that holds it exactly."""
-    value = require_complete(read_column([label], name, text=True), name)
+    value = require_complete(read_column([label], name, as_given).by_value(), name)
     if value.shape != (1,) or np.ndim(label) or family_of(value) != family_of(like):
         raise TypeError(
             f"{name}={label!r} is not the kind of label that y holds: {list_labels(like)}."
         )
     if like.dtype.kind not in ORDERED:
+        require_same_spelling(value, name, like, "y")
         return value.astype(np.result_type(value, like))
     placed = place(value, like.dtype)
     return placed.ceiling if placed.exact[0] else value
@@ -90,22 +95,24 @@ def choose_pair(found: Array, pos_label: Any) -> Array:
     """(negative, positive), given the labels found. Just (positive,) when no other is known."""
     if len(found) > 2:
         raise too_many_labels(found)
-    standard = standard_pair(found)
     if pos_label is None:
-        if standard is None:
+        if (standard := standard_pair(found)) is None:
             raise ValueError(
                 f"y holds the labels {list_labels(found)}. Say which is positive with pos_label=; "
                 "only bool, {0, 1} and {-1, 1} need none."
             )
         return standard
-    found = found.astype(native(found.dtype), copy=False)
+    found = found.astype(native(found.dtype))
+    is_plain = len(found) == 2 and type(pos_label) in _PLAIN_LABELS and found.dtype.kind not in "Mm"
+    if is_plain and pos_label in (listed := found.tolist()):
+        return found if pos_label == listed[1] else found[::-1].copy()
     positive = read_label(pos_label, "pos_label", found)
     others = found[differ(positive, found)]
     if len(others) == 2 or (positive.dtype != found.dtype and found.dtype.kind in ORDERED):
         raise ValueError(
             f"pos_label={pos_label!r} is not one of the labels in y: {list_labels(found)}."
         )
-    if not len(others) and standard is not None:
+    if not len(others) and (standard := standard_pair(found)) is not None:
         others = standard[standard != positive]
     return np.concatenate([others, positive])
 
@@ -118,23 +125,29 @@ def classify(y: Array, pair: Array) -> tuple[Array, Array]:
     return ~others, others & differ(pair[:1], y)
 
 
-def has_third(y: Column, found: Array) -> bool:
-    gaps = y.missing()
-    return bool(classify(y.values if gaps is None else y.values[~gaps], found)[1].any())
+def code_labels(y: Column, pair: Array, skipped: Array | None) -> tuple[Array, Array]:
+    """y and the pair as kernels read them. Rows that are `skipped` or lack a label get NaN."""
+    values, levels = y.values, y.scale and y.scale.levels
+    if skipped is None and y.masked is None and len(pair) == 2:
+        if levels is None:
+            if values.dtype is pair.dtype or native(values.dtype) == pair.dtype:
+                return values, pair
+        elif max(codes := find_ranks(pair, levels).tolist()) < len(levels):
+            return values, np.array(codes, values.dtype)
+    positive, stray = classify(values if levels is None else levels, pair)
+    if levels is not None:
+        positive, stray = positive[values], stray[values]
+    no_label = y.missing()
+    coded = positive.astype(np.int8 if skipped is None and no_label is None else np.float16)
+    for mask, code in ((skipped, np.nan), (stray, _THIRD_LABEL), (no_label, np.nan)):
+        if mask is not None:
+            coded[np.broadcast_to(mask, coded.shape)] = code
+    return coded, _CODES.astype(coded.dtype)
 
 
-class Classes(NamedTuple):
-    pair: Array
-    positive: Array  #: the mask of the positive rows
-
-
-def split_classes(y: Column, used: Array, pos_label: Any) -> Classes:
-    """The pair of labels in `y`, and the positives among the `used` labels."""
-    found = first_labels(y)
-    if has_third(y, found):
-        raise too_many_labels(some_labels(y))
-    pair = choose_pair(found, pos_label)
-    return Classes(pair, classify(used, pair)[0])
+def has_third(y: Column, pair: Array) -> bool:
+    labels, (negative, positive) = code_labels(y, pair, None)
+    return bool(((labels != negative) & (labels != positive) & (labels == labels)).any())
 
 
 def label_rows(flagged: Array, pair: Array) -> Array:

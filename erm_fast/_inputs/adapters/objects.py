@@ -1,15 +1,16 @@
 """Finds the one NumPy dtype that holds a sequence of Python objects exactly."""
 
 import datetime
-import reprlib
 import sys
-from collections.abc import Iterable, Sequence
+import uuid
+from collections.abc import Sequence
 from decimal import Decimal
-from numbers import Integral, Number, Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from erm_fast._inputs.levels import first_non_number
 from erm_fast._utils.types import Array
 
 _TIMES = (np.datetime64, np.timedelta64, datetime.date, datetime.timedelta)
@@ -36,10 +37,10 @@ def narrow(items: Sequence[Any], name: str, width: int = 1) -> tuple[Array, Arra
         return np.array(items, np.float64), None
     present, missing = items, None
     if not kinds <= {bool, int, str, bytes}:
-        gaps = np.fromiter(map(is_missing, items), bool, len(items))
-        if gaps.any():
-            present = [item for item, absent in zip(items, gaps, strict=True) if not absent]
-            kinds, missing = set(map(type, present)), gaps
+        absent_rows = np.fromiter(map(is_missing, items), bool, len(items))
+        if absent_rows.any():
+            present = [item for item, absent in zip(items, absent_rows, strict=True) if not absent]
+            kinds, missing = set(map(type, present)), absent_rows
     if (values := _convert(present, kinds, name)) is None:
         found = ", ".join(sorted(kind.__name__ for kind in kinds))
         cell = first_non_number(items, missing, width)
@@ -48,23 +49,6 @@ def narrow(items: Sequence[Any], name: str, width: int = 1) -> tuple[Array, Arra
             "throughout: real numbers, times or (for labels) strings."
         )
     return values, missing
-
-
-def first_non_number(items: Iterable[Any], missing: Array | None, width: int = 1) -> str | None:
-    """Names the first cell that neither is a number nor spells one; or else the first string."""
-    first_text = None
-    for i, item in enumerate(items):
-        if missing is not None and missing[i]:
-            continue
-        item = item.item() if isinstance(item, np.str_ | np.bytes_) else item
-        try:
-            if not isinstance(item, Number):
-                float(item if isinstance(item, str | bytes) else "")
-        except ValueError:
-            return f"row {i // width} is {reprlib.repr(item)}, which is not a number"
-        if first_text is None and isinstance(item, str | bytes):
-            first_text = f"row {i // width} is {reprlib.repr(item)}, a number written as text"
-    return first_text
 
 
 def _convert(items: Sequence[Any], kinds: set[type], name: str) -> Array | None:
@@ -79,6 +63,12 @@ def _convert(items: Sequence[Any], kinds: set[type], name: str) -> Array | None:
         # Subclasses, such as string enums, become their plain values.
         plain: Any = str.__str__ if all_are(str) else bytes
         return np.array(items if kinds <= {str, bytes} else [plain(i) for i in items], object)
+    pandas = sys.modules.get("pandas")
+    if all_are(uuid.UUID, getattr(pandas, "Interval", ())):
+        return np.array([str(item) for item in items], object)
+    if all_are(getattr(pandas, "Period", ())):
+        items = [np.datetime64(i.start_time.to_numpy(), period_unit(i.freqstr)) for i in items]
+        return _times(items, name)
     if all_are(*_TIMES):
         return _times(items, name)
     if all_are(bool, np.bool_) or (len(kinds) == 1 and all_are(np.number)):
@@ -107,6 +97,12 @@ def _numbers(items: Sequence[Any], integers: bool, name: str) -> Array:
         f"{name} holds numbers that no 64-bit dtype stores exactly. "
         "If rounding is acceptable, convert them first, as with np.asarray(values, float)."
     )
+
+
+def period_unit(frequency: str) -> Any:
+    """A period is read as its start, in the coarsest of NumPy's units that holds it."""
+    code = frequency.lstrip("0123456789").partition("-")[0]
+    return "M" if code in ("Y", "A", "Q", "M") else "D" if code in ("W", "B", "D") else "ns"
 
 
 def _times(items: Sequence[Any], name: str) -> Array:

@@ -1,4 +1,4 @@
-"""Words and categories that are read as codes give what a list of them gives."""
+"""Strings and categories that are read as codes give what a list of them gives."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import erm_fast as ef
-from erm_fast._inputs.two_labels import read_two_labels
+from erm_fast._inputs.reading import as_given, read_column
 from tests.helpers import peak_bytes
 
 pd, pl, pa = (pytest.importorskip(name) for name in ("pandas", "polars", "pyarrow"))
@@ -19,6 +19,7 @@ def chunks(words, encode=lambda array: array):
 
 
 CONTAINERS = {
+    "numpy": lambda words: np.ma.array([w or "" for w in words], mask=[w is None for w in words]),
     "objects": lambda words: np.array([w and "".join(list(w)) for w in words], object)[::-1][::-1],
     "pandas": lambda words: pd.Series(words, dtype="string[pyarrow]"),
     "pandas, Python strings": lambda words: pd.Series(words, dtype="string[python]"),
@@ -35,8 +36,8 @@ containers = pytest.mark.parametrize("container", CONTAINERS.values(), ids=CONTA
 #: Lengths on both sides of each word and of an inline view, that differ in one place or none.
 WORDS = [
     stem + end
-    for stem in ("a" * k for k in (0, 7, 11, 12, 15, 16, 30))
-    for end in ("", "a", "b", "é")
+    for stem in ("a" * k for k in (0, 7, 11, 12, 15, 16, 23, 30))
+    for end in ("", "a", "b", "é", "b" + "a" * 8, "c" + "a" * 8)
 ]
 
 
@@ -44,11 +45,17 @@ WORDS = [
 @given(st.data(), st.lists(st.sampled_from([*WORDS, None]), min_size=1, max_size=4))
 def test_codes_stand_for_the_words(container, data, pool):
     words = data.draw(st.lists(st.sampled_from(pool), min_size=1, max_size=30))
-    column, distinct = read_two_labels(container(words)), {*words} - {None}
-    assert (column.scale is not None) == (0 < len(distinct) <= 2)
+    column, distinct = read_column(container(words), "y", as_given), {*words} - {None}
+    assert not distinct or len(column.scale.levels) == len({*column.scale.levels})
     values = column.values if column.scale is None else column.scale.levels[column.values]
     gaps = column.missing()
     assert np.where(False if gaps is None else gaps, None, values).tolist() == words
+
+
+@containers
+def test_more_strings_than_a_byte_can_number(container):
+    words = [f"{i % 3000:0{i % 3000 % 40}}" for i in range(0, 50_000, 7)]
+    assert read_column(container(words), "y", as_given).by_value().values.tolist() == words
 
 
 @containers
@@ -72,7 +79,7 @@ def test_fits_and_refusals(container):
 @containers
 def test_no_row_becomes_an_object(container):
     y, x = container(["well", "ill"] * 100_000), np.arange(200_000) % 2
-    assert peak_bytes(lambda: read_two_labels(y)) < 6 * len(x)
+    assert peak_bytes(lambda: read_column(y, "y", as_given)) < 6 * len(x)
     assert ef.fit_threshold(x, y, pos_label="ill").errors == 0
 
 

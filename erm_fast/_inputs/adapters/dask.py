@@ -14,23 +14,14 @@ from dask.core import flatten
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 
-from erm_fast._inputs.columns import Column, ColumnReader, Table, as_masked
-from erm_fast._inputs.containers import is_dask, read_column
-from erm_fast._inputs.dask_order import require_one_order, rows_may_differ, zip_frames
+from erm_fast._inputs.adapters.dask_order import require_one_order, rows_may_differ, zip_frames
+from erm_fast._inputs.adapters.dispatch import is_lazy
+from erm_fast._inputs.column import Column, Name, Table
 from erm_fast._inputs.exact import family_of, native, place
-from erm_fast._inputs.features import on_scale
+from erm_fast._inputs.reading import ColumnReader, XReader, as_given, on_scale, read_column
 from erm_fast._inputs.rows import Rows, read_rows, unequal_lengths
 from erm_fast._inputs.scales import levels_of
-from erm_fast._inputs.sources import (
-    C,
-    D,
-    Glimpse,
-    OpenSample,
-    Source,
-    XReader,
-    source_changed,
-    unchanged,
-)
+from erm_fast._inputs.sources import C, D, Glimpse, Source, source_changed, unchanged
 from erm_fast._utils.types import ORDERED, Array, Data
 
 T = TypeVar("T")
@@ -117,17 +108,17 @@ def _fingerprint(chunk: Any) -> tuple[int, ...]:
     """The size, then sums that are the same for the same rows in any order."""
     if not isinstance(chunk, Rows):
         return chunk.fingerprint() if hasattr(chunk, "fingerprint") else (chunk.size(),)
-    # Coded labels are left out: their codes depend on which comes first.
-    columns = [*chunk.columns, chunk.weights, None if chunk.y.scale else chunk.y]
-    return chunk.size(), *(_sum_bits(column.values) for column in columns if column is not None)
+    # Codes are left out: they depend on which string comes first.
+    parts = [
+        c for c in (*chunk.columns, chunk.y, chunk.weights) if c and levels_of(c.scale) is None
+    ]
+    return chunk.size(), *(_sum_bits(column.values) for column in parts)
 
 
 def _sum_bits(values: Array) -> int:
-    if values.dtype.kind in "SU":
-        values = np.ascontiguousarray(values).view(np.uint8)
     if values.dtype.kind == "b":
         return int(np.count_nonzero(values))
-    if values.dtype.hasobject or values.itemsize > 8:  # addresses and padding vary
+    if values.dtype.kind not in ORDERED:  # strings that a loss of the user's own will read
         return 0
     return int(values.view(f"u{values.itemsize}").sum(dtype=np.uint64))
 
@@ -141,28 +132,29 @@ def open_dask(
     weights: Data,
     n_threads: int | None,
     axis: int,
-) -> OpenSample:
+) -> tuple[Source[Rows], Rows, tuple[Name, ...] | None]:
+    """The chunks, empty rows of their dtypes, and the names of x's columns."""
     if n_threads is not None:
         raise ValueError("n_threads has no effect on Dask input. Configure Dask's scheduler.")
     inputs = {x_name: x, "y": y} | ({} if weights is None else {"sample_weight": weights})
     axes = dict.fromkeys(inputs, 0) | {x_name: axis}
     for name, data in inputs.items():
-        if is_dask(data):
+        if is_lazy(data):
             inputs[name] = _whole_rows(data, name, axes[name])
-        elif name == x_name:  # read once, so that it keeps its dtypes and scales
-            inputs[name], read_x = _InMemory(read_x(data, name)), _InMemory.read
-        else:
-            inputs[name] = as_masked(read_column(data, name, text=True))
+        else:  # read once, so that it keeps its dtypes and scales
+            is_x = name == x_name
+            table = read_x(data, name) if is_x else Table([read_column(data, name, as_given)], None)
+            inputs[name], read_x = _InMemory(table), _InMemory.read if is_x else read_x
     collections, parts = _split(inputs, axes)
-    empty = {name: _empty(data, axes[name]) for name, data in inputs.items()}
-    columns, names = read_x(empty[x_name], x_name)
-    for column in columns:
+    x, *others = (_empty(data, axes[name]) for name, data in inputs.items())
+    columns, names = read_x(x, x_name)
+    for column in () if axis else columns:
         _require_known_levels(column, x_name)
-    like = read_rows(columns, None, x_name, empty["y"], empty.get("sample_weight"))
+    like = _join(list(columns), x_name, read_y, *others)
     # Keys depend on the dtype and scale, so every chunk must agree on them. Predictions need none.
-    read = partial(_read, read_x, read_y, x_name, None if axis else columns)
+    read = partial(_read, read_x, read_y, x_name, None if axis else like.columns)
     load = partial(_unzip, read, {name: _is_frame(data) for name, data in inputs.items()})
-    return OpenSample(DaskSource(collections, parts, load), like, names)
+    return DaskSource(collections, parts, load), like, names
 
 
 class _InMemory:
@@ -185,7 +177,7 @@ class _InMemory:
 
 
 def _is_frame(data: Data) -> bool:
-    return is_dask(data) and not isinstance(data, da.Array)
+    return is_lazy(data) and not isinstance(data, da.Array)
 
 
 def _split(
@@ -195,7 +187,7 @@ def _split(
     names = list(inputs)
     arrays = {name: data for name, data in inputs.items() if isinstance(data, da.Array)}
     frames = {name: data for name, data in inputs.items() if _is_frame(data)}
-    memory = {name: data for name, data in inputs.items() if not is_dask(data)}
+    memory = {name: data for name, data in inputs.items() if not is_lazy(data)}
     chunks = [array.chunks[axes[name]] for name, array in arrays.items()]
     is_known = not frames and not math.isnan(sum(map(sum, chunks)))
     if len({frame.npartitions for frame in frames.values()}) > 1:
@@ -241,7 +233,7 @@ def _whole_rows(data: Data, name: str, axis: int) -> Data:
 
 
 def _empty(data: Data, axis: int) -> Data:
-    if not is_dask(data):
+    if not is_lazy(data):
         return data[:0]
     if _is_frame(data):
         # Imported here, since arrays need no pandas.
@@ -276,7 +268,7 @@ def _read(
     read_x: XReader,
     read_y: ColumnReader,
     name: str,
-    like: list[Column] | None,
+    like: Sequence[Column] | None,
     x: Data,
     y: Data,
     weights: Data = None,
@@ -290,15 +282,22 @@ def _read(
             _conform(on_scale(c, first.scale, f"A chunk of {name}"), first.values.dtype, name)
             for c, first in zip(columns, like, strict=True)
         ]
-    return read_rows(columns, x, name, y, weights, read_y)
+    return _join(columns, name, read_y, y, weights)
+
+
+def _join(
+    columns: Sequence[Column], name: str, read_y: ColumnReader, y: Data, weights: Data = None
+) -> Rows:
+    y, weights = (d.read(name).columns[0] if type(d) is _InMemory else d for d in (y, weights))
+    return read_rows(columns, name, read_y(y, "y"), weights)
 
 
 def _conform(column: Column, dtype: np.dtype[Any], name: str) -> Column:
     """The column in the declared dtype: a null turns one Parquet file's integers to floats."""
     if native(column.values.dtype) == native(dtype):
         return column
-    gaps, values = column.missing(), np.zeros(len(column.values), dtype)
-    present = slice(None) if gaps is None else ~gaps
+    missing, values = column.missing(), np.zeros(len(column.values), dtype)
+    present = slice(None) if missing is None else ~missing
     given = column.values[present]
     if len(given):
         placed = place(given, dtype) if family_of(given) == family_of(values) else None
@@ -308,7 +307,11 @@ def _conform(column: Column, dtype: np.dtype[Any], name: str) -> Column:
                 "do not fit it. Declare the right dtype, or call .astype() first."
             )
         values[present] = placed.ceiling
-    return Column(values, gaps)
+    return Column(values, missing)
+
+
+def first_hypothesis(matrix: Data) -> Data:
+    return matrix if matrix.ndim == 1 else matrix.iloc[:, 0] if _is_frame(matrix) else matrix[0]
 
 
 def map_rows(rule: Callable[[Data], Array], x: Data, dtype: np.dtype[Any]) -> Any:

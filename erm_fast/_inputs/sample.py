@@ -1,0 +1,143 @@
+"""The one reader of a sample: x, y and weights, from any containers, in memory or on Dask."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from erm_fast._inputs.adapters.dispatch import LazyInput, adapter, is_lazy
+from erm_fast._inputs.column import Column, Name
+from erm_fast._inputs.reading import ColumnReader, XReader, one_feature, read_labels
+from erm_fast._inputs.rows import (
+    Rows,
+    SampleSize,
+    accept_sample,
+    check_rows,
+    incomplete_columns,
+    read_rows,
+    require_same_rows,
+)
+from erm_fast._inputs.sources import ArraySource, Source, source_changed
+from erm_fast._utils.arguments import check_shared
+from erm_fast._utils.kernel_types import RowCounts
+from erm_fast._utils.types import Array, Data
+
+
+class Complete(NamedTuple):
+    """The rows that a fit uses."""
+
+    columns: list[Array]
+    y: Column
+    weights: Array | None
+    sample_size: SampleSize
+
+
+class Sample:
+    """Reading looks at no number. A fault is found by a kernel's own pass, or by `complete`.
+
+    With `streams`, it may be on Dask, and an array's examples run along `row_axis`. Without
+    `needs_x`, a missing x is no fault.
+    """
+
+    def __init__(
+        self,
+        x: Data,
+        y: Data,
+        sample_weight: Data,
+        nan_policy: str,
+        n_threads: int | None,
+        x_name: str = "x",
+        read_x: XReader = one_feature,
+        read_y: ColumnReader = read_labels,
+        streams: bool = False,
+        needs_x: bool = True,
+        row_axis: int = 0,
+    ) -> None:
+        check_shared(nan_policy, n_threads)
+        self.x_name, self.n_threads, self.needs_x = x_name, n_threads, needs_x
+        self.omit, self.weighted = nan_policy == "omit", sample_weight is not None
+        #: The chunks of a sample on Dask. Its `rows` are then empty, and only show the dtypes.
+        self.lazy: Source[Rows] | None = None
+        self.names: tuple[Name, ...] | None
+        try:
+            columns, self.names = read_x(x, x_name)
+            self.rows = read_rows(columns, x_name, read_y(y, "y"), sample_weight)
+            return
+        except LazyInput:
+            if not (streams and any(map(is_lazy, (x, y, sample_weight)))):
+                raise
+        self.lazy, self.rows, self.names = adapter("dask").open_dask(
+            x, x_name, read_x, y, read_y, sample_weight, n_threads, row_axis
+        )
+
+    @property
+    def marker(self) -> Name | None:
+        """The name of x's first column."""
+        return self.rows.columns[0].name
+
+    def chunks(self) -> Source[Rows]:
+        return self.lazy or ArraySource(self.rows, self.n_threads)
+
+    def require_same_rows(self, column: Column, name: str) -> None:
+        """For one more column of the call, such as its groups."""
+        require_same_rows([*self.rows.parts(self.x_name), (name, column)])
+
+    def complete(self) -> Complete:
+        """The rows that have every value and some weight, for a learner that works on arrays."""
+        rows = self.rows
+        counts, used = check_rows(rows, self.needs_x)
+        size = self.judge(counts)
+        columns, y, weights = rows if used is None else rows.part(used)
+        doubles = None if weights is None else weights.values.astype(np.float64, copy=False)
+        return Complete([column.values for column in columns], y, doubles, size)
+
+    def judge(self, counts: RowCounts) -> SampleSize:
+        """Accept or refuse the sample, on the counts of `check_rows`."""
+        if counts.rows and not (counts.incomplete or self.weighted):
+            return SampleSize(counts.rows, 0, None, True)
+        names = []
+        if counts.missing_x and (not self.omit or counts.incomplete == counts.rows):
+            lacking = self.chunks().reduce(incomplete_columns, _union)
+            names = [self._column_name(j) for j in sorted(lacking)]
+        return accept_sample(counts, self.x_name, self.omit, self.weighted, names)
+
+    def accept(self, counts: RowCounts, weight: float) -> SampleSize:
+        """As `judge`, on the briefer counts of a kernel's pass."""
+        if counts.rows and not (counts.incomplete or counts.invalid or self.weighted):
+            return SampleSize(counts.rows, 0, None, True)
+        dropped = self.omit and counts.incomplete < counts.rows
+        if counts.invalid or (counts.incomplete and not dropped):
+            self.explain()
+        return accept_sample(counts, self.x_name, self.omit, self.weighted, weight=weight)
+
+    def explain(self) -> NoReturn:
+        """A kernel met a fault. Read the sample again, slowly, to say what it is."""
+        task = partial(_count_faults, self.needs_x)
+        self.judge(self.chunks().reduce(task, RowCounts.merge, cost=len(self.rows.columns) or 1))
+        self._refuse_labels()
+        raise source_changed()
+
+    def _column_name(self, j: int) -> Name | None:
+        return self.rows.columns[j].name
+
+    def _refuse_labels(self) -> None:
+        """Raise if y holds what the target cannot."""
+
+
+def _count_faults(with_x: bool, rows: Rows) -> RowCounts:
+    return check_rows(rows, with_x).counts
+
+
+def _union(parts: Sequence[set[int]]) -> set[int]:
+    return set().union(*parts)
+
+
+def require_in_memory(option: str, remedy: str, **inputs: Data) -> None:
+    """Refuse Dask input for an option that does not stream, in a function that otherwise does."""
+    for name, data in inputs.items():
+        if is_lazy(data):
+            raise TypeError(
+                f"{name} is a Dask collection, and {option} does not stream. {remedy} "
+                "Or, if the data fit in memory, call .compute() on them first."
+            )
