@@ -194,6 +194,11 @@ def _(data, size):
         assert (first == second) == pooled
 
 
+@row("user_splits, with user_splits_fixed", "loans")
+def _(data, cuts):
+    assert ef.fit_bins(*data, **{cuts: [1, 50]}).cuts.tolist() == [1, 50]
+
+
 @row(".splits, halfway between values", "loans")
 def _(data, cuts):
     x, fit = data[0], ef.fit_bins(*data)

@@ -49,7 +49,7 @@ def shuffled(request, frame):
 
 
 def errors(x, y, **options):
-    return ef.fit_grid(x, y, [0.0], **options).errors
+    return ef.fit_grid(x, y, [0.0], direction=">=", **options).errors
 
 
 def test_arrays_of_a_shuffled_frame_are_paired_or_refused(shuffled):
