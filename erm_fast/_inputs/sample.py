@@ -1,14 +1,23 @@
 """The one reader of a sample: x, y and weights, from any containers, in memory or on Dask."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from erm_fast._inputs.adapters.dispatch import LazyInput, adapter, is_lazy
-from erm_fast._inputs.column import Column, Name
-from erm_fast._inputs.reading import ColumnReader, XReader, one_feature, read_labels
+from erm_fast._inputs.column import Column, Name, describe_missing
+from erm_fast._inputs.groups import find_groups
+from erm_fast._inputs.levels import check_spelling
+from erm_fast._inputs.reading import (
+    ColumnReader,
+    XReader,
+    column_or_table,
+    one_feature,
+    read_labels,
+)
 from erm_fast._inputs.rows import (
     Rows,
     SampleSize,
@@ -82,6 +91,33 @@ class Sample:
     def require_same_rows(self, column: Column, name: str) -> None:
         """For one more column of the call, such as its groups."""
         require_same_rows([*self.rows.parts(self.x_name), (name, column)])
+
+    def read_clusters(self, clusters: Data) -> Array:
+        """Each row's cluster, numbered from 0 with no gap, or -1 where `complete` drops the row.
+
+        Call it before any pass over the rows: one that has no cluster becomes incomplete.
+        """
+        if self.lazy is not None or is_lazy(clusters):
+            raise TypeError(
+                "clusters= does not stream from Dask. If the data fit in memory, call .compute() "
+                "on them first."
+            )
+        columns = column_or_table(clusters, "clusters", check_spelling).columns
+        self.require_same_rows(columns[0], "clusters")
+        groups = find_groups(columns)
+        numbers, count = groups.of_rows(), groups.size()
+        if groups.ranks.max(initial=-1) == count:
+            missing, y = numbers == count, self.rows.y
+            if not (self.omit and count):
+                remedy = ', or pass nan_policy="omit" to drop those rows' * bool(count)
+                found = describe_missing(int(missing.sum()))
+                raise ValueError(f"clusters has {found}. Fill them in{remedy}.")
+            masked = missing if y.masked is None else missing | y.masked
+            self.rows = self.rows._replace(y=replace(y, masked=masked))
+        if (used := check_rows(self.rows, self.needs_x).used) is None:
+            return numbers
+        ranks = np.cumsum(np.bincount(numbers[used], minlength=count + 1) > 0) - 1
+        return np.where(used, ranks.astype(numbers.dtype)[numbers], -1)
 
     def complete(self) -> Complete:
         """The rows that have every value and some weight, for a learner that works on arrays."""
