@@ -8,7 +8,7 @@ import numpy as np
 from erm_fast._inputs.adapters.dispatch import adapter, is_lazy
 from erm_fast._inputs.column import Column, Frame, Name, Role, Table, require_complete
 from erm_fast._inputs.exact import require_comparable
-from erm_fast._inputs.reading import as_values, column_or_table, on_scale, read_column, read_query
+from erm_fast._inputs.reading import as_values, column_or_table, on_scale, read_query
 from erm_fast._inputs.scales import Scale
 from erm_fast._utils.types import Array, Data
 
@@ -35,11 +35,6 @@ def comparable_values(column: Column, name: str, like: Array) -> Array:
 def scaled_values(column: Column, name: str, like: Array, scale: Scale | None) -> Array:
     """As `comparable_values`, for a column from `read_query`. Levels come back as ranks."""
     return comparable_values(on_scale(column, scale, name), name, like)
-
-
-def searched_values(values: Data, like: Array) -> Array:
-    """As `comparable_values`, for an array that is already on the fitted scale."""
-    return comparable_values(read_column(values, "x"), "x", like)
 
 
 def read_points(x: Data, like: Array, scale: Scale | None) -> Array:

@@ -1,7 +1,7 @@
 """The tightest axis-parallel box round the positives."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,15 +24,21 @@ from erm_fast._inputs.scales import (
     to_rank,
 )
 from erm_fast._inputs.target import label_rows
+from erm_fast._results.axis_parallel import AxisParallel
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.classifier import Classifier
 from erm_fast._results.fit import Limits, check_labels, error_fields
-from erm_fast._results.geometry import Box, Geometry
 from erm_fast._results.record import require
+from erm_fast._results.rule_model import Compare, Regions, RuleModel, Variable
 from erm_fast._utils.types import Array, Data, NanPolicy
 
 
-class BoxFit(Classifier):
+class Box(NamedTuple):
+    low: Array
+    high: Array
+
+
+class BoxFit(AxisParallel, Classifier):
     """The rule "positive when `low[j] <= X[:, j] <= high[j]` for every column j".
 
     Attributes
@@ -108,19 +114,21 @@ class BoxFit(Classifier):
     def _class_labels(self) -> Array:
         return self._labels
 
-    def _geometry(self) -> Geometry:
-        width = self.n_features
-        shape = Geometry(
-            width,
-            range(width),
-            self._label,
-            names=self._names,
-            positive_label=self._labels[-1],
-            scales=self._column_scales(),
-        )
-        if (box := self._box()) is None:
-            return shape._replace(almost_everywhere=self._labels[0])
-        return shape._replace(breakpoints=[box.low[0], box.high[0]], box=box)
+    def _model(self) -> RuleModel:
+        box, sides = self._box(), None
+        if box is not None:
+            corners = enumerate(zip(box.low, box.high, strict=True))
+            sides = [
+                side
+                for k, (low, high) in corners
+                for side in (Compare(k, ">=", low), Compare(k, "<=", high))
+            ]
+        variables = [
+            Variable(j, None if box is None else box.low[j].dtype, scale)
+            for j, scale in enumerate(self._column_scales())
+        ]
+        regions = Regions.flagging(sides, self._labels)
+        return RuleModel(variables, regions, self.n_features, self._names, self._labels[-1])
 
     def __repr__(self) -> str:
         rule = "never"

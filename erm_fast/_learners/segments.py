@@ -9,6 +9,7 @@ import numpy as np
 from erm_fast import _kernels, bounds
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
+from erm_fast._inputs.column import Column
 from erm_fast._inputs.exact import bin_numbers, show
 from erm_fast._inputs.scales import (
     SavedScale,
@@ -20,12 +21,13 @@ from erm_fast._inputs.scales import (
     show_on,
     to_ranks,
 )
-from erm_fast._inputs.target import classify, label_rows
+from erm_fast._inputs.target import label_rows
 from erm_fast._kernels import from_keys
+from erm_fast._results.axis_parallel import AxisParallel
 from erm_fast._results.classifier import Classifier
 from erm_fast._results.fit import Limits, error_fields
-from erm_fast._results.geometry import Condition, Geometry, Region
 from erm_fast._results.record import require
+from erm_fast._results.rule_model import Region, Regions, RuleModel, Variable, intervals
 from erm_fast._search.first_pass import distinct_values
 from erm_fast._search.key_ranges import KeyRanges
 from erm_fast._utils import threads
@@ -37,7 +39,7 @@ MAX_CUTS = 10**9
 MAX_PATH_CUTS = 4096
 
 
-class SegmentFit(Classifier):
+class SegmentFit(AxisParallel, Classifier):
     """A rule that cuts a line into segments, and gives each one label.
 
     Its certificate counts the `max_cuts` that were allowed, never the cuts that were used. The
@@ -122,28 +124,14 @@ class SegmentFit(Classifier):
     def _class_labels(self) -> Array:
         return np.unique(self.labels)
 
-    def _geometry(self) -> Geometry:
+    def _model(self) -> RuleModel:
         edges = self._edges()
+        regions = Regions(list(map(Region, intervals(edges), self.labels)))
+        return RuleModel([Variable(0, edges.dtype, load_scale(self._scale))], regions)
 
-        def predict(columns: Sequence[Array]) -> Array:
-            return self.labels[bin_numbers(points.searched_values(columns[0], edges), edges)]
-
-        def segment(number: int) -> Region:
-            ends = (">=", number - 1), ("<", number)
-            limits = (Condition(0, sign, edges[i]) for sign, i in ends if 0 <= i < len(edges))
-            return Region(tuple(limits), True)
-
-        def positive_ranges(pair: Array) -> list[Region]:
-            return [segment(i) for i in np.flatnonzero(classify(self.labels, pair)[0]).tolist()]
-
-        return Geometry(
-            1,
-            [0],
-            predict,
-            breakpoints=list(edges),
-            scales=[load_scale(self._scale)],
-            positive_ranges=positive_ranges,
-        )
+    def _apply(self, columns: Sequence[Column]) -> Array:
+        edges = self._edges()
+        return self.labels[bin_numbers(points.comparable_values(columns[0], "x", edges), edges)]
 
     def __repr__(self) -> str:
         steps, scale = zip(self.labels[1:5], self.cuts, strict=False), load_scale(self._scale)

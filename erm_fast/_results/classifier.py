@@ -1,21 +1,20 @@
 """What every fit that predicts labels can do: count its hits and misses on new rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs import points, target
+from erm_fast._inputs import target
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.column import Table
+from erm_fast._inputs.column import Column, Table
 from erm_fast._inputs.exact import differ
 from erm_fast._inputs.levels import require_same_spelling
-from erm_fast._inputs.reading import as_query, on_scale
 from erm_fast._inputs.rows import Rows, check_rows
 from erm_fast._results.evaluation import Evaluation, evaluation
 from erm_fast._results.fit import Fit
-from erm_fast._results.geometry import Geometry
+from erm_fast._results.rule_model import RuleModel
 from erm_fast._utils.kernel_types import Confusion, RowCounts
 from erm_fast._utils.types import Array, Data, NanPolicy
 
@@ -53,7 +52,8 @@ class Classifier(Fit, saved=False):
         Evaluation
             The four counts, with exact limits on the rates.
         """
-        match = partial(_match_labels, self._class_labels(), self._geometry().positive_label)
+        model = self._model()
+        match = partial(_match_labels, self._class_labels(), model.positive_label)
         sample = BinarySample(
             x,
             y,
@@ -61,15 +61,16 @@ class Classifier(Fit, saved=False):
             pos_label,
             nan_policy,
             n_threads,
-            read_x=partial(_read_features, self),
+            read_x=partial(_read_features, model),
             choose=lambda found, label: match(found, label).pair,
         )
-        task = partial(_tally, self, sample.pair, match(sample.found, pos_label).flag)
+        predict = partial(_values_of, model) if model.takes_missing else self._apply
+        task = partial(_tally, predict, sample.pair, match(sample.found, pos_label).flag)
         tally: _Tally = sample.chunks().reduce(task, _Tally.merge, cost=4)
         size = sample.accept(tally.row_counts, tally.row_counts.weight)
         return evaluation(self._rule(), tally.confusion, size)
 
-    def _geometry(self) -> Geometry:
+    def _model(self) -> RuleModel:
         raise NotImplementedError
 
     def _class_labels(self) -> Array:
@@ -80,11 +81,14 @@ class Classifier(Fit, saved=False):
         return f"a {type(self).__name__}"
 
 
-def _read_features(fit: Classifier, x: Data, name: str) -> Table:
-    shape = fit._geometry()
-    given = points.read_features(x, name, shape.n_features, tuple(shape.names), as_query)
-    used = (given[feature] for feature in shape.features)
-    return Table([on_scale(c, shape.scale(k), c.title(name)) for k, c in enumerate(used)], None)
+def _read_features(model: RuleModel, x: Data, name: str) -> Table:
+    columns = model.read(x, name)
+    # A row with a missing value would be dropped or refused, so its region stands in for it.
+    return Table([Column(model.locate(columns))] if model.takes_missing else columns, None)
+
+
+def _values_of(model: RuleModel, regions: Sequence[Column]) -> Array:
+    return model.values_of(regions[0].values)
 
 
 class _Labels(NamedTuple):
@@ -123,13 +127,15 @@ class _Tally(NamedTuple):
         return _Tally(RowCounts.merge(row_counts), Confusion(*np.sum(confusions, axis=0)))
 
 
-def _tally(fit: Classifier, pair: Array, flag: Array, rows: Rows) -> _Tally:
+def _tally(
+    predict: Callable[[Sequence[Column]], Array], pair: Array, flag: Array, rows: Rows
+) -> _Tally:
     counts, used = check_rows(rows)
     rows = rows if used is None else rows.part(used)
     if not rows.size():
         return _Tally(counts, Confusion(0, 0, 0, 0))
     positive, strangers = target.classify(*target.code_labels(rows.y, pair, None))
-    passed = differ(flag, fit._geometry().predict([column.values for column in rows.columns]))
+    passed = differ(flag, predict(rows.columns))
     weights = None if rows.weights is None else rows.weights.values.astype(np.float64)
     cells = [(passed == side) & (positive == kind) for side in (0, 1) for kind in (1, 0)]
     totals = [np.count_nonzero(c) if weights is None else weights[c].sum() for c in cells]

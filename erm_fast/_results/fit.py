@@ -3,14 +3,16 @@
 import copy
 import math
 import sys
+from collections.abc import Sequence
 from typing import ClassVar, NamedTuple, Self, TypedDict
 
 import numpy as np
 
+from erm_fast._inputs.column import Column
 from erm_fast._inputs.rows import SampleSize
 from erm_fast._results.certificate import Certificate, NotCertifiable, sampling
-from erm_fast._results.geometry import Geometry
 from erm_fast._results.record import Record, require
+from erm_fast._results.rule_model import RuleModel
 from erm_fast._risk.objectives import ERROR_RATE, Objective
 from erm_fast._utils.arguments import check_choice, check_flag, read_probability
 from erm_fast._utils.kernel_types import Confusion
@@ -184,9 +186,13 @@ class Fit(Sampled, saved=False):
         """The function of the confusion counts by which the rule is scored as a classifier."""
         return ERROR_RATE
 
-    def _geometry(self) -> Geometry | None:
+    def _model(self) -> RuleModel | None:
         """None for a fit that holds no rule."""
         return None
+
+    def _apply(self, columns: Sequence[Column]) -> Array:
+        """The rule's predictions, given the columns from its model's `read`."""
+        raise NotImplementedError
 
     def _check(self) -> None:
         super()._check()

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from erm_fast._inputs.target import classify
-from erm_fast._results.geometry import Exceptions
+from erm_fast._learners.memorizer.fit import Exceptions
 from erm_fast._utils.types import Array
 from erm_fast.plot._axis import Axis
 from erm_fast.plot._canvas import literal

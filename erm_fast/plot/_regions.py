@@ -1,6 +1,7 @@
 """A tree's leaves, as rectangles over its rows."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,57 +9,73 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.patches import Rectangle
 
-from erm_fast._inputs.exact import on_side
-from erm_fast._results.geometry import Condition, Geometry, Region
+from erm_fast._inputs.column import Column
+from erm_fast._results.rule_model import Compare, In, IsMissing, Region, RuleModel
 from erm_fast.plot._axis import Axis
 from erm_fast.plot._marks import Classes, Feature, draw_classes, next_pen
+from erm_fast.plot._rule_text import flagged_regions
 
 _TWIN_ID = "right-of-the-root"
 
 
-class _Panel(NamedTuple):
-    ax: Axes
+class Panel(NamedTuple):
     up: int  #: which of the features is upright
-    rows: Any  #: a mask, or True for all
-    leaves: Sequence[Region]
+    leaves: Sequence[int]
     note: str = ""
 
 
+def panels_of(model: RuleModel) -> list[Panel]:
+    """None if the rule is no tree, or if a side of its root reads two more features."""
+    regions, variables = model.regions, model.variables
+    if not regions or not regions[-1].conditions:
+        return []
+    if len(variables) == 2:
+        return [Panel(int(variables[0].position < variables[1].position), range(len(regions)))]
+    left = [i for i, r in enumerate(regions) if _same(r.conditions[0], regions[0].conditions[0])]
+    sides = {"left": left, "right": range(len(left), len(regions))}
+    read = [{c.k for i in side for c in regions[i].conditions} - {0} for side in sides.values()]
+    if len(variables) != 3 or any(len(others) != 1 for others in read):
+        return []
+    return [
+        Panel(others.pop(), leaves, f", {name} of the cut")
+        for others, (name, leaves) in zip(read, sides.items(), strict=True)
+    ]
+
+
+def _same(first: Any, second: Any) -> bool:
+    return type(first) is type(second) and all(map(np.array_equal, first, second))
+
+
 def draw_tree(
-    ax: Axes, shape: Geometry, features: Sequence[Feature], classes: Classes, label: str
+    ax: Axes, model: RuleModel, features: Sequence[Feature], classes: Classes, label: str
 ) -> None:
     """Two features keep the table's order, as for any other rule in the plane.
 
     Of three, the root's runs across, and each side of its cut has its own upright axis.
     """
-    regions, pen = shape.regions, next_pen(ax)
-    if len(features) == 2:
-        along = int(shape.features[1] < shape.features[0])
-        panels = [_Panel(ax, 1 - along, True, regions)]
-    else:
-        along, right = 0, on_side(features[0].values, ">=", regions[0].conditions[0].value)
-        panels = [
-            _Panel(ax, 1, ~right, regions[:2], ", left of the cut"),
-            _Panel(_twin(ax), 2, right, regions[2:], ", right of the cut"),
-        ]
+    panels, pen, flagged = panels_of(model), next_pen(ax), flagged_regions(model, classes.pair)
+    along, axes = (1 - panels[0].up, [ax]) if len(panels) == 1 else (0, [ax, _twin(ax)])
+    reached = model.locate([Column(feature.values) for feature in features])
     base = features[along]
     base.axis.label(ax.xaxis, base.title)
     across = base.axis.place(base.values)
-    for panel in panels:
+    for side, panel in zip(axes, panels, strict=True):
         values, axis, title = features[panel.up]
-        axis.label(panel.ax.yaxis, title + panel.note)
-        draw_classes(panel.ax, across, axis.place(values), classes, panel.rows)
+        axis.label(side.yaxis, title + panel.note)
+        draw_classes(side, across, axis.place(values), classes, np.isin(reached, panel.leaves))
     tint = to_rgba(pen["color"], 0.13)
     style = {"edgecolor": pen["color"], "linestyle": pen["linestyle"], "linewidth": 1.3}
-    for panel in panels:
-        for leaf in panel.leaves:
-            left, far = _span(leaf, along, base.axis, ax.get_xlim())
-            bottom, top = _span(leaf, panel.up, features[panel.up].axis, panel.ax.get_ylim())
-            fill = tint if leaf.flagged else "none"
-            # Added as a plain artist, it leaves the view as the rows set it.
-            panel.ax.add_artist(
-                Rectangle((left, bottom), far - left, top - bottom, facecolor=fill, **style)
-            )
+    for side, panel in zip(axes, panels, strict=True):
+        for number in panel.leaves:
+            leaf, fill = model.regions[number], tint if flagged[number] else "none"
+            for (left, far), (bottom, top) in product(
+                _spans(leaf, along, base.axis, ax.get_xlim()),
+                _spans(leaf, panel.up, features[panel.up].axis, side.get_ylim()),
+            ):
+                # Added as a plain artist, it leaves the view as the rows set it.
+                side.add_artist(
+                    Rectangle((left, bottom), far - left, top - bottom, facecolor=fill, **style)
+                )
     ax.fill([], [], facecolor=tint, label=label, gid=pen["gid"], **style)
 
 
@@ -72,17 +89,30 @@ def _twin(ax: Axes) -> Axes:
     return twin
 
 
-def _span(leaf: Region, k: int, axis: Axis, view: tuple[float, float]) -> list[float]:
-    """An open end lies well out of view."""
+def _spans(leaf: Region, k: int, axis: Axis, view: tuple[float, float]) -> list[list[float]]:
+    """The stretches of the k-th feature that the leaf holds. An open end lies well out of view."""
     margin = max(view) - min(view)
     beyond = min(view) - margin, max(view) + margin
-    return [
-        far if end is None else float(np.clip(_position(end, axis), *beyond))
-        for end, far in zip(leaf.ends(k), beyond, strict=True)
+    spans = [
+        [
+            far if end is None else float(np.clip(_position(end, axis), *beyond))
+            for end, far in zip(leaf.ends(k), beyond, strict=True)
+        ]
     ]
+    for condition in leaf.on(k):
+        if isinstance(condition, IsMissing) and not condition.negated:
+            return []
+        if isinstance(condition, In):
+            half = 0.5 * (condition.values.dtype.kind in "biu")
+            edges = np.add.outer(np.sort(axis.place(condition.values)), [-half, half]).ravel()
+            edges = np.r_[beyond[0], edges, beyond[1]] if condition.negated else edges
+            both = product(spans, edges.reshape(-1, 2).tolist())
+            spans = [[max(a, c), min(b, d)] for (a, b), (c, d) in both]
+            spans = [[low, high] for low, high in spans if low + half <= high]
+    return spans
 
 
-def _position(end: Condition, axis: Axis) -> float:
+def _position(end: Compare, axis: Axis) -> float:
     position = float(axis.place([end.value])[0])
     # Nothing lies between two levels, so the edge goes where it is clear.
     if axis.has_levels or end.value.dtype == bool:

@@ -10,11 +10,13 @@ from matplotlib.patches import Rectangle
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.column import Column, Frame, Name, Table
-from erm_fast._inputs.reading import as_query, column_or_table, on_scale
+from erm_fast._inputs.reading import as_query, column_or_table
 from erm_fast._inputs.sample import Sample
+from erm_fast._inputs.scales import Scale
 from erm_fast._inputs.target import classify, first_labels, list_labels, standard_pair
+from erm_fast._learners.memorizer.fit import Exceptions, MemorizerFit
 from erm_fast._results.fit import Fit
-from erm_fast._results.geometry import Exceptions, Geometry
+from erm_fast._results.rule_model import Affine, RuleModel, Variable, breakpoints, cut_values
 from erm_fast._utils.arguments import check_shared
 from erm_fast._utils.types import Array, Data, NanPolicy
 from erm_fast.plot._axis import Axis
@@ -28,7 +30,7 @@ from erm_fast.plot._canvas import (
 )
 from erm_fast.plot._marks import Classes, Feature, draw_classes, draw_rows, next_pen
 from erm_fast.plot._memorized import draw_rings, draw_spikes, heights
-from erm_fast.plot._regions import draw_tree
+from erm_fast.plot._regions import draw_tree, panels_of
 from erm_fast.plot._rule_text import regression_text, rule_text
 from erm_fast.plot._steps import trace
 
@@ -78,64 +80,65 @@ def fit_over_data(
     """
     wanted = "a threshold, stump, segment, tree, box, memorizer or linear fit"
     expect("fit", fit, Fit, wanted)
-    if (shape := fit._geometry()) is None:
+    if (model := fit._model()) is None:
         raise TypeError(f"fit must be {wanted}; got {type(fit).__name__}.")
     check_shared(nan_policy, None)
-    given, titles = _read_columns(x, shape)
+    given, titles = _read_columns(x, model)
     sample = Sample(x, y, None, nan_policy, None, read_x=lambda *_: Table(given, None))
     table, labels, _, _ = complete = sample.complete()
     # The rule refuses values that it cannot compare with its own.
-    predicted = shape.predict([table[j] for j in shape.features])
-    stored = shape.exceptions() if shape.exceptions else None
+    predicted = fit._apply([Column(table[variable.position]) for variable in model.variables])
+    stored = fit._exceptions() if isinstance(fit, MemorizerFit) else None
     features = []
-    for k, j in enumerate(shape.features):
-        marks = stored.extremes(k) if stored else _corners(shape, k)
-        axis = Axis(table[j], shape.scale(k) or given[j].scale, marks)
+    for k, variable in enumerate(model.variables):
+        j, marks = variable.position, stored.extremes(k) if stored else _corners(model, k)
+        axis = Axis(table[j], _scale(variable, table[j]) or given[j].scale, marks)
         features.append(Feature(table[j], axis, titles[j]))
     target = labels.name
-    if shape.is_regression:
+    if model.is_regression:
         if pos_label is not None:
             raise ValueError("pos_label has no effect on a regression.")
         ax = _with_upright_title(ax, "y" if target is None else target)
-        _regression(ax, fit, shape, features[0], labels.by_value().values)
+        _regression(ax, fit, model, features[0], labels.by_value().values)
         return add_legend_above(ax, ncols=1)
     if pos_label is None:
-        pos_label = _any_positive(sample.rows.y, stored.default) if stored else shape.positive_label
+        pos_label = _any_positive(sample.rows.y, stored.default) if stored else model.positive_label
     y = sample.rows.y
     binary = BinarySample(y.values, y, None, pos_label, nan_policy, None)
     classes = Classes(binary.pair, binary.positives(complete))
-    if len(features) == 1 or shape.regions:
-        _check_labels(stored.labels if stored else predicted, shape, classes.pair)
+    if len(features) == 1 or panels_of(model):
+        _check_labels(stored.labels if stored else predicted, model, classes.pair)
     ax = _with_upright_title(ax, "label" if target is None else target)
     if stored:
         _memorizer(ax, stored, features, classes)
     else:
-        text = rule_text(shape, [feature.title for feature in features], classes.pair)
-        _classifier(ax, shape, features, classes, literal(text))
+        text = rule_text(model, [feature.title for feature in features], classes.pair)
+        _classifier(ax, fit, model, features, classes, literal(text))
     return add_legend_above(ax, ncols=1)
 
 
-def _read_columns(x: Data, shape: Geometry) -> tuple[list[Column], list[str]]:
+def _read_columns(x: Data, model: RuleModel) -> tuple[list[Column], list[str]]:
     """Every column and its title. Those that the rule reads are on its scales."""
     columns, names = column_or_table(x, "x", as_query)
     given = list(columns)
-    width = shape.n_features
-    points.require_same_table(Table(columns, names), "x", width, tuple(shape.names))
-    if (count := len(shape.features)) > 2 - shape.is_regression and not shape.regions:
+    width = model.width
+    points.require_same_table(Table(columns, names), "x", width, tuple(model.names))
+    if (count := len(model.variables)) > 2 - model.is_regression and not panels_of(model):
         raise ValueError(f"A fit on {count} columns cannot be drawn in a plane.")
-    titles = names or shape.names or [f"x{j}" for j in range(width)]
+    titles = names or model.names or [f"x{j}" for j in range(width)]
     if width == 1 and not names:
         name = None if isinstance(columns, Frame) else given[0].name
-        titles = [name] if name is not None else shape.names or ["x"]
-    for k, j in enumerate(shape.features):
-        given[j] = on_scale(given[j], shape.scale(k), given[j].title("x"))
+        titles = [name] if name is not None else model.names or ["x"]
+    for variable in model.variables:
+        column = given[variable.position]
+        given[variable.position] = variable.read(column, column.title("x"))
     return given, [str(title) for title in titles]
 
 
-def _check_labels(predicted: Array, shape: Geometry, pair: Array) -> None:
+def _check_labels(predicted: Array, model: RuleModel, pair: Array) -> None:
     flagged, foreign = classify(predicted, pair)
     # Where y names only the negative class differently, as 0 for -1, the picture is still right.
-    is_named = flagged.any() or shape.positive_label == pair.tolist()[-1]
+    is_named = flagged.any() or model.positive_label == pair.tolist()[-1]
     if len(pair) == 2 and foreign.any() and not is_named:
         raise ValueError(
             f"fit predicts {list_labels(np.unique(predicted))}, but y holds {list_labels(pair)}. "
@@ -151,12 +154,17 @@ def _any_positive(y: Column, default: Array) -> Any:
     return found[0] if classify(found, default)[0][-1] else found[-1]
 
 
-def _corners(shape: Geometry, k: int) -> list[Any]:
+def _scale(variable: Variable, values: Array) -> Scale | None:
+    """With one more level, if some rows have the code of those that the rule does not know."""
+    scale = variable.scale
+    if scale is None or scale.levels is None or values.max() < len(scale.levels):
+        return scale
+    return Scale(np.array([*map(str, scale.levels), "(other)"]))
+
+
+def _corners(model: RuleModel, k: int) -> list[Any]:
     """The values of the k-th feature at which a rule in the plane has an edge."""
-    if len(shape.features) == 1:
-        return []
-    cuts = [c.value for region in shape.regions for c in region.conditions if c.k == k]
-    return [corner[k] for corner in shape.box] if shape.box else cuts
+    return [] if len(model.variables) == 1 else cut_values(model, k)
 
 
 def _with_upright_title(ax: Axes | None, title: Name) -> Axes:
@@ -165,13 +173,17 @@ def _with_upright_title(ax: Axes | None, title: Name) -> Axes:
     return ax
 
 
-def _regression(ax: Axes, fit: Fit, shape: Geometry, feature: Feature, y: Array) -> None:
-    (x, axis, title), line = feature, shape.affine
-    assert line is not None
-    ends, text = np.array([x.min(), x.max()]), regression_text(fit, line, title, ax.get_ylabel())
+def _regression(ax: Axes, fit: Fit, model: RuleModel, feature: Feature, y: Array) -> None:
+    x, axis, title = feature
+    style = {"label": literal(regression_text(fit, model, title, ax.get_ylabel())), **next_pen(ax)}
     axis.label(ax.xaxis, title)
     draw_rows(ax, axis.place(x), y)
-    ax.plot(axis.place(ends), shape.predict([ends]), label=literal(text), **next_pen(ax))
+    if isinstance(model.form, Affine):
+        ends = np.array([x.min(), x.max()])
+        ax.plot(axis.place(ends), fit._apply([Column(ends)]), **style)
+    else:
+        steps = trace(lambda at: fit._apply([Column(at)]), breakpoints(model), x, axis)
+        ax.step(*steps, where="post", **style)
 
 
 def _rows_on_a_line(ax: Axes, feature: Feature, classes: Classes) -> None:
@@ -202,34 +214,34 @@ def _memorizer(ax: Axes, stored: Exceptions, features: Sequence[Feature], classe
 
 
 def _classifier(
-    ax: Axes, shape: Geometry, features: Sequence[Feature], classes: Classes, label: str
+    ax: Axes, fit: Fit, model: RuleModel, features: Sequence[Feature], classes: Classes, label: str
 ) -> None:
     def flags(at: Array) -> Array:
-        return classify(shape.predict([at]), classes.pair)[0]
+        return classify(fit._apply([Column(at)]), classes.pair)[0]
 
     if len(features) == 1:
-        steps = trace(flags, shape.breakpoints, features[0].values, features[0].axis)
+        steps = trace(flags, breakpoints(model), features[0].values, features[0].axis)
         _rows_on_a_line(ax, features[0], classes)
         ax.step(*steps, where="post", label=label, **next_pen(ax))
-    elif shape.regions:
-        draw_tree(ax, shape, features, classes, label)
+    elif panels_of(model):
+        draw_tree(ax, model, features, classes, label)
     else:
         _rows_in_a_plane(ax, features, classes)
-        _boundary(ax, shape, features, label)
+        _boundary(ax, model, features, label)
 
 
-def _boundary(ax: Axes, shape: Geometry, features: Sequence[Feature], label: str) -> None:
+def _boundary(ax: Axes, model: RuleModel, features: Sequence[Feature], label: str) -> None:
     pen = next_pen(ax)
-    if box := shape.box:
+    if model.regions and (box := model.regions[0]).conditions:
         (left, right), (bottom, top) = (
-            feature.axis.place([low, high])
-            for feature, low, high in zip(features, box.low, box.high, strict=True)
+            feature.axis.place([end.value for end in box.ends(k) if end])
+            for k, feature in enumerate(features)
         )
         size = right - left, top - bottom
         ax.add_patch(Rectangle((left, bottom), *size, fill=False, label=label, **pen))
         return
     ax.plot([], [], label=label, **pen)  # a contour has no entry in a legend
-    if line := shape.affine:
+    if isinstance(line := model.form, Affine):
         grid = np.meshgrid(ax.get_xlim(), ax.get_ylim())
         origin = [feature.axis.origin or 0 for feature in features]
         scores = (np.dstack(grid) + np.array(origin, float)) @ line.coef + line.intercept

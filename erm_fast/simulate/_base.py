@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from erm_fast._results.fit import Fit
-from erm_fast._results.geometry import Geometry
+from erm_fast._results.rule_model import RuleModel
 from erm_fast._utils.arguments import read_integer, read_number
 from erm_fast._utils.types import Array
 from erm_fast.simulate._frontier import Criterion
@@ -136,8 +136,9 @@ def unknown_risk(distribution: Distribution, fit: object) -> TypeError:
     )
 
 
-def geometry_of(distribution: Distribution, fit: Fit, n_features: int) -> Geometry:
-    shape = fit._geometry() if isinstance(fit, Fit) else None
-    if shape is None or shape.n_features != n_features or any(shape.scales):
+def model_of(distribution: Distribution, fit: Fit, width: int) -> RuleModel:
+    """Of a rule on that many columns of plain numbers."""
+    model = fit._model() if isinstance(fit, Fit) else None
+    if model is None or model.width != width or any(v.scale for v in model.variables):
         raise unknown_risk(distribution, fit)
-    return shape
+    return model

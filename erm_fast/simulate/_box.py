@@ -7,14 +7,33 @@ from typing import Any
 import numpy as np
 
 from erm_fast._results.fit import Fit
+from erm_fast._results.rule_model import Compare, Memorized, Region, RuleModel
 from erm_fast._utils.types import Array
 from erm_fast.simulate._base import (
     Distribution,
     draw_labels,
-    geometry_of,
+    model_of,
     read_rate,
     unknown_risk,
 )
+
+
+def _volume(low: Any, high: Any) -> float:
+    return float(np.maximum(np.clip(high, 0, 1) - np.clip(low, 0, 1), 0).prod())
+
+
+def _corners(model: RuleModel, region: Region) -> tuple[Array, Array]:
+    """Of the part of the cube that the region holds, apart from a set of no volume."""
+    low, high = np.zeros(model.width), np.ones(model.width)
+    for condition in region.conditions:
+        j = model.variables[condition.k].position
+        if not isinstance(condition, Compare):
+            high[j] *= condition.negated
+        elif condition.sign[0] == ">":
+            low[j] = max(low[j], condition.value)
+        else:
+            high[j] = min(high[j], condition.value)
+    return low, high
 
 
 @dataclass(frozen=True)
@@ -78,7 +97,7 @@ class NoisyBox(Distribution):
         Parameters
         ----------
         fit
-            A box or a memorizer, on as many columns as the cube has.
+            A box, stump, tree or memorizer, on as many columns as the cube has.
 
         Returns
         -------
@@ -91,18 +110,20 @@ class NoisyBox(Distribution):
         >>> NoisyBox([0, 0], [1, 0.5]).risk(erm_fast.fit_box([[0, 0], [0.5, 0.5]], [1, 1]))
         0.25
         """
-
-        def volume(low: Any, high: Any) -> float:
-            return float(np.maximum(np.clip(high, 0, 1) - np.clip(low, 0, 1), 0).prod())
-
-        shape, wrong = geometry_of(self, fit, len(self.low)), volume(self.low, self.high)
-        if box := shape.box:
-            shared = volume(np.maximum(box.low, self.low), np.minimum(box.high, self.high))
-            wrong += volume(box.low, box.high) - 2 * shared
-        elif shape.almost_everywhere is None:
+        model, wrong = model_of(self, fit, len(self.low)), _volume(self.low, self.high)
+        if isinstance(model.form, Memorized):
+            regions = [Region((), model.form.default)]
+        elif not (regions := list(model.regions)) or model.is_regression:
             raise unknown_risk(self, fit)
-        elif shape.almost_everywhere == 1:
-            wrong = 1 - wrong
+        label = model.positive_label if isinstance(model.positive_label, str | bytes) else 1
+        # The last region is whatever the others leave, so the rule is that label with exceptions.
+        *others, rest = regions
+        for region in others:
+            if (region.value == label) != (rest.value == label):
+                low, high = _corners(model, region)
+                shared = _volume(np.maximum(low, self.low), np.minimum(high, self.high))
+                wrong += _volume(low, high) - 2 * shared
+        wrong = 1 - wrong if rest.value == label else wrong
         return self.noise + (1 - 2 * self.noise) * min(max(wrong, 0), 1)
 
     @property

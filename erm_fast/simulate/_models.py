@@ -88,7 +88,7 @@ class EqualModels(Distribution):
         >>> best.empirical_risk < 0.15, models.risk(best)
         (True, 0.2)
         """
-        if not isinstance(fit, Fit) or fit._geometry() or fit._measure().objective != "error":
+        if not isinstance(fit, Fit) or fit._model() or fit._measure().objective != "error":
             raise unknown_risk(self, fit)
         return self.error
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from erm_fast._inputs.column import Column
 from erm_fast._results.fit import Fit
-from erm_fast._results.geometry import Geometry
+from erm_fast._results.rule_model import Memorized, RuleModel, breakpoints
 from erm_fast._risk.objectives import ERROR_RATE
 from erm_fast._utils.arguments import read_integer, read_number, read_probability
 from erm_fast._utils.kernel_types import Confusion
@@ -17,16 +18,16 @@ from erm_fast.simulate._base import (
     NORMAL,
     Distribution,
     draw_labels,
-    geometry_of,
+    model_of,
     read_rate,
     unknown_risk,
 )
 from erm_fast.simulate._frontier import Criterion, Frontier, least_risk
 
 
-def _flags(shape: Geometry, points: Array) -> Array:
-    predicted = shape.predict([points])
-    return predicted >= 0 if shape.is_regression else predicted == 1
+def _flags(fit: Fit, model: RuleModel, points: Array) -> Array:
+    predicted = fit._apply([Column(points)])
+    return predicted >= 0 if model.is_regression else predicted == 1
 
 
 class _OnALine(Distribution):
@@ -42,15 +43,15 @@ class _OnALine(Distribution):
         """Of the rules that are constant between these edges."""
         return float(np.diff(self._below(edges)).min(axis=0).sum())
 
-    def _pieces(self, shape: Geometry) -> tuple[Array, Array]:
+    def _pieces(self, fit: Fit, model: RuleModel) -> tuple[Array, Array]:
         """Edges between which the rule is constant, and whether it flags each piece."""
-        inner = np.unique(np.array(shape.breakpoints, np.float64))
+        inner = np.unique(np.array(breakpoints(model), np.float64))
         edges = np.concatenate([[-np.inf], inner, [np.inf]])
-        if shape.almost_everywhere is not None:
-            return edges, np.array([shape.almost_everywhere == 1])
+        if isinstance(model.form, Memorized):
+            return edges, np.array([model.form.default == 1])
         reach = 1 + 2 * abs(inner).max(initial=0)
         ends = np.concatenate([[-reach], inner, [reach]])
-        return edges, _flags(shape, (ends[:-1] + ends[1:]) / 2)
+        return edges, _flags(fit, model, (ends[:-1] + ends[1:]) / 2)
 
     def confusion(self, fit: Fit) -> tuple[float, float, float, float]:
         """Compute the true probability of each of a rule's four outcomes.
@@ -72,7 +73,7 @@ class _OnALine(Distribution):
         >>> Ramp(0, 1).confusion(erm_fast.fit_threshold([0, 0.5], [-1, 1]))
         (0.375, 0.125, 0.125, 0.375)
         """
-        edges, flagged = self._pieces(geometry_of(self, fit, 1))
+        edges, flagged = self._pieces(fit, model_of(self, fit, 1))
         neg, pos = np.diff(self._below(edges))
         tp, fp, fn, tn = (float(m[side].sum()) for side in (flagged, ~flagged) for m in (pos, neg))
         return tp, fp, fn, tn
@@ -102,8 +103,8 @@ class _OnALine(Distribution):
         return criterion.risk(masses)
 
     def _scored_by(self, fit: Fit) -> Criterion:
-        shape = fit._geometry()
-        return Criterion(fit._objective(), bool(shape and shape.positive_label == -1))
+        model = fit._model()
+        return Criterion(fit._objective(), bool(model and model.positive_label == -1))
 
     def _criterion(self, fit: Fit) -> Criterion | None:
         # A caller's subclass that measures risk in its own way is taken at its word.
@@ -185,10 +186,10 @@ class Steps(_OnALine):
         levels = self.levels
         return np.array([0, *self.cuts, 1]) if levels is None else np.arange(levels + 1) / levels
 
-    def _pieces(self, shape: Geometry) -> tuple[Array, Array]:
+    def _pieces(self, fit: Fit, model: RuleModel) -> tuple[Array, Array]:
         if self.levels is None:
-            return super()._pieces(shape)
-        return self._edges(), _flags(shape, self._edges()[:-1])
+            return super()._pieces(fit, model)
+        return self._edges(), _flags(fit, model, self._edges()[:-1])
 
     def _frontier(self) -> Frontier:
         masses = np.diff(self._below(self._edges()))

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from erm_fast._results.fit import Fit
+from erm_fast._results.rule_model import Affine
 from erm_fast._utils.arguments import read_number
 from erm_fast._utils.types import Array
 from erm_fast.simulate._base import (
     NORMAL,
     Distribution,
-    geometry_of,
+    model_of,
     read_rate,
     unknown_risk,
 )
@@ -99,7 +100,7 @@ class OutlierLine(Distribution):
         >>> round(OutlierLine(slope=2, outliers=0).risk(line), 4)
         0.7979
         """
-        if (line := geometry_of(self, fit, 1).affine) is None:
+        if not isinstance(line := model_of(self, fit, 1).form, Affine):
             raise unknown_risk(self, fit)
         return self._absolute_error(float(line.coef[0]), line.intercept)
 

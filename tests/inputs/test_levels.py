@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import erm_fast as ef
+from erm_fast._inputs.column import Column
+from erm_fast._results.rule_model import breakpoints
 from tests.helpers import reseal, through_json
 
 pd, pl, pa, nw = (pytest.importorskip(n) for n in ("pandas", "polars", "pyarrow", "narwhals"))
@@ -175,11 +177,11 @@ def test_arrow_chunks_must_agree_on_the_order():
 
 
 @pytest.mark.parametrize("name", ["threshold", "stump", "segments", "box", "memorizer"])
-def test_geometry_is_in_ranks(name):
-    shape = LEARNERS[name](ordered(WORDS), Y)._geometry()
-    assert shape.levels(0).tolist() == WORDS
-    assert shape.predict([np.arange(4)]).tolist() == Y
-    assert list(shape.breakpoints) == {"box": [2, 3], "memorizer": []}.get(name, [2])
+def test_the_model_is_in_ranks(name):
+    fit = LEARNERS[name](ordered(WORDS), Y)
+    assert fit._model().variables[0].scale.levels.tolist() == WORDS
+    assert fit._apply([Column(np.arange(4))]).tolist() == Y
+    assert breakpoints(fit._model()) == {"box": [2, 3], "memorizer": []}.get(name, [2])
 
 
 @pytest.mark.parametrize("scale", [{"dtype": "U4", "values": ["low", "high"]}, "UTC"])

@@ -8,7 +8,7 @@ import numpy as np
 
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.column import Name
+from erm_fast._inputs.column import Column, Name
 from erm_fast._inputs.exact import place
 from erm_fast._inputs.reading import column_or_table
 from erm_fast._inputs.sample import Sample
@@ -17,8 +17,8 @@ from erm_fast._learners.linear.minimise import CLASSIFYING, affine, minimise
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.classifier import Classifier
 from erm_fast._results.fit import Limits, Measure, check_labels, sample_fields
-from erm_fast._results.geometry import Affine, Geometry
 from erm_fast._results.record import require
+from erm_fast._results.rule_model import Affine, RuleModel, Variable
 from erm_fast._risk import losses
 from erm_fast._risk.losses import Loss
 from erm_fast._utils.arguments import check_shared
@@ -129,17 +129,18 @@ class LinearFit(Classifier):
             )
         return self._labels
 
-    def _geometry(self) -> Geometry:
-        return Geometry(
-            n_features=len(self.coef),
-            features=range(len(self.coef)),
-            predict=self._outputs,
+    def _model(self) -> RuleModel:
+        return RuleModel(
+            [Variable(j, self.coef.dtype) for j in range(len(self.coef))],
+            Affine(self.coef, self.intercept),
+            width=len(self.coef),
             names=self._names,
-            is_regression=self._labels is None,
             positive_label=None if self._labels is None else self._labels[-1],
-            breakpoints=[-self.intercept / self.coef[0]] if self.coef[0] else [],
-            affine=Affine(self.coef, self.intercept),
+            is_regression=self._labels is None,
         )
+
+    def _apply(self, columns: Sequence[Column]) -> Array:
+        return self._outputs([column.values for column in columns])
 
     def __repr__(self) -> str:
         terms = "".join(f" {c:+.6g}*x{j}" for j, c in enumerate(self.coef[:4].tolist()))

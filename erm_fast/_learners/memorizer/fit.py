@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -23,12 +23,23 @@ from erm_fast._inputs.sources import source_changed
 from erm_fast._learners.memorizer.index import MAX_POINTS, RowIndex, ValueIndex, first_rows
 from erm_fast._results.classifier import Classifier
 from erm_fast._results.fit import Limits, error_fields
-from erm_fast._results.geometry import Exceptions, Geometry
 from erm_fast._results.record import require
+from erm_fast._results.rule_model import Memorized, RuleModel, Variable
 from erm_fast._utils.arguments import check_shared
 from erm_fast._utils.types import ORDERED, TIE, Array, Data, NanPolicy
 
 _UNSEEN_SEEN = np.array([False, True])
+
+
+class Exceptions(NamedTuple):
+    """The points, in order, whose label is not the one that all others get."""
+
+    columns: list[Array]
+    labels: Array
+    default: Array  #: of one label
+
+    def extremes(self, k: int) -> list[Any]:
+        return [self.columns[k].min(), self.columns[k].max()] if len(self.labels) else []
 
 
 class MemorizerFit(Classifier):
@@ -167,20 +178,13 @@ class MemorizerFit(Classifier):
     def _class_labels(self) -> Array:
         return np.unique(self._answers)
 
-    def _geometry(self) -> Geometry:
-        def predict(columns: Sequence[Array]) -> Array:
-            return self._find_columns(self._answers, None, list(map(Column, columns)))
+    def _model(self) -> RuleModel:
+        dtypes = self._index.dtypes
+        variables = list(map(Variable, range(len(dtypes)), dtypes, self._column_scales()))
+        return RuleModel(variables, Memorized(self.default), len(dtypes), self._names)
 
-        width = len(self._index.dtypes)
-        return Geometry(
-            width,
-            range(width),
-            predict,
-            names=self._names,
-            almost_everywhere=self.default,
-            scales=self._column_scales(),
-            exceptions=self._exceptions,
-        )
+    def _apply(self, columns: Sequence[Column]) -> Array:
+        return self._find_columns(self._answers, None, columns)
 
     def _exceptions(self) -> Exceptions:
         columns, codes = self._index.items()

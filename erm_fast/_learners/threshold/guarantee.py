@@ -6,7 +6,7 @@ import numpy as np
 
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.exact import at_narrower_width, next_value, show
+from erm_fast._inputs.exact import next_value, show
 from erm_fast._inputs.sample import require_in_memory
 from erm_fast._learners.threshold.acceptance import Request, accept
 from erm_fast._learners.threshold.candidates import read_candidates
@@ -22,6 +22,7 @@ from erm_fast._learners.threshold.rate_cut import (
 from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
 from erm_fast._results.certificate import NotCertifiable, confidence, sampling
 from erm_fast._results.record import Record, require
+from erm_fast._results.rule_model import Compare
 from erm_fast._search import selectors
 from erm_fast._search.first_pass import sorted_classes
 from erm_fast._utils.arguments import (
@@ -161,22 +162,17 @@ class ControlledFit(ThresholdFit):
             )
         return str(self.guarantee)
 
-    def _comparison(self) -> tuple[str, Any]:
-        # A threshold one tick past its neighbour would be rounded onto it by whoever reads it.
-        if _TARGETS[self.guarantee.metric].is_ceiling and _has_fine_steps(np.dtype(self._dtype)):
-            upward = self.direction == ">="
-            if self.neighbor is not None and self.threshold == next_value(self.neighbor, upward):
-                return self.direction[0], self.neighbor
-        return super()._comparison()
-
-    def _test(self, values: Array) -> tuple[str, Any]:
-        # An estimator's cut lies a little past its neighbour, and a narrower float may join them.
+    def _condition(self) -> Compare | None:
+        condition, dtype = super()._condition(), np.dtype(self._dtype)
         is_ceiling = _TARGETS[self.guarantee.metric].is_ceiling
-        if is_ceiling and self.neighbor is not None and np.dtype(self._dtype).kind == "f":
-            ends = at_narrower_width(np.array([self.threshold, self.neighbor]), values[:0])[0]
-            if ends[0] == ends[1]:
-                return self.direction[0], self.neighbor
-        return super()._test(values)
+        if condition is None or not is_ceiling or self.neighbor is None:
+            return condition
+        upward = self.direction == ">="
+        # A threshold one tick past its neighbour would be rounded onto it by whoever reads it.
+        if _has_fine_steps(dtype) and self.threshold == next_value(self.neighbor, upward):
+            return Compare(0, ">" if upward else "<", self.neighbor)
+        # An estimator's cut lies a little past its neighbour, and a narrower float may join them.
+        return condition._replace(excluded=self.neighbor) if dtype.kind == "f" else condition
 
 
 def _has_fine_steps(dtype: np.dtype[Any]) -> bool:

@@ -1,6 +1,7 @@
 """What all fits of a single cut share: the rule, its confusion counts and its certificate."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,7 @@ from erm_fast._inputs.scales import (
     list_levels,
     load_scale,
     one_value,
-    order_note,
     save_scale,
-    show_on,
     to_rank,
 )
 from erm_fast._inputs.sources import source_changed
@@ -28,13 +27,15 @@ from erm_fast._inputs.target import BOOLEANS
 from erm_fast._learners.threshold.labelling import label_by_rule
 from erm_fast._learners.threshold.rule import Rule, RuleDirection
 from erm_fast._learners.threshold.summary import Summary
+from erm_fast._results.axis_parallel import AxisParallel
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.classifier import Classifier
 from erm_fast._results.fit import Limits, SampleFields, check_labels, sample_fields
-from erm_fast._results.geometry import Condition, Geometry, Region
 from erm_fast._results.interval import Interval, as_intervals, read_prevalence
 from erm_fast._results.rates import Rates
 from erm_fast._results.record import require
+from erm_fast._results.rule_model import Compare, Regions, RuleModel, Variable
+from erm_fast._results.rule_text import where
 from erm_fast._risk.objectives import ERROR_RATE, Objective, ObjectiveLabel, objective_of
 from erm_fast._utils.arguments import read_probability
 from erm_fast._utils.kernel_types import Confusion
@@ -42,7 +43,7 @@ from erm_fast._utils.types import ORDERED, Array, Data
 from erm_fast.bounds._rates import chosen_rule_limits
 
 
-class ThresholdFit(Classifier, Rates):
+class ThresholdFit(AxisParallel, Classifier, Rates):
     """The rule "positive when x `direction` `threshold`", or a constant rule.
 
     Attributes
@@ -189,10 +190,17 @@ class ThresholdFit(Classifier, Rates):
         """The threshold, as a rank if there are levels."""
         return None if self.threshold is None else to_rank(self.threshold, load_scale(self._scale))
 
+    def _condition(self) -> Compare | None:
+        """What it asks of a value that it flags, unless it is constant."""
+        if self.direction == "always" or self.direction == "never":
+            return None
+        return Compare(0, self.direction, self._cut())
+
     def _test(self, values: Array) -> tuple[str, Any]:
-        """How it compares such values: as it prints, with a rank for a level."""
-        sign, value = self._comparison()
-        return sign, None if value is None else to_rank(value, load_scale(self._scale))
+        """The sign and the cut with which it compares such values."""
+        if (condition := self._condition()) is None:
+            return self.direction, None
+        return condition.for_dtype(values.dtype)[1:3]
 
     def _label(self, values: Array, labels: Array) -> Array:
         labelled = label_by_rule(values, *self._test(values), labels)
@@ -206,34 +214,24 @@ class ThresholdFit(Classifier, Rates):
     def _rule(self, variable: str | None = None) -> str:
         if self.threshold is None:
             return self.direction
-        (sign, value), scale = self._comparison(), load_scale(self._scale)
-        return f"{variable or self._variable()} {sign} {show_on(value, scale)}{order_note(scale)}"
-
-    def _comparison(self) -> tuple[str, Any]:
-        """The sign and the value with which the rule is printed."""
-        return self.direction, self.threshold
+        model = self._model()
+        return where(model, model.regions[0], [variable or self._variable()])
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._rule()}, errors={self.errors:.12g}, n={self.n})"
 
-    def _geometry(self) -> Geometry:
-        like = np.zeros(0, self._dtype)
-        return Geometry(
-            n_features=1,
-            features=[0],
-            predict=lambda columns: self._label(
-                points.searched_values(columns[0], like), self._labels
-            ),
+    def _model(self) -> RuleModel:
+        condition = self._condition()
+        inside = [condition] if condition else [] if self.direction == "always" else None
+        return RuleModel(
+            [Variable(0, np.dtype(self._dtype), load_scale(self._scale))],
+            Regions.flagging(inside, self._labels),
             positive_label=self._labels[-1],
-            breakpoints=[] if self.threshold is None else [self._cut()],
-            scales=[load_scale(self._scale)],
-            positive_ranges=lambda _: self._positive_ranges(),
         )
 
-    def _positive_ranges(self) -> list[Region]:
-        if self.threshold is None:
-            return [Region((), True)] * (self.direction == "always")
-        return [Region((Condition(0, *self._test(np.zeros(0, self._dtype))),), True)]
+    def _apply(self, columns: Sequence[Column]) -> Array:
+        like = np.zeros(0, self._dtype)
+        return self._label(points.comparable_values(columns[0], "x", like), self._labels)
 
     def _n_searched(self) -> int:
         """How many columns the search tried."""

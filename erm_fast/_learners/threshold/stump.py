@@ -16,8 +16,8 @@ from erm_fast._learners.threshold.fit import (
     refuse_dask,
 )
 from erm_fast._learners.threshold.result import ThresholdFit
-from erm_fast._results.geometry import Geometry
 from erm_fast._results.record import require
+from erm_fast._results.rule_model import RuleModel
 from erm_fast._risk.objectives import ObjectiveLike
 from erm_fast._search import tuning
 from erm_fast._search.minimise import minimise, minimise_table
@@ -68,12 +68,10 @@ class StumpFit(ThresholdFit):
     def _variable(self) -> str:
         return f"X[{self.feature_name!r}]" if self._names else f"X[:, {self.feature}]"
 
-    def _geometry(self) -> Geometry:
-        return (
-            super()
-            ._geometry()
-            ._replace(n_features=self.n_features, features=[self.feature], names=self._names)
-        )
+    def _model(self) -> RuleModel:
+        model = super()._model()
+        variables = [model.variables[0]._replace(position=self.feature)]
+        return model._replace(variables=variables, width=self.n_features, names=self._names)
 
     def _n_searched(self) -> int:
         return self.n_features

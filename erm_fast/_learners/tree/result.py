@@ -23,11 +23,21 @@ from erm_fast._inputs.scales import (
 )
 from erm_fast._inputs.target import label_rows
 from erm_fast._learners.tree.costs import Costs
+from erm_fast._results import rule_text
+from erm_fast._results.axis_parallel import AxisParallel
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.classifier import Classifier
 from erm_fast._results.fit import Limits, check_labels
-from erm_fast._results.geometry import Condition, Geometry, Region
 from erm_fast._results.record import require
+from erm_fast._results.rule_model import (
+    Compare,
+    Region,
+    Regions,
+    RuleModel,
+    Sign,
+    Variable,
+    label_of,
+)
 from erm_fast._risk.objectives import Cost, Objective, objective_of
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import Array, Data, Side
@@ -35,7 +45,7 @@ from erm_fast.bounds._ladder import ladder_lower, ladder_upper
 
 _ROOT, _LEFT, _RIGHT = _PLACES = range(3)
 #: The signs that describe the left and the right of a split.
-_SIGNS = {">=": ("<", ">="), "<=": ("<=", ">")}
+_SIGNS: dict[str, tuple[Sign, Sign]] = {">=": ("<", ">="), "<=": ("<=", ">")}
 
 
 @dataclass(frozen=True)
@@ -66,7 +76,7 @@ class TreeSplit:
     threshold: Any
 
 
-class TreeFit(Classifier):
+class TreeFit(AxisParallel, Classifier):
     """A tree of at most two levels, as `fit_tree` returns it.
 
     Its certificate assumes independent rows. It pays for the `max_depth` that was allowed and for
@@ -308,19 +318,19 @@ class TreeFit(Classifier):
         return (right * np.uint8(1 + self._splits_at(_LEFT)) + second).astype(np.intp)
 
     def _regions(self) -> Iterator[Region]:
-        def sides(place: int) -> list[tuple[Condition, ...]]:
+        def sides(place: int) -> list[tuple[Compare, ...]]:
             if not self._splits_at(place):
                 return [()]
             k, cut = self._columns().index(self._features[place]), self._cuts[place][0]
-            return [(Condition(k, sign, cut),) for sign in _SIGNS[self._directions[place]]]
+            return [(Compare(k, sign, cut),) for sign in _SIGNS[self._directions[place]]]
 
         halves = zip(sides(_ROOT), (_LEFT, _RIGHT), strict=False)
         paths = [half + rest for half, child in halves for rest in sides(child)]
-        return map(Region, paths, self._flagged.tolist())
+        return map(Region, paths, (label_of(flag, self._labels) for flag in self._flagged))
 
     def _wheres(self) -> list[str]:
-        variables, scales = list(map(self._variable, self._columns())), self._column_scales()
-        return [" and ".join(region.phrases(variables, scales)) for region in self._regions()]
+        model, titles = self._model(), list(map(self._variable, self._columns()))
+        return [rule_text.where(model, region, titles) for region in model.regions]
 
     def _rule(self) -> str:
         flagged = [where for where, flag in zip(self._wheres(), self._flagged, strict=True) if flag]
@@ -329,26 +339,13 @@ class TreeFit(Classifier):
     def _class_labels(self) -> Array:
         return self._labels
 
-    def _geometry(self) -> Geometry:
-        columns = self._columns()
-
-        def predict(values: Sequence[Array]) -> Array:
-            likes = (self._cuts[self._features.index(j)] for j in columns)
-            checked = list(map(points.searched_values, values, likes))
-            return label_rows(self._flagged[self._descend(checked)], self._labels)
-
-        is_flat = not self.n_splits and len(self._labels) == 2
-        return Geometry(
-            n_features=self.n_features,
-            features=columns,
-            predict=predict,
-            positive_label=self._labels[-1],
-            breakpoints=[*np.unique(np.concatenate(self._cuts))] if len(columns) == 1 else (),
-            regions=list(self._regions()),
-            almost_everywhere=self._labels[int(self._flagged[0])] if is_flat else None,
-            scales=self._column_scales(),
-            names=self._names,
-        )
+    def _model(self) -> RuleModel:
+        variables = [
+            Variable(j, self._cuts[self._features.index(j)].dtype, scale)
+            for j, scale in zip(self._columns(), self._column_scales(), strict=True)
+        ]
+        regions = Regions(list(self._regions()))
+        return RuleModel(variables, regions, self.n_features, self._names, self._labels[-1])
 
     def _objective(self) -> Objective:
         return objective_of(self.objective)
