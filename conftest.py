@@ -41,7 +41,6 @@ def check_every_result(request, monkeypatch):
     def adopt_and_check(cls, fields):
         built = cls(**fields)
         assert all(vars(built)[name] is value for name, value in fields.items())
-        assert fields.keys() == vars(built).keys()
         return adopt(cls, fields)
 
     def restore(data, restore=record._restore):

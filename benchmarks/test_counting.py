@@ -110,4 +110,4 @@ def test_frames_of_words(race, kind, words):
     y, frame, own = build(truth.tolist(), columns)
     work = f"10 × {WORD_ROWS:,} {words}, {kind}"
     rivals = {"the library's own !=": (own, target)}
-    race("Counting, frames of words", work, partial(ef.count_errors, y, frame), rivals)
+    race("Counting, frames of strings", work, partial(ef.count_errors, y, frame), rivals)

@@ -32,7 +32,7 @@ BINARIES = {
 #: For each module that has vector loops, a call that reaches one, and none of another module's.
 VECTOR_CALLS = {
     "common.columns": lambda: _kernels.to_keys(KEYS),
-    "counting.flags": lambda: _kernels.label_above(KEYS, 1, PAIR, np.empty(4, bool)),
+    "counting.flags": lambda: _kernels.label_above(1, PAIR, KEYS, np.empty(4, bool)),
     "counting.mismatch": lambda: _kernels.count_mismatches(KEYS[None], KEYS, None),
     "counting.suspects": lambda: _kernels.find_suspects(KEYS[None], KEYS, 0, True, False),
     "hashing.groups": lambda: _kernels.number_values(KEYS, 0),

@@ -154,7 +154,7 @@ def slotted(n_buckets=4):
         (lambda: _kernels.order_groups(KEYS.astype("u4"), KEYS, 3), "a rank is out of range"),
         (lambda: _kernels.order_groups(KEYS.astype("u4"), KEYS[:3], 9), "a code or a rank"),
         (lambda: _kernels.put_in_order(KEYS, KEYS.astype("u4") + 1), "a place is out of range"),
-        (lambda: _kernels.label_above(KEYS, 0, PAIR, PAIR.copy()), "output does not match"),
+        (lambda: _kernels.label_above(0, PAIR, KEYS, PAIR.copy()), "output does not match"),
         (lambda: _kernels.code_object_strings(KEYS, None), "not a column of objects"),
         (lambda: reader(np.ones(3)), "y and the weights differ"),
         (lambda: _kernels.to_keys(np.zeros(2, np.complex128)), "needs numbers or times"),
@@ -186,7 +186,7 @@ def slotted(n_buckets=4):
         ),
         (lambda: _kernels.HashTable(0, 0), "capacity is out of range"),
         (
-            lambda: _kernels.HashTable(4, 0).find(KEYS, np.zeros(3, "u1"), None),
+            lambda: _kernels.HashTable(4, 0).find(None, KEYS, np.zeros(3, "u4")),
             "output does not match",
         ),
         (lambda: _kernels.HashTable(4, 0).items(1), "another number of keys"),

@@ -16,6 +16,7 @@ Name = str | int
 BLOCK_VALUES = 1 << 18
 #: Fewer columns than this are quicker to read one by one.
 MIN_BLOCK_COLUMNS = 8
+_least = np.minimum.reduce
 
 
 @dataclass(slots=True, eq=False)
@@ -32,6 +33,9 @@ class Column:
     @property
     def n_rows(self) -> int:
         return self.values.shape[-1]
+
+    def shares_rows_with(self, other: "Column") -> bool:
+        return self.row_index is other.row_index and self.values.shape[-1] == other.values.shape[-1]
 
     def part(self, rows: slice | Array) -> "Column":
         masked = None if self.masked is None else self.masked[..., rows]
@@ -57,15 +61,27 @@ class Column:
         """What a message calls this column of an argument."""
         return argument if self.name is None else f"{argument}'s column {self.name!r}"
 
+    def may_lack_values(self) -> bool:
+        """False only if no value is missing. It makes no mask."""
+        values = self.values
+        if self.masked is not None:
+            return True
+        # The minimum is NaN or NaT if any value is, and needs no temporary.
+        return (
+            values.dtype.kind in "fMm"
+            and values.size > 0
+            and bool((v := _least(values, None)) != v)
+        )
+
     def missing(self) -> Array | None:
         """The mask of every missing value, or None when there is none."""
-        values, masked = self.values, self.masked
-        kind = values.dtype.kind
-        # The minimum is NaN or NaT if any value is, and needs no temporary.
-        if kind in "fMm" and values.size and (least := values.min()) != least:
-            found: Array = np.isnan(values) if kind == "f" else np.isnat(values)
-            return found if masked is None else found | masked
-        return masked if masked is not None and masked.any() else None
+        if not self.may_lack_values():
+            return None
+        found, kind = self.masked, self.values.dtype.kind
+        if kind in "fMm":
+            own: Array = np.isnan(self.values) if kind == "f" else np.isnat(self.values)
+            found = own if found is None else own | found
+        return found if found is not None and found.any() else None
 
     def is_blank(self) -> bool:
         """Whether no value is present, so that the dtype says nothing."""

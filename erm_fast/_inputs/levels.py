@@ -115,7 +115,7 @@ def share_levels(columns: list[Column], name: str, *, keep_order: bool = False) 
 
 
 def _fold(text: Any) -> Any:
-    if type(text) is bytes:
+    if text.isascii() or type(text) is bytes:
         return text.strip().lower()
     return unicodedata.normalize("NFKC", text).strip().strip(_INVISIBLE).strip().casefold()
 

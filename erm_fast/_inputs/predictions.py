@@ -8,7 +8,7 @@ import numpy as np
 
 from erm_fast._inputs.adapters.dispatch import adapter, is_lazy, read
 from erm_fast._inputs.adapters.numpy import is_nested, read_numpy
-from erm_fast._inputs.column import BLOCK_VALUES, Column, Frame, Name, Table, as_names
+from erm_fast._inputs.column import BLOCK_VALUES, Column, Name, Table, as_names
 from erm_fast._inputs.exact import require_comparable
 from erm_fast._inputs.levels import holds_strings, require_same_spelling, share_levels
 from erm_fast._inputs.reading import as_given, read_column, read_labels, warn_of_repeats
@@ -122,7 +122,7 @@ def _read(data: Data, name: str) -> Table:
         blocks = [_as_block(read_column(p, f"{name}[{key!r}]", as_given)) for key, p in parts]
     elif type(data) is np.ndarray and data.dtype.kind in "US" and data.ndim == 2 and len(data):
         blocks = [Column(data)]
-    elif isinstance(found := read(data, name), Frame):
+    elif not isinstance(found := read(data, name), Column):
         is_small = found.width * found.n_rows <= BLOCK_VALUES
         names, blocks = found.names, list(found.blocks() if is_small else found.read(0))
         for block in blocks:

@@ -71,7 +71,7 @@ def read_column(data: Data, name: str, role: Role = as_values) -> Column:
     if type(data) is np.ndarray and data.ndim == 1 and data.dtype in NUMBERS:
         return Column(data)  # plain numbers suit every role
     found = reader_of(type(data))(data, name)
-    if isinstance(found, Frame):
+    if not isinstance(found, Column):
         if found.width != 1:
             raise ValueError(
                 f"{name} must be one column; got a frame of {found.width}. Select one."
@@ -81,7 +81,8 @@ def read_column(data: Data, name: str, role: Role = as_values) -> Column:
         if shape[1:] != (1,):
             raise ValueError(f"{name} must have shape (n,) or (n, 1); got {shape}.")
         found = found.reshape(shape[:1])
-    return role(found, name)
+    is_plain = found.scale is None and found.values.dtype.kind != "M"
+    return found if is_plain else role(found, name)
 
 
 def read_labels(data: Data, name: str) -> Column:
@@ -119,7 +120,7 @@ def open_table(data: Data, name: str) -> Column | Frame:
     if isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind not in ORDERED:
         return _split_matrix(data, name)
     found = read(data, name)
-    if isinstance(found, Frame) or found.values.ndim == 1:
+    if not isinstance(found, Column) or found.values.ndim == 1:
         return found
     if found.values.ndim > 2:
         raise _not_a_table(found, name)
@@ -161,6 +162,8 @@ def read_table(data: Data, name: str, role: Role = as_values) -> Table:
 
 
 def column_or_table(data: Data, name: str, role: Role = as_values) -> Table:
+    if type(data) is np.ndarray and data.ndim == 1:
+        return Table([read_column(data, name, role)], None)
     if isinstance(found := open_table(data, name), Column):
         return Table([role(found, name)], None)
     return _as_table(found, name, role)

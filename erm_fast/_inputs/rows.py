@@ -35,7 +35,9 @@ class Rows(NamedTuple):
 
 def read_rows(columns: Sequence[Column], x_name: str, y: Column, weights: Data) -> Rows:
     rows = Rows(columns, y, None if weights is None else read_weights(weights))
-    require_same_rows(rows.parts(x_name))
+    x = columns[0] if type(columns) is list and len(columns) == 1 else None
+    if x is None or weights is not None or not x.shares_rows_with(y):
+        require_same_rows(rows.parts(x_name))
     return rows
 
 
@@ -185,13 +187,13 @@ class CheckedRows(NamedTuple):
 
 def check_rows(rows: Rows, with_x: bool = True) -> CheckedRows:
     n = rows.y.n_rows
-    if not with_x and rows.weights is None and rows.y.missing() is None:
-        return CheckedRows(RowCounts(n), None)
     groups = (
         rows.columns if with_x else [],
         [rows.y],
         [] if rows.weights is None else [rows.weights],
     )
+    if rows.weights is None and not any(map(Column.may_lack_values, (*groups[0], rows.y))):
+        return CheckedRows(RowCounts(n), None)
     masks, missing = zip(*(find_missing(group, n) for group in groups), strict=True)
     found = [mask for mask in masks if mask is not None]
     used = ~np.logical_or.reduce(found) if found else None

@@ -1,5 +1,6 @@
 """Holds the fields of a result to the types that they declare."""
 
+from functools import cache
 from numbers import Integral, Real
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -11,6 +12,7 @@ def _options(hint: Any) -> tuple[Any, ...]:
     return get_args(hint) if get_origin(hint) in (UnionType, Union) else (hint,)
 
 
+@cache
 def plain_types(hint: Any) -> frozenset[type]:
     """The types of value that `normalise` would leave alone."""
     options = (str if get_origin(option) is Literal else option for option in _options(hint))
@@ -20,9 +22,11 @@ def plain_types(hint: Any) -> frozenset[type]:
 def normalise(value: Any, hint: Any) -> Any:
     """The value as it will be once it has been saved and restored."""
     if isinstance(value, np.ndarray):
-        value.setflags(write=False)
+        value.setflags(False)
         return value
     if isinstance(value, tuple):
+        if not value:
+            return ()
         item_hint = get_args(hint)[0]
         if plain_types(item_hint).issuperset(map(type, value)):
             return tuple(value)

@@ -18,6 +18,10 @@ from erm_fast._results.migrations import FORMAT, migrate
 Encoder = Callable[[Any], Any]
 
 
+#: For a class and the names and types of the fields that it was given, those to normalise.
+_TO_CONVERT: dict[tuple[Any, ...], list[str]] = {}
+
+
 def require(condition: object, problem: str) -> None:
     """An invariant of a result, checked when one is restored."""
     if not condition:
@@ -46,21 +50,26 @@ class Record:
 
     def __init__(self, *args: object, **fields: Any) -> None:
         """Takes every field by name. NumPy's scalars become Python's, and arrays read-only."""
-        fields = self._defaults | fields
-        if args or fields.keys() != self._types.keys():
-            raise TypeError(
-                f"A {type(self).__name__} comes from a function of erm_fast or from_dict."
-            )
-        for name, plain in self._plain_types.items():
-            if type(fields[name]) not in plain:
-                fields[name] = normalise(fields[name], self._types[name])
-        self.__dict__.update(fields)
+        # Calls of one shape need the same checks, which cost more than a small search does.
+        shape = (type(self), len(args), *fields, *map(type, fields.values()))
+        if (to_convert := _TO_CONVERT.get(shape)) is None:
+            to_convert = _TO_CONVERT[shape] = self._fields_to_convert(args, fields)
+        for name in to_convert:
+            fields[name] = normalise(fields[name], self._types[name])
+        object.__setattr__(self, "__dict__", self._defaults | fields)
+
+    @classmethod
+    def _fields_to_convert(cls, args: tuple[object, ...], fields: dict[str, Any]) -> list[str]:
+        if args or (cls._defaults | fields).keys() != cls._types.keys():
+            raise TypeError(f"A {cls.__name__} comes from a function of erm_fast or from_dict.")
+        plain = cls._plain_types
+        return [n for n, value in fields.items() if n in plain and type(value) not in plain[n]]
 
     @classmethod
     def _as_given(cls, fields: Any) -> Self:
-        """Adopts a new dict of every field, each already as the constructor would leave it."""
+        """As the constructor, for fields that are already as it would leave them."""
         record = object.__new__(cls)
-        object.__setattr__(record, "__dict__", fields)
+        object.__setattr__(record, "__dict__", cls._defaults | fields)
         return record
 
     def _check(self) -> None:

@@ -31,12 +31,30 @@ class _Counted(NamedTuple):
 
 def count_wrong(sample: Hypotheses, missing_is_wrong: bool) -> tuple[Array, SampleSize]:
     """The errors of each hypothesis: int64, or float64 with weights."""
+    if (errors := _count_at_once(sample)) is not None:
+        return errors, SampleSize(len(sample.rows.y.values), 0, None, True)
     task = partial(_count_chunk, missing_is_wrong, sample.has_labels, sample.n_threads)
     errors, counts, suspects = sample.total(task, _merge)
     size = sample.judge(counts)
     if suspects:
         check_labels(sample, sorted(set(suspects)), missing_is_wrong)
     return errors, size
+
+
+def _count_at_once(sample: Hypotheses) -> Array | None:
+    """One small matrix needs no chunks or jobs. None if it is more, or the kernels see a fault."""
+    blocks, y, weights = sample.rows
+    if weights is not None or len(blocks) > 1 or sample.lazy is not None:
+        return None
+    values, labels = blocks[0].values, y.values
+    kind = labels.dtype.kind
+    if kind not in "biu" or values.dtype != labels.dtype or not labels.dtype.isnative:
+        return None
+    if not 0 < values.size <= _COPIED_TILE or blocks[0].masked is not None or y.masked is not None:
+        return None
+    if kind != "b" and _kernels.find_suspects(values, labels, 0, y.scale is None, False):
+        return None
+    return _kernels.count_mismatches(values, labels, None).errors
 
 
 def _merge(parts: Sequence[_Counted]) -> _Counted:

@@ -19,7 +19,7 @@ def check_flag(name: str, value: object) -> None:
 
 
 def read_number(name: str, value: Any, *, least: float = -math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if type(value) is not float and (isinstance(value, bool) or not isinstance(value, Real)):
         raise TypeError(f"{name} must be a number; got {value!r}.")
     number = float(value)
     if not math.isfinite(number):
@@ -76,6 +76,7 @@ def check_within(least: float, most: float, loss_range: tuple[float, float]) -> 
 
 def check_shared(nan_policy: object, n_threads: object) -> None:
     """The keywords that every learner takes."""
-    check_choice("nan_policy", nan_policy, ("raise", "omit"))
+    if type(nan_policy) is not str or nan_policy != "raise":
+        check_choice("nan_policy", nan_policy, ("raise", "omit"))
     if n_threads is not None:
         read_integer("n_threads", n_threads, least=1)

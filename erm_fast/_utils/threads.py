@@ -2,13 +2,17 @@
 
 import contextlib
 import contextvars
+import math
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import islice, pairwise
 from typing import TypeVar
+
+from erm_fast._utils.types import Array
 
 T = TypeVar("T")
 
@@ -91,6 +95,22 @@ def run(jobs: Sequence[Callable[[], T]], threads: int) -> list[T]:
         queue.clear()
         for helper in helpers:
             helper.cancel()
+
+
+def any_part(
+    task: Callable[[Array, Array], bool],
+    rows: Array,
+    out: Array,
+    n_threads: int | None,
+    cost: float,
+) -> bool:
+    """Run `task` on matching parts of the two arrays. Returns whether it is true of any."""
+    work = int(len(rows) * cost)
+    if work < 2 * MIN_JOB:
+        return task(rows, out)
+    workers = thread_count(n_threads, work)
+    parts = split(len(rows), workers, math.ceil(cost))
+    return any(run([partial(task, rows[part], out[part]) for part in parts], workers))
 
 
 def stream(jobs: Iterable[Callable[[], T]], threads: int, wave: int) -> Iterator[list[T]]:

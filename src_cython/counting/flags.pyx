@@ -3,16 +3,23 @@
 from libc.stdint cimport int64_t
 
 from erm_fast._kernels.common.checks cimport require
-from erm_fast._kernels.common.columns cimport BLOCK, block_at, column_t, fetch, open_column
+from erm_fast._kernels.common.columns cimport (
+    BLOCK, Buffer, block_at, column_t, fetch, open_column,
+)
 
 
-def label_above(x, int64_t last_below, pair, out):
+def label_above(int64_t last_below, pair, x, out):
     """Set out[i] to pair[key of x[i] > last_below]. Returns whether any value is missing."""
     cdef column_t values, labels, answers
-    _held = open_column(x, &values), open_column(pair, &labels), open_column(out, &answers)
-    require(out.dtype == pair.dtype and labels.length == 2, "the pair must be two labels")
-    require(answers.length == values.length and out.flags.writeable, "the output does not match")
-    require(out.flags.c_contiguous and pair.flags.c_contiguous, "the arrays are not contiguous")
+    cdef Buffer _x = open_column(x, &values), _pair = open_column(pair, &labels)
+    cdef Buffer written = open_column(out, &answers)
+    require(labels.length == 2 and labels.size == answers.size, "the pair must be two labels")
+    require(answers.length == values.length, "the output does not match")
+    require(not written.view.readonly, "the output does not match")
+    require(
+        labels.stride == labels.size and (answers.stride == answers.size or answers.length < 2),
+        "the arrays are not contiguous",
+    )
     cdef int64_t scratch[BLOCK]
     cdef Py_ssize_t start = 0
     cdef bint missing = False

@@ -4,12 +4,12 @@ A full bucket of the table overflows into the next, wrapping within its group. T
 different groups can therefore fill one table without locks.
 """
 
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memset
+from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from erm_fast._kernels.common.checks cimport require
 from erm_fast._kernels.common.columns cimport (
-    BLOCK, Buffer, bit_length, block_at, column_t, open_column, read_keys,
+    BLOCK, Buffer, bit_length, block_at, column_t, open_buffer, open_column, read_keys,
 )
 from erm_fast._kernels.common.cpu cimport prefetch
 from erm_fast._kernels.hashing.scramble cimport scramble
@@ -92,6 +92,16 @@ cdef void table_find(table_t table, const int64_t *keys, int count, uint32_t *co
         codes[i] = code
 
 
+cdef inline void answer(
+    const uint32_t *codes, int count, const column_t *labels, answer_t *out
+) noexcept nogil:
+    cdef const answer_t *answers = <const answer_t *>labels.data
+    cdef uint32_t last = min(labels.length - 1, <Py_ssize_t>UINT32_MAX)
+    cdef int i
+    for i in range(count):
+        out[i] = answers[min(codes[i], last)]
+
+
 cdef inline void insert_key(
     table_t table, uint32_t place, int64_t key, uint32_t code, insertions_t *tally
 ) noexcept nogil:
@@ -149,9 +159,8 @@ cdef class HashTable:
         cdef Py_ssize_t size = (capacity + 1) // 2
         size = size // GROUP * GROUP if size >= GROUP else 1 << (bit_length(size) - 1)
         self.memory = np.zeros((size + 1) * sizeof(bucket_t), np.uint8)
-        cdef uint8_t[::1] memory = self.memory
-        cdef size_t misalignment = <size_t>&memory[0] % sizeof(bucket_t)
-        self.table.buckets = <bucket_t *>&memory[sizeof(bucket_t) - misalignment]
+        cdef size_t address = <size_t>open_buffer(self.memory).view.buf
+        self.table.buckets = <bucket_t *>(address + sizeof(bucket_t) - address % sizeof(bucket_t))
         self.table.size = size
         self.table.seed = seed
         assert sizeof(bucket_t) == 64, "a bucket does not fill a cache line"
@@ -185,31 +194,46 @@ cdef class HashTable:
                 start += count
         return Insertions(tally.added, tally.conflicts, tally.refused)
 
-    def find(self, x, answer_t[::1] out not None, const answer_t[::1] answers):
+    def find(self, answers, x, out):
         """Set out[i] to answers[code of x[i]], where 0 is the code of an absent key.
 
         Codes past the last answer get the last; with no answers, the codes themselves are
-        written. Returns whether any value is missing.
+        written, as uint32. Returns whether any value is missing.
         """
-        cdef column_t points
-        cdef Buffer _held = open_column(x, &points)
-        require(points.length == out.shape[0], "the output does not match")
-        cdef bint missing = False, translate = answers is not None
-        require(not translate or answers.shape[0] > 0, "there are no answers")
+        cdef column_t points, results, labels
+        cdef Buffer _held = open_column(x, &points), written = open_column(out, &results)
+        require(points.length == results.length, "the output does not match")
+        require(results.stride == results.size or results.length < 2, "the output has gaps")
+        require(not written.view.readonly, "the output is read-only")
+        labels.data = NULL
+        labels.size = sizeof(uint32_t)
+        if answers is not None:
+            _held_answers = open_column(answers, &labels)
+            require(labels.length > 0, "there are no answers")
+            require(labels.stride == labels.size or labels.length < 2, "the answers have gaps")
+        require(labels.size == results.size, "the output does not match")
+        cdef bint missing = False
         cdef int64_t keys[BLOCK]
         cdef uint32_t codes[BLOCK]
-        cdef Py_ssize_t start = 0, last = answers.shape[0] - 1 if translate else 0
-        cdef int i, count
+        cdef Py_ssize_t start = 0
+        cdef char *place
+        cdef int count
         with nogil:
             while start < points.length:
                 count = block_at(start, points.length)
                 missing |= read_keys(&points, start, count, keys)
                 table_find(self.table, keys, count, codes)
-                for i in range(count):
-                    if translate:
-                        out[start + i] = answers[min(<Py_ssize_t>codes[i], last)]
-                    else:
-                        out[start + i] = <answer_t>codes[i]
+                place = <char *>results.data + start * results.size
+                if labels.data == NULL:
+                    memcpy(place, codes, count * sizeof(uint32_t))
+                elif labels.size == 1:
+                    answer(codes, count, &labels, <uint8_t *>place)
+                elif labels.size == 2:
+                    answer(codes, count, &labels, <uint16_t *>place)
+                elif labels.size == 4:
+                    answer(codes, count, &labels, <uint32_t *>place)
+                else:
+                    answer(codes, count, &labels, <uint64_t *>place)
                 start += count
         return missing
 

@@ -8,7 +8,7 @@ import pytest
 
 import erm_fast as ef
 from erm_fast._inputs.exact import at_narrower_width, bin_numbers, on_side
-from erm_fast._learners.threshold.labelling import label_by_rule
+from erm_fast._learners.threshold.labelling import Labeller
 
 WIDTHS = list(itertools.permutations(["f2", "f4", "f8"], 2))
 SIGNS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
@@ -41,7 +41,7 @@ def test_every_comparison_is_that_of_the_rounded_values(cut_type, data_type):
     ]
     for sign, compare in SIGNS.items():
         expected = compare(narrow_x, narrow_cuts[:, None])
-        labelled = [label_by_rule(x, sign, cut, np.array([False, True])) for cut in cuts]
+        labelled = [Labeller(x.dtype, sign, cut, np.array([False, True]))(x) for cut in cuts]
         assert np.array_equal(labelled, expected)
         if "=" in sign:
             assert np.array_equal([on_side(x, sign, cut) for cut in cuts], expected)

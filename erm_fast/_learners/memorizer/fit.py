@@ -139,9 +139,10 @@ class MemorizerFit(Classifier):
 
     def _find(self, answers: Array, n_threads: int | None, x: Data) -> Array:
         given = points.read_features(x, "x", len(self._index.dtypes), self._names, as_query)
-        scales = self._column_scales()
-        columns = [on_scale(c, s, c.title("x")) for c, s in zip(given, scales, strict=True)]
-        return self._find_columns(answers, n_threads, columns)
+        if self._scales or len(given) > 1 or given[0].scale:
+            scales = self._column_scales()
+            given = [on_scale(c, s, c.title("x")) for c, s in zip(given, scales, strict=True)]
+        return self._find_columns(answers, n_threads, given)
 
     def _find_columns(
         self, answers: Array, n_threads: int | None, columns: Sequence[Column]
@@ -306,9 +307,9 @@ def _encode_labels(column: Column) -> tuple[Array, Array, int]:
         return groups.names[0].values, groups.of_rows(), 0
     y = column.by_value().values
     if y.dtype.kind in "biu" and y.dtype.char not in "LQ":
-        least, most = int(y.min()), int(y.max())
+        least, most = int(y[y.argmin()]), int(y[y.argmax()])
         if most - least < 1 << 12:
-            return (least + np.arange(most - least + 1)).astype(native(y.dtype)), y, least
+            return np.array(range(least, most + 1), native(y.dtype)), y, least
     classes = np.unique(y).astype(native(y.dtype), copy=False)
     return classes, classes.searchsorted(y), 0
 
@@ -329,6 +330,8 @@ def _with_default(default: Any, pos_label: Any, y: Column, classes: Array) -> Ar
                 f"y holds the labels {target.list_labels(found)}, so default= must say which "
                 "label an unseen point gets."
             )
+        if pair.dtype == classes.dtype:
+            return np.concatenate([pair[:1], classes])
         default = pair[0]
     first = target.read_label(default, "default", classes)
     if first.dtype != classes.dtype and first.dtype.kind in ORDERED:

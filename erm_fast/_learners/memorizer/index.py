@@ -33,22 +33,21 @@ class KeyTable:
         workers, refused = threads.thread_count(n_threads, len(keys) * _COST), 1
         while refused:
             self.table = _kernels.HashTable(len(keys), _new_seed())
-            tally = np.zeros(3, np.int64)
-            for rows in threads.split(len(keys), 1, _COST):
-                insert = partial(self.table.insert, keys[rows], codes[rows], first_code)
-                jobs = [partial(insert, share, workers) for share in range(workers)]
-                tally += np.sum(threads.run(jobs, workers), axis=0)
-            self.count, self.conflicts, refused = tally.tolist()
+            if len(keys) * _COST <= threads.MIN_JOB:
+                tallies = [self.table.insert(keys, codes, first_code, 0, 1)]
+            else:
+                tallies = []
+                for rows in threads.split(len(keys), 1, _COST):
+                    insert = partial(self.table.insert, keys[rows], codes[rows], first_code)
+                    jobs = [partial(insert, share, workers) for share in range(workers)]
+                    tallies += threads.run(jobs, workers)
+            self.count, self.conflicts, refused = map(sum, zip(*tallies, strict=True))
 
     def find(self, keys: Array, answers: Array | None, n_threads: int | None) -> Array | None:
         """`answers[code]` for each key, or the codes; 0 is absent. None if a key is missing."""
         out = np.empty(len(keys), np.uint32 if answers is None else answers.dtype)
-        bits = f"u{out.itemsize}"
-        table = None if answers is None else answers.view(bits)
-        workers = threads.thread_count(n_threads, len(keys) * _COST)
-        parts = threads.split(len(keys), workers, _COST)
-        jobs = [partial(self.table.find, keys[part], out.view(bits)[part], table) for part in parts]
-        return None if any(threads.run(jobs, workers)) else out
+        find = partial(self.table.find, answers)
+        return None if threads.any_part(find, keys, out, n_threads, _COST) else out
 
 
 def _digest(columns: Sequence[Array], seed: int) -> Array:

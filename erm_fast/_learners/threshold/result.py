@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,13 +25,13 @@ from erm_fast._inputs.scales import (
 )
 from erm_fast._inputs.sources import source_changed
 from erm_fast._inputs.target import BOOLEANS
-from erm_fast._learners.threshold.labelling import label_by_rule
+from erm_fast._learners.threshold.labelling import Labeller
 from erm_fast._learners.threshold.rule import Rule, RuleDirection
 from erm_fast._learners.threshold.summary import Summary
 from erm_fast._results.axis_parallel import AxisParallel
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.classifier import Classifier
-from erm_fast._results.fit import Limits, SampleFields, check_labels, sample_fields
+from erm_fast._results.fit import Limits, SampleFields, check_labels
 from erm_fast._results.interval import Interval, as_intervals, read_prevalence
 from erm_fast._results.rates import Rates
 from erm_fast._results.record import require
@@ -172,14 +173,26 @@ class ThresholdFit(AxisParallel, Classifier, Rates):
         return self._predict_column(read_query(x, "x"), "x")
 
     def _predict_column(self, column: Column, name: str) -> Array:
-        column = on_scale(column, load_scale(self._scale), name)
-        like = np.zeros(0, self._dtype)
+        if column.scale is not None or self._scale is not None:
+            column = on_scale(column, load_scale(self._scale), name)
+        values = column.values
+        labeller = self._labellers.get(values.dtype) or self._new_labeller(values)
         # The kernel notices NaN as it goes, which spares a pass.
-        if column.masked is None and family_of(column.values) == family_of(like):
-            labelled = label_by_rule(column.values, *self._test(column.values), self._labels)
-            if labelled is not None:
-                return labelled
+        if labeller and column.masked is None and (labelled := labeller(values)) is not None:
+            return labelled
+        like = np.zeros(0, self._dtype)
         return self._label(points.comparable_values(column, name, like), self._labels)
+
+    @cached_property
+    def _labellers(self) -> dict[np.dtype[Any], Labeller]:
+        """Placing the cut in a dtype costs more than labelling thousands of its values."""
+        return {}
+
+    def _new_labeller(self, values: Array) -> Labeller | None:
+        if family_of(values) != family_of(np.zeros(0, self._dtype)):
+            return None
+        labeller = Labeller(values.dtype, *self._test(values), self._labels)
+        return self._labellers.setdefault(values.dtype, labeller)
 
     def _flags(self, x: Data) -> Array:
         """The mask of the values that it calls positive."""
@@ -203,7 +216,7 @@ class ThresholdFit(AxisParallel, Classifier, Rates):
         return condition.for_dtype(values.dtype)[1:3]
 
     def _label(self, values: Array, labels: Array) -> Array:
-        labelled = label_by_rule(values, *self._test(values), labels)
+        labelled = Labeller(values.dtype, *self._test(values), labels)(values)
         if labelled is None:
             raise source_changed()
         return labelled
@@ -298,20 +311,33 @@ def cut_fields(
     loss: float = 0.0,
 ) -> CutFields:
     """The fields of any `ThresholdFit`. `loss` is the risk under a callable objective."""
-    if size.total_weight is None:
+    direction, threshold, neighbor, dtype, scale = rule
+    n, n_dropped, total_weight, whole_weights = size
+    if total_weight is None and type(counts[0]) is not int:
         counts = Confusion(*map(int, counts))
+    if scale is not None:
+        threshold, neighbor = from_ranks(threshold, scale), from_ranks(neighbor, scale)
+    tp, fp, fn, tn = counts
     return {
-        **sample_fields(size),
+        "n": n,
+        "n_dropped": n_dropped,
+        "_total_weight": total_weight,
+        "_whole_weights": whole_weights,
         "empirical_risk": objective._risk(counts) if objective._is_remembered else loss,
-        "direction": rule.direction,
-        "threshold": from_ranks(rule.threshold, rule.scale),
-        "neighbor": from_ranks(rule.neighbor, rule.scale),
-        "tp": counts.tp,
-        "fp": counts.fp,
-        "fn": counts.fn,
-        "tn": counts.tn,
+        "direction": direction,
+        "threshold": threshold,
+        "neighbor": neighbor,
+        "tp": tp,
+        "fp": fp,
+        "fn": fn,
+        "tn": tn,
         "objective": objective._label(),
         "_labels": labels,
-        "_dtype": rule.dtype.str[1:],
-        "_scale": save_scale(rule.scale),
+        "_dtype": _dtype_name(dtype),
+        "_scale": scale and save_scale(scale),
     }
+
+
+@lru_cache(maxsize=64)
+def _dtype_name(dtype: np.dtype[Any]) -> str:
+    return dtype.str[1:]

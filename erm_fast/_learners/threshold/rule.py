@@ -1,5 +1,6 @@
 """Turns a cut between two keys into a rule on the caller's own values."""
 
+import math
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -38,9 +39,17 @@ class Rule(NamedTuple):
     def at_midpoint(self) -> "Rule":
         if self.threshold is None:
             return self
-        return self._replace(
-            threshold=halfway(np.array([self.threshold]), np.array([self.neighbor]))[0]
-        )
+        direction, near, far, dtype, scale = self
+        # Doubles and integers are Python's own numbers, which are quicker than arrays of one.
+        if dtype.char == "d" and math.isfinite(total := float(near) + float(far)):
+            middle = np.float64(total / 2 + 0.0)
+            middle = near if middle == far else middle
+        elif dtype.kind in "iu":
+            half = abs(gap := int(far) - int(near)) // 2
+            middle = dtype.type(int(near) + (half if gap > 0 else -half))
+        else:
+            middle = halfway(np.array([near]), np.array([far]))[0]
+        return Rule(direction, middle, far, dtype, scale)
 
     def up_to_neighbor(self) -> "Rule":
         """The rule that flags every value strictly past the neighbour."""

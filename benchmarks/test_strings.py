@@ -1,4 +1,4 @@
-"""Labels that are words, beside comparing them in their own library first."""
+"""Labels that are strings, beside comparing them in their own library first."""
 
 from functools import partial
 from operator import attrgetter
@@ -31,21 +31,21 @@ def sample():
     return x, np.array(["benign", "malignant"], object)[y.astype(int)]
 
 
-def race_words(race, work, x, y, compare):
+def race_strings(race, work, x, y, compare):
     rivals = {"y == label": (lambda: ef.fit_threshold(x, compare(y, "malignant")).errors, 1 / 1.3)}
     ours = partial(ef.fit_threshold, x, y, pos_label="malignant")
-    race("Threshold on labels that are words, n = 1e6", work, ours, rivals, attrgetter("errors"))
+    race("Threshold on labels that are strings, n = 1e6", work, ours, rivals, attrgetter("errors"))
 
 
 @pytest.mark.parametrize("container", CONTAINERS)
 def test_in_memory(race, container):
     x, words = sample()
     compare = pc.equal if container.startswith("Arrow") else lambda y, label: y == label
-    race_words(race, container, x, CONTAINERS[container](words), compare)
+    race_strings(race, container, x, CONTAINERS[container](words), compare)
 
 
 @pytest.mark.parametrize("dtype", ["str", "category"])
 def test_on_dask(race, dtype):
     x, words = sample()
     frame = dd.from_pandas(pd.DataFrame({"x": x, "y": pd.Series(words, dtype=dtype)}), 4).persist()
-    race_words(race, f"Dask, {dtype}", frame["x"], frame["y"], lambda y, label: y == label)
+    race_strings(race, f"Dask, {dtype}", frame["x"], frame["y"], lambda y, label: y == label)
