@@ -65,6 +65,16 @@ def test_importing_changes_nothing():
 
 
 @native
+def test_a_first_certificate_imports_little():
+    code = """
+    import sys, erm_fast
+    erm_fast.fit_threshold(range(200), [0] * 90 + [1, 0] * 10 + [1] * 90).certificate()
+    print({"scipy.optimize", "scipy.stats", "scipy.linalg"} & set(sys.modules))
+    """
+    assert python(code) == "set()"
+
+
+@native
 def test_the_demo_fits_one_screen():
     lines = python(arguments=("-m", "erm_fast")).splitlines()
     assert len(lines) <= 24

@@ -160,7 +160,9 @@ def _jobs(
 ) -> Iterator[Callable[[], tuple[int, Mismatches]]]:
     block, masked = column.values, column.masked if missing_is_wrong else None
     size, across = block.itemsize, runs_across(block)
-    direct = masked is None and _kernels.counts_in_place(block)
+    direct = masked is None and _kernels.counts_in_place(
+        block, labels.weights is labels.mask is None
+    )
     tile = min(_KERNEL_TILE, max(block.nbytes // 16, 1 << 22)) // size if direct else _COPIED_TILE
     # Short lines keep the labels in the cache for the next hypothesis.
     line = _KERNEL_LINE // 8 if across else _KERNEL_LINE if len(block) > 1 else tile * size

@@ -4,6 +4,7 @@ The functions take scalars that have been checked.
 """
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -58,10 +59,24 @@ def log_tail(offset: float, slope: float, n: int) -> float:
     return float(top + np.log(np.exp(np.maximum(terms - top, -700)).sum()))
 
 
+def _root(function: Callable[[float], float], old: float, new: float) -> float:
+    """By Anderson and Björck's false position. SciPy's takes longer to import than a bound."""
+    at_old, at_new = function(old), function(new)
+    for _ in range(100):
+        if abs(new - old) < 1e-11 or abs(at_new) < 5e-11:
+            break
+        guess = new - at_new * (new - old) / (at_new - at_old)
+        if ((at_guess := function(guess)) > 0) != (at_new > 0):
+            old, at_old = new, at_new
+        else:
+            at_old *= shrink if (shrink := 1 - at_guess / at_new) > 0 else 0.5
+        new, at_new = guess, at_guess
+    return new
+
+
 @lru_cache(maxsize=4096)
 def line_offset(slope: float, n: int, log_inv_delta: float) -> float:
     """The x at which 2·T(x) = δ, rounded up: no threshold has R > slope·r + x."""
-    from scipy.optimize import brentq
 
     def excess(log_offset: float) -> float:
         return log_tail(math.exp(log_offset), slope, n) + math.log(2) + log_inv_delta
@@ -72,7 +87,7 @@ def line_offset(slope: float, n: int, log_inv_delta: float) -> float:
     high = min(math.log(2 * (log_inv_delta + 2) / n) / 2, almost_one)
     if low >= almost_one or (excess(high) > 0 and excess(high := almost_one) > 0):
         return 1.0
-    root, step = brentq(excess, low - 1e-9, high, xtol=1e-11), 1e-10
+    root, step = _root(excess, low - 1e-9, high), 1e-10
     while root + step < almost_one and excess(root + step) > -1e-11:
         step *= 4
     return math.exp(root + step) if root + step < almost_one else 1.0

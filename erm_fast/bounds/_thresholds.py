@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache, partial
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -348,4 +349,9 @@ def allowed_errors(n: ArrayLike, rate: ArrayLike, delta: ArrayLike) -> Any:
 @lru_cache(maxsize=256)
 def _allowed(n: float, rate: float, log_inv_delta: float) -> float:
     tail = partial(log_cdf, n=n, p=rate)
-    return least_integer(lambda errors: tail(errors) > -log_inv_delta, -1, int(n)) - 1
+    # One call tries the counts round the normal approximation, which usually brackets the answer.
+    z = NormalDist().inv_cdf(math.exp(-min(max(log_inv_delta, 1e-9), 700)))
+    near = np.clip((n * rate + z * math.sqrt(n * rate * (1 - rate))) // 1 + np.arange(-3, 4), 0, n)
+    is_over = tail(near) > -log_inv_delta
+    low, high = int(near[~is_over].max(initial=-1)), int(near[is_over].min(initial=n))
+    return least_integer(lambda errors: tail(errors) > -log_inv_delta, low, high) - 1

@@ -11,6 +11,8 @@
 #define LANES 64   /* bytes compared in a step */
 #define BURST 255  /* steps before a byte counter could wrap */
 #define TILE 16384 /* bytes of counters that share a pass over the examples */
+#define FEW 8      /* a line of fewer hypotheses is too short for a vector */
+#define SPAN 512   /* bytes of labels that are repeated at a time for such lines */
 #define ABREAST 4  /* hypotheses that share one read of the labels and the mask */
 
 /* Unrolling a step first would keep it from becoming one vector operation. */
@@ -144,10 +146,37 @@ typedef struct {
             for (int k = 0; k < width; k++) m->counts[first + k] += (int64_t)burst.counts[k];     \
         return odd != 0;                                                                          \
     }                                                                                             \
+    /* Short lines that follow one another are compared as one, with each label repeated. */      \
+    INLINE int name##_across_few(const matrix_t *m, ptrdiff_t start) {                            \
+        enum { ROWS = SPAN / sizeof(type) };                                                      \
+        const int width = (int)m->length;                                                         \
+        const ptrdiff_t stop = SMALLER(start + BURST * ROWS, m->lines);                           \
+        type repeated[(ROWS + 1) * FEW];                                                          \
+        counter lanes[ROWS * FEW], odd = 0;                                                       \
+        const int used = (int)SMALLER(stop - start, ROWS) * width;                                \
+        memset(lanes, 0, used * sizeof(counter));                                                 \
+        for (; start < stop; start += ROWS) {                                                     \
+            const int rows = (int)SMALLER(stop - start, ROWS);                                    \
+            const type *p = (const type *)m->data + start * width;                                \
+            const type *y = (const type *)m->labels + start;                                      \
+            for (int i = 0; i < rows; i++)                                                        \
+                for (int k = 0; k < FEW; k++) repeated[(ptrdiff_t)i * width + k] = y[i];          \
+            for (int j = 0; j < rows * width; j++) {                                              \
+                lanes[j] += differs(p[j], repeated[j]);                                           \
+                odd |= is_odd(p[j]);                                                              \
+            }                                                                                     \
+        }                                                                                         \
+        for (int k = 0; k < width; k++)                                                           \
+            for (int j = k; j < used; j += width) m->counts[k] += (int64_t)lanes[j];              \
+        return odd != 0;                                                                          \
+    }                                                                                             \
     INLINE int name##_loop(const matrix_t *m) {                                                   \
         const int tile = TILE / (m->weights ? sizeof(double) : sizeof(counter));                  \
         int odd = 0;                                                                              \
-        if (m->across)                                                                            \
+        if (m->across && m->length < FEW && !m->weights && !m->mask)                              \
+            for (ptrdiff_t start = 0; start < m->lines; start += BURST * (SPAN / sizeof(type)))   \
+                odd |= name##_across_few(m, start);                                               \
+        else if (m->across)                                                                       \
             for (ptrdiff_t start = 0; start < m->lines; start += BURST)                           \
                 for (ptrdiff_t k = 0; k < m->length; k += tile)                                   \
                     odd |= name##_across(m, k, (int)SMALLER(m->length - k, tile), start);         \

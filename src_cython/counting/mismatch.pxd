@@ -4,6 +4,8 @@ from erm_fast._kernels.common.sums cimport sum_t
 
 
 cdef extern from "counting/mismatch.h" nogil:
+    enum:
+        FEW
     ctypedef struct matrix_t:
         const char *data
         const char *labels

@@ -11,9 +11,6 @@ import numpy as np
 
 from erm_fast._utils.kernel_types import Mismatches
 
-cdef enum:
-    FEW_HYPOTHESES = 8  # a line of fewer is too short for a vector, so they are transposed
-
 cdef object zeros = np.zeros, INT64 = np.dtype(np.int64)
 
 
@@ -30,7 +27,7 @@ cdef bint mismatch(const matrix_t *m, char kind, int size) noexcept nogil:
     return mismatch_32(m) if size == 4 else mismatch_64(m)
 
 
-cdef bint is_in_place(Buffer matrix) noexcept:
+cdef bint is_in_place(Buffer matrix, bint counts_all) noexcept:
     cdef const Py_buffer *view = &matrix.view
     cdef int size = matrix.form.size
     if matrix.form.swapped or matrix.form.kind == b"f" and size == 2:
@@ -39,13 +36,14 @@ cdef bint is_in_place(Buffer matrix) noexcept:
         return False
     if view.shape[1] == 1 or view.strides[1] == size:
         return True
-    return view.strides[0] == size and view.shape[0] >= FEW_HYPOTHESES
+    is_packed = counts_all and view.strides[1] == view.shape[0] * size
+    return view.strides[0] == size and (view.shape[0] >= FEW or is_packed)
 
 
-def counts_in_place(predictions):
-    """Whether `count_mismatches` would read them without a copy."""
+def counts_in_place(predictions, bint counts_all):
+    """Whether `count_mismatches` needs no copy. `counts_all` means no weights and no mask."""
     require(predictions.ndim == 2, "the shapes do not match")
-    return is_in_place(open_buffer(predictions))
+    return is_in_place(open_buffer(predictions), counts_all)
 
 
 def count_mismatches(predictions, y, const double[::1] weights, mask=None):
@@ -61,8 +59,8 @@ def count_mismatches(predictions, y, const double[::1] weights, mask=None):
     require(labels.kind != b"f" or labels.size > 2, "float16 is not counted directly")
     if labels.stride != labels.size or <size_t>labels.data % labels.size:
         _held = open_column(y.copy(), &labels)
-    if not is_in_place(matrix):
-        order = "C" if matrix.view.shape[0] < FEW_HYPOTHESES else "K"
+    if not is_in_place(matrix, weights is None and mask is None):
+        order = "C" if matrix.view.shape[0] < FEW else "K"
         matrix = open_buffer(np.array(predictions, y.dtype, order=order))
     cdef Py_buffer *view = &matrix.view
     require(
