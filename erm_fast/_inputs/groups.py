@@ -7,10 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from erm_fast import _kernels
-from erm_fast._inputs.column import Column
-from erm_fast._inputs.reading import as_query
+from erm_fast._inputs.adapters.numpy import is_nested
+from erm_fast._inputs.column import Column, Role, Table
+from erm_fast._inputs.levels import check_spelling
+from erm_fast._inputs.reading import as_query, column_or_table, read_column
+from erm_fast._inputs.rows import require_same_rows
 from erm_fast._utils.kernel_types import Numbering
-from erm_fast._utils.types import Array
+from erm_fast._utils.types import Array, Data
 
 
 class Groups(NamedTuple):
@@ -25,6 +28,15 @@ class Groups(NamedTuple):
     def of_rows(self) -> Array:
         """Each row's rank, in a narrow dtype."""
         return _kernels.recode(self.codes, self.ranks.astype(np.min_scalar_type(-self.size() - 1)))
+
+
+def read_grouping(data: Data, name: str, n: int, role: Role = check_spelling) -> Table:
+    """One column for `n` rows, a table of several, or a list of them as `groupby` takes."""
+    if not is_nested(data) or (len(data) == n and isinstance(data[0], list | tuple | np.ndarray)):
+        return column_or_table(data, name, role)
+    columns = [read_column(part, f"{name}[{j}]", role) for j, part in enumerate(data)]
+    require_same_rows([(name, column) for column in columns])
+    return Table(columns, None)
 
 
 def find_groups(columns: Sequence[Column]) -> Groups:

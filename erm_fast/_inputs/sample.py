@@ -8,13 +8,11 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from erm_fast._inputs.adapters.dispatch import LazyInput, adapter, is_lazy
-from erm_fast._inputs.column import Column, Name, describe_missing
-from erm_fast._inputs.groups import find_groups
-from erm_fast._inputs.levels import check_spelling
+from erm_fast._inputs.column import Column, Name, Table, describe_missing
+from erm_fast._inputs.groups import find_groups, read_grouping
 from erm_fast._inputs.reading import (
     ColumnReader,
     XReader,
-    column_or_table,
     one_feature,
     read_labels,
 )
@@ -88,9 +86,11 @@ class Sample:
     def chunks(self) -> Source[Rows]:
         return self.lazy or ArraySource(self.rows, self.n_threads)
 
-    def require_same_rows(self, column: Column, name: str) -> None:
-        """For one more column of the call, such as its groups."""
-        require_same_rows([*self.rows.parts(self.x_name), (name, column)])
+    def read_grouping(self, data: Data, name: str) -> Table:
+        """More columns of the call, which put its rows in groups."""
+        table = read_grouping(data, name, self.rows.size())
+        require_same_rows([*self.rows.parts(self.x_name), *((name, c) for c in table.columns)])
+        return table
 
     def read_clusters(self, clusters: Data) -> Array:
         """Each row's cluster, numbered from 0 with no gap, or -1 where `complete` drops the row.
@@ -102,8 +102,7 @@ class Sample:
                 "clusters= does not stream from Dask. If the data fit in memory, call .compute() "
                 "on them first."
             )
-        columns = column_or_table(clusters, "clusters", check_spelling).columns
-        self.require_same_rows(columns[0], "clusters")
+        columns = self.read_grouping(clusters, "clusters").columns
         groups = find_groups(columns)
         numbers, count = groups.of_rows(), groups.size()
         if groups.ranks.max(initial=-1) == count:

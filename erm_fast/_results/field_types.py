@@ -22,7 +22,7 @@ def plain_types(hint: Any) -> frozenset[type]:
 def normalise(value: Any, hint: Any) -> Any:
     """The value as it will be once it has been saved and restored."""
     if isinstance(value, np.ndarray):
-        value.setflags(False)
+        value.setflags(write=False)
         return value
     if isinstance(value, tuple):
         if not value:

@@ -9,8 +9,7 @@ from erm_fast._inputs.batches import label_matrix
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.column import Frame, Name, Table, describe_missing
 from erm_fast._inputs.groups import find_groups
-from erm_fast._inputs.levels import check_spelling
-from erm_fast._inputs.reading import column_or_table, feature_table, open_table, read_labels
+from erm_fast._inputs.reading import feature_table, open_table, read_labels
 from erm_fast._inputs.sample import require_in_memory
 from erm_fast._inputs.scales import save_scale, save_scales
 from erm_fast._kernels import Outcome, from_keys
@@ -64,7 +63,7 @@ def fit_thresholds(
         column j of `y`.
     groups
         Each row's group, as numbers, text or categories. There is one cut for each, in sorted
-        order.
+        order. A table or a list of several columns groups by all of them.
     min_class_size
         For a group with fewer rows than this of either class, `predict` uses the cut on all rows.
     direction
@@ -148,8 +147,7 @@ def _by_group(
 ) -> _Entries:
     rows = sample.whole()
     check_rows_fit(rows.size())
-    columns, names = column_or_table(given, "groups", check_spelling)
-    sample.require_same_rows(columns[0], "groups")
+    columns, names = sample.read_grouping(given, "groups")
     groups = find_groups(columns)
     count = groups.size()
     if groups.ranks.max(initial=-1) == count and not (sample.omit and count):

@@ -13,6 +13,7 @@ from erm_fast._inputs import points
 from erm_fast._inputs.adapters.dispatch import frame_cell, make_frame
 from erm_fast._inputs.column import Column, Frame, Name, Table
 from erm_fast._inputs.exact import place_cuts
+from erm_fast._inputs.groups import read_grouping
 from erm_fast._inputs.reading import (
     as_given,
     as_query,
@@ -341,8 +342,9 @@ class ThresholdTable(Record):
         return flagged.T
 
     def _flag_groups(self, x: Data, groups: Data) -> Array:
-        column, given = read_query(x, "X"), column_or_table(groups, "groups", as_given)
-        require_same_rows([("groups", given.columns[0]), ("X", column)])
+        column = read_query(x, "X")
+        given = read_grouping(groups, "groups", column.n_rows, as_given)
+        require_same_rows([*(("groups", part) for part in given.columns), ("X", column)])
         values = points.scaled_values(column, "x", self._thresholds, self._scale(0))
         entries = find_entries(given, Table(self._grouping(), self._group_names))
         # One more entry holds the pooled rule.

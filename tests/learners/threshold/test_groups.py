@@ -25,6 +25,9 @@ def test_two_columns_group_by_both(frame):
     assert table.get((1, "m")).threshold == 9
     assert table.to_frame()["name"].tolist() == list(table.names)
     assert (table.predict(X, groups) == Y).all()
+    listed = [pd.Series(SITE), SEX]
+    assert ef.fit_thresholds(X, Y, groups=listed).names == table.names
+    assert (table.predict(X, listed) == Y).all()
     unseen = table.predict(X, [(7, "f")] * N)
     assert (unseen == table.pooled.predict(X)).all()
     with pytest.raises(ValueError, match="in that order"):
