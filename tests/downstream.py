@@ -26,6 +26,8 @@ def learners() -> list[ef.Fit]:
     linear: ef.LinearFit = ef.fit_linear(x, y, loss=losses.hinge)
     many: ef.ThresholdTable = ef.fit_thresholds(table, y)
     binned: ef.BinFit = ef.fit_bins(x, y, shape="auto")
+    queries: list[str] = [cut.to_sql(columns="x"), stump.to_sql("duckdb", columns=["a", "b"])]
+    assert all(queries)
     return [
         many[0],
         binned,

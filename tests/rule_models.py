@@ -61,7 +61,7 @@ class Handmade(AxisParallel, Classifier):
 def frame_of(rows):
     import pandas as pd
 
-    types = dict(zip(NAMES, ["float64", "str", "boolean", "Int64"], strict=True))
+    types = dict(zip(NAMES, ["float64", "object", "boolean", "Int64"], strict=True))
     return pd.DataFrame(rows, columns=NAMES, dtype=object).astype(types)
 
 

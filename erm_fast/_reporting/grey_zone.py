@@ -13,6 +13,8 @@ from erm_fast._learners.threshold.rate_cut import RateTarget, rate_cut, require_
 from erm_fast._reporting.published import marker_name
 from erm_fast._results.certificate import confidence, rounded
 from erm_fast._results.record import Record, require
+from erm_fast._results.rule_model import Region, Regions, RuleModel
+from erm_fast._results.sql import SqlColumns, write_sql
 from erm_fast._results.text import two_columns
 from erm_fast._utils.arguments import (
     read_number,
@@ -83,6 +85,35 @@ class GreyZone(Record):
             The new values. None may be missing. For Dask input the result is lazy.
         """
         return points.apply(self._zones, x, np.dtype(np.int8))
+
+    def to_sql(self, dialect: str | None = None, *, columns: SqlColumns = None) -> str:
+        """One SQL expression that equals `zones`, and is NULL for a missing value.
+
+        Parameters
+        ----------
+        dialect
+            "duckdb", "postgres", "sqlite" or another that sqlglot knows. None is standard SQL.
+        columns
+            The column's name in the database, if the sample's had none or had another.
+
+        Examples
+        --------
+        >>> x, y = [1, 2, 3, 4, 5, 6], [0, 0, 1, 0, 1, 1]
+        >>> zones = grey_zone(x, y, min_sensitivity=1, min_specificity=1, delta=None)
+        >>> print(zones.to_sql("sqlite", columns="x"))
+        CASE WHEN `x` IS NULL THEN NULL WHEN `x` >= 5 THEN 1 WHEN `x` >= 3 THEN 0 ELSE -1 END
+        """
+        return write_sql(self._model(), dialect, columns)
+
+    def _model(self) -> RuleModel:
+        regions = [
+            Region(fit._model().regions[0].conditions, zone)
+            for fit, zone in ((self.rule_in, 1), (self.rule_out, 0))
+            if fit.direction != "never"
+        ]
+        names = [] if self._name == "x" else [self._name]
+        variables = self.rule_in._model().variables
+        return RuleModel(variables, Regions([*regions, Region((), -1)]), names=names)
 
     def _zones(self, x: Data) -> Array:
         ruled_in, flagged = self.rule_in._flags(x), self.rule_out._flags(x)

@@ -27,13 +27,13 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from erm_fast._inputs import points
-from erm_fast._inputs.column import Column, Name, require_complete
+from erm_fast._inputs.column import Column, require_complete
 from erm_fast._inputs.exact import at_narrower_width, next_value, on_side, require_comparable
 from erm_fast._inputs.levels import require_same_spelling
 from erm_fast._inputs.reading import as_query, on_scale
 from erm_fast._inputs.scales import Scale, find_ranks, levels_of
 from erm_fast._inputs.target import classify, label_rows
-from erm_fast._utils.types import Array, Data
+from erm_fast._utils.types import STRINGS, Array, Data
 
 Sign: TypeAlias = Literal["<", "<=", ">=", ">"]
 #: The sign that holds of a value just where the other does not.
@@ -68,6 +68,14 @@ class Variable(NamedTuple):
                 find_ranks(values, levels) if own is None else find_ranks(own, levels)[values]
             )
         return Column(codes, missing, self.scale, column.name, column.row_index)
+
+
+def categories(position: int, values: Array, scale: Scale | None) -> tuple[Variable, Array]:
+    """A variable for `In` to test, and these values of it in the terms of its conditions."""
+    if values.dtype.kind not in STRINGS:
+        return Variable(position, values.dtype, scale), values
+    levels = np.fromiter(dict.fromkeys(values.tolist()), object)
+    return Variable(position, np.dtype(np.intp), unordered(levels)), find_ranks(values, levels)
 
 
 class Compare(NamedTuple):
@@ -199,7 +207,7 @@ class RuleModel(NamedTuple):
     variables: Sequence[Variable]
     form: Regions | Affine | Memorized
     width: int = 1  #: of the fitted table
-    names: Sequence[Name] = ()  #: of all its columns, if they had any
+    names: Sequence[Any] = ()  #: of all its columns, if any had one; None for one that had not
     positive_label: Any = None  #: None unless there are two classes, and it is known
     is_regression: bool = False
     takes_missing: bool = False  #: if not, a missing value in any variable is refused

@@ -20,6 +20,7 @@ from erm_fast._learners.bins.fit import fit_bins
 from erm_fast._learners.bins.options import check_counts_flag, read_options
 from erm_fast._learners.bins.reading import Levels, list_codes, read_binned
 from erm_fast._learners.bins.steps import SHAPES, Shape
+from erm_fast._results.sql import SqlColumns, column_names
 from erm_fast._utils.arguments import check_choice
 from erm_fast._utils.types import Array, Data
 from erm_fast.estimators._arguments import read_sample_weight
@@ -156,6 +157,32 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
             with _naming(name):
                 result[:, j] = fit.transform(x)
         return result
+
+    def to_sql(self, dialect: str | None = None, *, columns: SqlColumns = None) -> dict[str, str]:
+        """For each column, by its name in the database, one SQL expression that equals `transform`.
+
+        Parameters
+        ----------
+        dialect
+            "duckdb", "postgres", "sqlite" or another that sqlglot knows. None is standard SQL.
+        columns
+            The columns' names in the database, if X had none or had others: a list of them all,
+            or a dict by fitted name.
+
+        Examples
+        --------
+        >>> encoder = WoEEncoder().fit([[age] for age in range(20, 80)], [0] * 30 + [1] * 30)
+        >>> encoder.to_sql("sqlite", columns=["age"])
+        {'age': 'CASE WHEN `age` IS NULL THEN 0.0 WHEN `age` < 50 THEN 4.11... ELSE -4.11... END'}
+        """
+        check_is_fitted(self)
+        width = len(self.fits_)
+        fitted = self._column_names or getattr(self, "feature_names_in_", [None] * width)
+        names, found = column_names(fitted, range(width), columns, dialect), {}
+        for fit, name in zip(self.fits_, names, strict=True):
+            with _naming(name):
+                found[name] = fit.to_sql(dialect, columns=name)
+        return found
 
     def _one_sided(self) -> str | None:
         """Names a shape that would turn over if the classes changed places."""

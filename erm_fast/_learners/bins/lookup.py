@@ -1,5 +1,6 @@
 """Finds the bin of each value."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,20 @@ from erm_fast._inputs.column import Column
 from erm_fast._inputs.exact import at_narrower_width, bin_numbers, family_of, require_comparable
 from erm_fast._inputs.levels import require_same_spelling
 from erm_fast._inputs.reading import on_scale
-from erm_fast._inputs.scales import Scale
+from erm_fast._inputs.scales import Scale, load_scale
 from erm_fast._learners.bins.reading import Levels, find
-from erm_fast._utils.types import Array
+from erm_fast._results.rule_model import (
+    Condition,
+    In,
+    IsMissing,
+    Region,
+    Regions,
+    RuleModel,
+    Variable,
+    categories,
+    intervals,
+)
+from erm_fast._utils.types import STRINGS, Array
 
 #: The bin of a value that has none.
 UNSEEN = -1
@@ -41,6 +53,32 @@ class Lookup(NamedTuple):
         bins = np.full(len(gaps), missing, np.intp)
         bins[~gaps] = self._place(column.part(~gaps))
         return bins
+
+    def model(self, values: Array) -> RuleModel:
+        """The rule that gives each bin its value, and the last one to whatever has no bin."""
+        scale, n_ordinary, special = load_scale(self.zone), len(self.edges) + 1, self.special
+        ordinary: Sequence[tuple[Condition, ...]] = []
+        if not self.has_ordinary:
+            variable, special = categories(0, special, scale)
+            variable = variable if len(special) else Variable(0, None)
+        elif self.levels is None:
+            variable, ordinary = Variable(0, self.edges.dtype, scale), intervals(self.edges)
+        else:
+            variable, codes = categories(0, self.levels, scale)
+            if self.levels.dtype.kind in STRINGS:
+                both = np.array([*self.levels.tolist(), *special.tolist()], object)
+                variable, codes = categories(0, both, scale)
+                codes, special = np.split(codes, [len(self.levels)])
+            ordinary = [(In(0, part),) for part in np.split(codes, self.edges)]
+        if self.edges.dtype.kind == "f" and self.has_ordinary and len(special):
+            special = self._codes_for(self.edges)
+        regions = [Region((IsMissing(0),), values[self.size() - 1 if self.has_missing else UNSEEN])]
+        regions += [
+            Region((In(0, special[i : i + 1], narrows=True),), values[n_ordinary + i])
+            for i in range(len(special))
+        ]
+        regions += [*map(Region, ordinary, values), Region((), values[UNSEEN])]
+        return RuleModel([variable], Regions(regions), is_regression=True, takes_missing=True)
 
     def _place(self, column: Column) -> Array:
         """The bins of values of which none is missing."""

@@ -21,6 +21,8 @@ from erm_fast._learners.bins.recount import recount
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.fit import Fit, Limits, Measure, sample_fields
 from erm_fast._results.record import require
+from erm_fast._results.rule_model import RuleModel
+from erm_fast._results.sql import SqlColumns, write_sql
 from erm_fast._utils.arguments import check_shared, read_probability
 from erm_fast._utils.types import ORDERED, Array, Data, NanPolicy
 from erm_fast.bounds._bins import RateLimits, is_monte_carlo, rate_limits
@@ -239,6 +241,30 @@ class BinFit(Fit):
                 "iv": self._iv_terms(),
             }
         )
+
+    def to_sql(self, dialect: str | None = None, *, columns: SqlColumns = None) -> str:
+        """One SQL expression that equals `transform`. It needs the extra `[sql]`.
+
+        NULL and NaN are missing values, and what was never seen gives 0.
+
+        Parameters
+        ----------
+        dialect
+            "duckdb", "postgres", "sqlite" or another that sqlglot knows. None is standard SQL.
+        columns
+            The column's name in the database, if the sample's had none or had another.
+
+        Examples
+        --------
+        >>> fit = fit_bins([1, 2, 3, None] * 25, [0, 0, 1, 1] * 25)
+        >>> print(fit.to_sql("sqlite", columns="x"))
+        CASE WHEN `x` IS NULL THEN -3.93... WHEN `x` < 3 THEN 4.61... ELSE -3.93... END
+        """
+        return write_sql(self._woe_model(), dialect, columns)
+
+    def _woe_model(self) -> RuleModel:
+        model = self._lookup.model(np.append(self.woe, 0.0))
+        return model._replace(names=[] if self.name is None else [self.name])
 
     def __repr__(self) -> str:
         count = len(self.cuts) + 1

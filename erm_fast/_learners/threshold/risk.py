@@ -17,17 +17,19 @@ from erm_fast._inputs.scales import (
     lies_on,
     load_scale,
     one_value,
-    order_note,
     save_scale,
-    show_on,
     to_rank,
 )
+from erm_fast._inputs.target import BOOLEANS
 from erm_fast._learners.threshold.acceptance import Request, accept
 from erm_fast._learners.threshold.candidates import read_candidates
 from erm_fast._learners.threshold.guarantee import Guarantee, read_options
 from erm_fast._learners.threshold.ranking import RankedLosses
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.record import Record, require
+from erm_fast._results.rule_model import Compare, Regions, RuleModel, Variable
+from erm_fast._results.rule_text import where
+from erm_fast._results.sql import SqlColumns, write_sql
 from erm_fast._search.first_pass import sorted_classes
 from erm_fast._utils.arguments import (
     check_shared,
@@ -96,6 +98,24 @@ class ControlledRisk(Record):
         """
         return points.apply(self._accepts, scores, np.dtype(bool), "scores")
 
+    def to_sql(self, dialect: str | None = None, *, columns: SqlColumns = None) -> str:
+        """One SQL expression that equals `accepts`, and is NULL for a missing score.
+
+        Parameters
+        ----------
+        dialect
+            "duckdb", "postgres", "sqlite" or another that sqlglot knows. None is standard SQL.
+        columns
+            The scores' name in the database.
+
+        Examples
+        --------
+        >>> rule = control_risk([9] * 300 + [6] * 100, [0] * 300 + [1] * 100, max_risk=0.05)
+        >>> print(rule.to_sql("sqlite", columns="score"))
+        CASE WHEN `score` IS NULL THEN NULL WHEN `score` >= 9 THEN TRUE ELSE FALSE END
+        """
+        return write_sql(self._model(), dialect, columns)
+
     def _accepts(self, scores: Data) -> Array:
         scale = load_scale(self._scale)
         cut = to_rank(self.threshold, scale)
@@ -104,12 +124,17 @@ class ControlledRisk(Record):
         )
         return on_side(values, self.direction, cut)
 
-    def __repr__(self) -> str:
+    def _model(self) -> RuleModel:
         scale = load_scale(self._scale)
+        cut = to_rank(self.threshold, scale)
+        regions = Regions.flagging([Compare(0, self.direction, cut)], BOOLEANS)
+        return RuleModel([Variable(0, cut.dtype, scale)], regions)
+
+    def __repr__(self) -> str:
+        model = self._model()
         return (
-            f"ControlledRisk(score {self.direction} {show_on(self.threshold, scale)}"
-            f"{order_note(scale)}, coverage={self.coverage:.4g}, "
-            f"empirical_risk={self.empirical_risk:.4g}, n={self.n})"
+            f"ControlledRisk({where(model, model.regions[0], ['score'])}, "
+            f"coverage={self.coverage:.4g}, empirical_risk={self.empirical_risk:.4g}, n={self.n})"
         )
 
     def _check(self) -> None:

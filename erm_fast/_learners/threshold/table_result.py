@@ -36,6 +36,16 @@ from erm_fast._learners.threshold.rule import Rule
 from erm_fast._learners.threshold.screening import entry_pvalues, limit_columns
 from erm_fast._results.fit import check_labels, observations
 from erm_fast._results.record import Record, require
+from erm_fast._results.rule_model import (
+    Compare,
+    In,
+    Region,
+    Regions,
+    RuleModel,
+    Variable,
+    categories,
+)
+from erm_fast._results.sql import SqlColumns, write_sql
 from erm_fast._risk.objectives import ObjectiveLabel, objective_of
 from erm_fast._utils.arguments import (
     check_choice,
@@ -252,6 +262,37 @@ class ThresholdTable(Record):
             }
         )
 
+    def to_sql(self, dialect: str | None = None, *, columns: SqlColumns = None) -> str:
+        """For a table of groups, one SQL expression that equals `predict`.
+
+        It is NULL for a missing value or group. Of a table of columns, take `table[i].to_sql`.
+
+        Parameters
+        ----------
+        dialect
+            "duckdb", "postgres", "sqlite" or another that sqlglot knows. None is standard SQL.
+        columns
+            The names in the database of the values and then of each grouping column.
+
+        Examples
+        --------
+        >>> table = fit_thresholds([1, 2, 5, 6], [0, 1, 0, 1], groups=["a", "a", "b", "b"])
+        >>> print(table.to_sql("sqlite", columns=["x", "site"]).replace(" WHEN", "\\nWHEN"))
+        CASE
+        WHEN `x` IS NULL OR `site` IS NULL THEN NULL
+        WHEN `site` = 'a' AND `x` >= 2 THEN 1
+        WHEN `site` = 'a' THEN 0
+        WHEN `site` = 'b' AND `x` >= 6 THEN 1
+        WHEN `site` = 'b' THEN 0
+        WHEN `x` >= 6 THEN 1 ELSE 0 END
+        """
+        if self._groups is None:
+            raise TypeError(
+                "This table has a rule for each column, which no one expression can give. Call "
+                "to_sql on each entry, as in table.get(name).to_sql(columns=name)."
+            )
+        return write_sql(self._model(), dialect, columns)
+
     def __repr__(self) -> str:
         kind = ("column" if self._groups is None else "group") + "s" * (len(self) != 1)
         undefined = f", {n} undefined" if (n := np.count_nonzero(~self.defined)) else ""
@@ -347,7 +388,10 @@ class ThresholdTable(Record):
         require_same_rows([*(("groups", part) for part in given.columns), ("X", column)])
         values = points.scaled_values(column, "x", self._thresholds, self._scale(0))
         entries = find_entries(given, Table(self._grouping(), self._group_names))
-        # One more entry holds the pooled rule.
+        return _flag(values, *self._group_rules(), lambda array: array[entries])
+
+    def _group_rules(self) -> tuple[Array, Array]:
+        """The cut and the direction that each group uses, and last those of an unseen group."""
         cuts = np.resize(self._thresholds, len(self) + 1)
         is_all_positive = self.tp.any() and not (self.fp + self.tn).any()
         directions = np.append(self.directions, "always" if is_all_positive else "never")
@@ -356,7 +400,27 @@ class ThresholdTable(Record):
             directions[served] = self.pooled.direction
             if self.pooled.threshold is not None:
                 cuts[served] = self.pooled._cut()
-        return _flag(values, cuts, directions, lambda array: array[entries])
+        return cuts, directions
+
+    def _model(self) -> RuleModel:
+        """Of a table of groups, whose variables are the values and then the grouping columns."""
+        grouping = [categories(k, c.values, c.scale) for k, c in enumerate(self._grouping(), 1)]
+        regions = []
+        for i, (cut, direction) in enumerate(zip(*self._group_rules(), strict=True)):
+            group = [In(v.position, codes[i : i + 1]) for v, codes in grouping if i < len(self)]
+            sign: Any = str(direction)
+            inside = (
+                [Compare(0, sign, cut)] if sign in OPPOSITE else [] if sign == "always" else None
+            )
+            own = Regions.flagging(inside, self._labels).regions
+            regions += [Region((*group, *region.conditions), region.value) for region in own]
+        return RuleModel(
+            [Variable(0, self._thresholds.dtype, self._scale(0)), *(v for v, _ in grouping)],
+            Regions(regions),
+            width=1 + len(grouping),
+            names=(None, *self._group_names) if self._group_names else (),
+            positive_label=self._labels[-1],
+        )
 
     def _check(self) -> None:
         count = len(self)
