@@ -16,7 +16,8 @@ from erm_fast import _compat, bounds, losses
 from erm_fast._learners.bins.evaluation import BinEvaluation
 from erm_fast._learners.bins.fit import fit_bins
 from erm_fast._learners.bins.result import BinFit
-from erm_fast._learners.box import BoxFit, fit_box
+from erm_fast._learners.box.fit import fit_box
+from erm_fast._learners.box.result import BoxFit
 from erm_fast._learners.finite_class import FiniteClassFit, finite_class
 from erm_fast._learners.linear.fit import LinearFit, fit_linear
 from erm_fast._learners.memorizer.fit import MemorizerFit, fit_memorizer

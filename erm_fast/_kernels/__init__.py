@@ -42,6 +42,7 @@ try:
     from erm_fast._kernels.sorted.resampling import resampled_cuts
     from erm_fast._kernels.sorted.segments import pair_cuts
     from erm_fast._kernels.sorted.walks import absorbed_mass, rejected_runs
+    from erm_fast._kernels.tree.box import MAX_GAIN, best_strip
     from erm_fast._kernels.tree.roots import RootSweep, TreeTable
 except ImportError as _error:
     raise ImportError(
@@ -51,6 +52,7 @@ except ImportError as _error:
 
 __all__ = [
     "FOUND",
+    "MAX_GAIN",
     "BucketMap",
     "BucketReader",
     "Formula",
@@ -65,6 +67,7 @@ __all__ = [
     "absorbed_mass",
     "allow_avx2",
     "best_cut",
+    "best_strip",
     "code_arrow_strings",
     "code_fixed_strings",
     "code_object_strings",

@@ -183,3 +183,12 @@ class BestRoot(NamedTuple):
     #: The columns on which each child may best split, or None if it is a leaf.
     left: list[int] | None
     right: list[int] | None
+
+
+class Strip(NamedTuple):
+    """The ranks along one column that the rectangle of greatest sum spans."""
+
+    gain: int
+    first: int
+    last: int
+    steps: int  #: the entries that the search read

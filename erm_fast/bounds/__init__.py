@@ -6,6 +6,7 @@ seen; `log_size`, its natural logarithm, can replace it. docs/bounds.md says whi
 """
 
 from erm_fast._utils.public import publish
+from erm_fast.bounds._boxes import any_box_upper
 from erm_fast.bounds._finite import (
     bentkus_upper,
     bernstein_upper,
@@ -41,6 +42,7 @@ from erm_fast.bounds._vc import box_upper, log_growth, segments_upper, vc_upper
 __all__ = [
     "agnostic_sample_size",
     "allowed_errors",
+    "any_box_upper",
     "balanced_epsilon",
     "band_epsilon",
     "bentkus_upper",

@@ -48,7 +48,7 @@ def segments_upper(errors: ArrayLike, n: ArrayLike, delta: ArrayLike, *, cuts: A
 
 
 def box_upper(n: ArrayLike, delta: ArrayLike, *, dim: ArrayLike) -> Any:
-    """An upper limit on the true error of the box of `fit_box`, when it has no training errors.
+    """An upper limit on the true error of the tightest box, when it has no training errors.
 
     It does not assume that a box made the labels.
 

@@ -1,5 +1,6 @@
-"""The tightest axis-parallel box round the positives."""
+"""A fitted box."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -7,19 +8,16 @@ import numpy as np
 
 from erm_fast import bounds
 from erm_fast._inputs import points
-from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.column import Name
 from erm_fast._inputs.exact import on_side
-from erm_fast._inputs.reading import as_query, feature_or_table, on_scale
+from erm_fast._inputs.reading import as_query, on_scale
 from erm_fast._inputs.scales import (
     SavedScale,
     Scale,
-    from_ranks,
     lies_on,
     load_scales,
     one_value,
     order_note,
-    save_scales,
     show_on,
     to_rank,
 )
@@ -27,10 +25,11 @@ from erm_fast._inputs.target import label_rows
 from erm_fast._results.axis_parallel import AxisParallel
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.classifier import Classifier
-from erm_fast._results.fit import Limits, check_labels, error_fields
+from erm_fast._results.fit import Limits, check_labels, share_of
 from erm_fast._results.record import require
 from erm_fast._results.rule_model import Compare, Regions, RuleModel, Variable
-from erm_fast._utils.types import Array, Data, NanPolicy
+from erm_fast._results.rule_text import where
+from erm_fast._utils.types import Array, Data
 
 
 class Box(NamedTuple):
@@ -41,13 +40,17 @@ class Box(NamedTuple):
 class BoxFit(AxisParallel, Classifier):
     """The rule "positive when `low[j] <= X[:, j] <= high[j]` for every column j".
 
+    Its certificate holds under any noise, and pays for the columns that were searched. That of
+    `tightest=True` is a little tighter, but is refused if the box holds a negative.
+
     Attributes
     ----------
     errors
-        The negatives inside the box, or their total weight.
+        The negatives inside the box and the positives outside it, or their total weight.
     low, high
-        The corners, or None if the sample had no positives. Where the columns differ in dtype, they
-        are object arrays, so that each value stays exact.
+        The corners, or None if the box is empty. Where the columns differ in dtype, they are object
+        arrays, so that each value stays exact. Along a column that is not among `features`, they
+        span all that its dtype or its levels can hold.
     n_features
         The number of columns.
 
@@ -65,7 +68,21 @@ class BoxFit(AxisParallel, Classifier):
     _labels: Array
     _names: tuple[Name, ...]
     _scales: tuple[SavedScale, ...] = ()
+    #: The most columns that the search could limit; 0 for the tightest box, which is no search.
+    _max_columns: int = 0
+    _limited: tuple[int, ...] = ()  #: empty for all
     _inputs = "columns"
+
+    @property
+    def features(self) -> tuple[int, ...]:
+        """The positions of the columns that the rule reads: all, unless `max_columns` chose some.
+
+        Examples
+        --------
+        >>> fit_box([[1, 1], [3, 2], [2, 5]], [1, 1, 0], max_columns=1).features
+        (1,)
+        """
+        return self._limited or tuple(range(self.n_features))
 
     def predict(self, X: Data) -> Any:
         """Give the positive label inside the box or on its edge, and the other outside.
@@ -73,7 +90,7 @@ class BoxFit(AxisParallel, Classifier):
         Parameters
         ----------
         X
-            Rows with the columns that were fitted, and no missing values.
+            Rows with the columns that were fitted, and no missing values in its `features`.
 
         Returns
         -------
@@ -91,25 +108,22 @@ class BoxFit(AxisParallel, Classifier):
         return load_scales(self._scales, self.n_features)
 
     def _box(self) -> Box | None:
-        """The corners, with ranks for levels."""
+        """The corners along its features, with ranks for levels."""
         if self.low is None or self.high is None:
             return None
-        if not self._scales:
+        if not (self._scales or self._limited):
             return Box(self.low, self.high)
-        scales = self._column_scales()
-        return Box(*(_corner(list(map(to_rank, ends, scales))) for ends in (self.low, self.high)))
+        scales, corners = self._column_scales(), (self.low, self.high)
+        return Box(*(corner([to_rank(c[j], scales[j]) for j in self.features]) for c in corners))
 
     def _predict(self, X: Data) -> Array:
         columns = points.read_features(X, "X", self.n_features, self._names, as_query)
-        box, values = self._box(), []
-        for j, (column, scale) in enumerate(zip(columns, self._column_scales(), strict=True)):
-            column = on_scale(column, scale, column.title("X"))
-            like = column.values if box is None else np.array([box.low[j]])
+        box, scales, values = self._box(), self._column_scales(), []
+        for k, j in enumerate(self.features):
+            column = on_scale(columns[j], scales[j], columns[j].title("X"))
+            like = column.values if box is None else np.array([box.low[k]])
             values.append(points.comparable_values(column, "X", like))
-        return self._label(values)
-
-    def _label(self, columns: Sequence[Array]) -> Array:
-        return label_rows(_inside(columns, self._box()), self._labels)
+        return label_rows(inside_box(values, box), self._labels)
 
     def _class_labels(self) -> Array:
         return self._labels
@@ -123,16 +137,21 @@ class BoxFit(AxisParallel, Classifier):
                 for k, (low, high) in corners
                 for side in (Compare(k, ">=", low), Compare(k, "<=", high))
             ]
+        scales = self._column_scales()
         variables = [
-            Variable(j, None if box is None else box.low[j].dtype, scale)
-            for j, scale in enumerate(self._column_scales())
+            Variable(j, None if box is None else box.low[k].dtype, scales[j])
+            for k, j in enumerate(self.features)
         ]
         regions = Regions.flagging(sides, self._labels)
         return RuleModel(variables, regions, self.n_features, self._names, self._labels[-1])
 
     def __repr__(self) -> str:
         rule = "never"
-        if self.low is not None and self.high is not None:
+        if self._limited:
+            model = self._model()
+            titles = [str(self._names[j]) if self._names else f"X[:, {j}]" for j in self._limited]
+            rule = where(model, model.regions[0], titles)
+        elif self.low is not None and self.high is not None:
             rule = " x ".join(
                 f"[{show_on(low, scale)}, {show_on(high, scale)}]{order_note(scale)}"
                 for low, high, scale in zip(
@@ -146,13 +165,23 @@ class BoxFit(AxisParallel, Classifier):
         return ("box",)
 
     def _limits(self, n: int, delta: float, method: str) -> Limits:
-        if self.errors:
-            raise NotCertifiable(
-                "The tightest box holds negatives, so it need not be the best box and its bound "
-                "does not apply. Certify it on fresh rows with select_best, or use bounds.vc_upper "
-                f"with vc_dim={2 * self.n_features}."
-            )
-        return Limits(0, bounds.box_upper(n, delta, dim=self.n_features), method)
+        dim, width = self._max_columns, self.n_features
+        if not dim:
+            if self.errors:
+                raise NotCertifiable(
+                    "The tightest box holds negatives, so it need not be the best box and its "
+                    "bound does not apply. Fit without tightest=True, certify it on fresh rows "
+                    f"with evaluate, or use bounds.any_box_upper with dim={width}."
+                )
+            return Limits(0, bounds.box_upper(n, delta, dim=width), method)
+        if not (half := share_of(delta, 0.5)):
+            return Limits(0, 1, method)
+        upper = bounds.any_box_upper(int(self.errors), n, half, dim=dim, features=width)
+        # With no errors it is the tightest box on its features, which were one of these choices.
+        choices = 1 if dim == width else sum(math.comb(width, c + 1) for c in range(dim))
+        if not self.errors and (level := share_of(half, 1 / choices)):
+            upper = min(upper, bounds.box_upper(n, level, dim=dim))
+        return Limits(0, upper, method)
 
     def _check(self) -> None:
         super()._check()
@@ -161,6 +190,11 @@ class BoxFit(AxisParallel, Classifier):
         require(0 < self.n_features < 2**53, "it has no features")
         require(len(self._names) in (0, self.n_features), "its feature names are wrong")
         require(len(self._scales) in (0, self.n_features), "its levels or zones are wrong")
+        require(0 <= self._max_columns <= self.n_features, "its columns are too many")
+        limited = list(self._limited)
+        is_sound = limited == sorted({j for j in limited if 0 <= j < self.n_features})
+        require(is_sound and len(limited) <= self._max_columns, "its features are wrong")
+        require(not limited or self.low is not None, "it is empty, yet limits some columns")
         require((self.low is None) == (self.high is None), "it lacks a corner")
         if self.low is not None and self.high is not None:
             require(len(self.low) == self.n_features, "its corners are of the wrong size")
@@ -171,7 +205,7 @@ class BoxFit(AxisParallel, Classifier):
                 require(ordered, "its corners are out of order")
 
 
-def _inside(columns: Sequence[Array], box: Box | None) -> Array:
+def inside_box(columns: Sequence[Array], box: Box | None) -> Array:
     if box is None:
         return np.zeros(len(columns[0]), bool)
     inside = np.ones(len(columns[0]), bool)
@@ -180,71 +214,9 @@ def _inside(columns: Sequence[Array], box: Box | None) -> Array:
     return inside
 
 
-def _corner(values: list[Any]) -> Array:
+def corner(values: list[Any]) -> Array:
     # Adding 0 turns -0.0 into 0.0, so that row order cannot show.
     values = [v + v.dtype.type(0) if isinstance(v, np.floating) else v for v in values]
     dtypes = {one_value(value).dtype for value in values}
     dtype = dtypes.pop() if len(dtypes) == 1 else np.dtype(object)
     return np.fromiter(values, dtype, len(values))
-
-
-def fit_box(
-    X: Data,
-    y: Data,
-    *,
-    sample_weight: Data = None,
-    pos_label: Any = None,
-    nan_policy: NanPolicy = "raise",
-) -> BoxFit:
-    """Find the tightest closed box round the positives, with sides parallel to the axes.
-
-    If it holds no negative, no box does better on the sample. If it holds one, another box may, and
-    its certificate is refused. Time is O(nd).
-
-    Parameters
-    ----------
-    X
-        An (n, d) array or a dataframe of ordered values, or one column of shape (n,).
-    y
-        Labels of two classes, of shape (n,).
-    sample_weight
-        A weight of at least 0 for each row.
-    pos_label
-        The positive label. Not needed for bool, {0, 1} or {−1, 1}.
-    nan_policy
-        "raise" refuses missing values, and "omit" drops their rows.
-
-    Returns
-    -------
-    BoxFit
-        The corners of the box, and its errors.
-
-    Examples
-    --------
-    >>> fit_box([[1, 1], [3, 2], [5, 5]], [1, 1, 0])
-    BoxFit([1, 3] x [1, 2], errors=0, n=3)
-    """
-    shared = sample_weight, pos_label, nan_policy, None
-    sample = BinarySample(X, y, *shared, x_name="X", read_x=feature_or_table, streams=False)
-    columns, _, weights, size = complete = sample.complete()
-    positive, pair, scales, names = (
-        sample.positives(complete),
-        sample.pair,
-        sample.scales,
-        sample.names,
-    )
-    box = low = high = None
-    if len(members := np.flatnonzero(positive)):
-        ends = [(inner.min(), inner.max()) for inner in (column[members] for column in columns)]
-        box = Box(*(_corner(list(corner)) for corner in zip(*ends, strict=True)))
-        low, high = (_corner(list(map(from_ranks, corner, scales))) for corner in box)
-    wrong = _inside(columns, box) & ~positive
-    return BoxFit(
-        **error_fields(size, int(wrong.sum()) if weights is None else weights[wrong].sum()),
-        low=low,
-        high=high,
-        n_features=len(columns),
-        _labels=pair,
-        _names=names or (),
-        _scales=save_scales(scales),
-    )

@@ -1,0 +1,1 @@
+"""Boxes with sides parallel to the axes."""
