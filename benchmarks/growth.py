@@ -106,7 +106,7 @@ def ten_times_usual():
         "`fit_tree`, 1e6 × 20": lambda: ef.fit_tree(
             matrix, matrix[:, 0] * matrix[:, 1] > target / 9
         ),
-        "`fit_box`, 1e6 × 20": lambda: ef.fit_box(matrix, target > 0),
+        "the tightest box, 1e6 × 20": lambda: ef.fit_box(matrix, target > 0, tightest=True),
         "squared loss, 1e6 × 20": lambda: ef.fit_linear(matrix, target, loss="squared"),
         "logistic loss, 1e6 × 20": lambda: ef.fit_linear(matrix, target > 0, loss="logistic"),
         "absolute loss, 1e5 × 20": lambda: ef.fit_linear(

@@ -22,7 +22,8 @@ def learners() -> list[ef.Fit]:
     tree: ef.TreeFit = ef.fit_tree(table, y)
     root: ef.TreeSplit | None = tree.root
     assert root is not None
-    box: ef.BoxFit = ef.fit_box(table, y)
+    box: ef.BoxFit = ef.fit_box(table, y, max_columns=2)
+    assert box.features
     linear: ef.LinearFit = ef.fit_linear(x, y, loss=losses.hinge)
     many: ef.ThresholdTable = ef.fit_thresholds(table, y)
     binned: ef.BinFit = ef.fit_bins(x, y, shape="auto")
@@ -97,6 +98,7 @@ def numbers() -> list[float]:
         bounds.binomial_upper(9, 100, 0.05),
         bounds.box_sample_size(0.1, 0.05, dim=2),
         bounds.box_upper(100, 0.05, dim=2),
+        bounds.any_box_upper(5, 100, 0.05, dim=2, features=4),
         bounds.cost_upper(4, 5, 100, 0.05, fp_cost=1, fn_cost=2),
         bounds.excess_risk(100, 0.05),
         bounds.fbeta_lower(40, 4, 5, 100, 0.05),

@@ -97,9 +97,11 @@ def test_bounded_losses_and_contenders():
 
 
 @pytest.mark.parametrize("noise", [0, 0.01])
-def test_boxes(noise):
+def test_the_tightest_box(noise):
     truth = simulate.NoisyBox([0.1, 0.1], [0.9, 0.8], noise)
-    found = simulate.run(truth, ef.fit_box, [60], repeats=REPEATS, delta=DELTA)
+    found = simulate.run(
+        truth, partial(ef.fit_box, tightest=True), [60], repeats=REPEATS, delta=DELTA
+    )
     assert np.isfinite(found.upper).mean() > 0.3
     assert_rare((found.true_risk > found.upper).sum())
 

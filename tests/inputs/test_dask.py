@@ -115,7 +115,12 @@ def test_parquet_columns_and_lazy_predictions(tmp_path):
 
 @pytest.mark.parametrize(
     "learner",
-    [ef.fit_stump, ef.fit_box, ef.fit_memorizer, partial(ef.fit_linear, loss="squared")],
+    [
+        ef.fit_stump,
+        partial(ef.fit_box, max_columns=2),
+        ef.fit_memorizer,
+        partial(ef.fit_linear, loss="squared"),
+    ],
 )
 def test_predict_computes_nothing(learner):
     fit = learner(TABLE, Y)

@@ -79,8 +79,8 @@ def results():
         "segments": without_zone(ef.fit_segments(STAMPS, WORDS, max_cuts=5, pos_label="ill")),
         "bins": ef.fit_bins(np.where(X < 27, X, np.nan), Y, shape="peak", special=[0, -1]),
         "bins_of_words": ef.fit_bins(WORDS, Y, sample_weight=X),
-        "box": ef.fit_box([[2**60 + 1, 0.5], [2**60, np.inf], [0, 0.0]], [1, 1, 0]),
-        "empty_box": ef.fit_box(TABLE, Y & ~Y),
+        "box": ef.fit_box([[2**60 + 1, 0.5], [2**60, np.inf], [0, 0.0]], [1, 1, 0], tightest=True),
+        "empty_box": ef.fit_box(TABLE, Y & ~Y, tightest=True),
         "linear": ef.fit_linear(TABLE, Y, loss="logistic"),
         "regression": ef.fit_linear(X, Y, loss="squared"),
         "srm": ef.srm(ef.segment_path(X, Y, max_cuts=3)),
@@ -138,7 +138,8 @@ def with_other_options():
         "srm_winner": ef.srm(rivals).fit,
         "tree_of_one_split": ef.fit_tree(TABLE, NOISY, depth=1, midpoint=True),
         "tree_of_costs": ef.fit_tree(TABLE, NOISY, objective=ef.Cost(fp=1, fn=3)),
-        "noisy_box": ef.fit_box(TABLE, NOISY, sample_weight=COUNTS),
+        "noisy_box": ef.fit_box(TABLE, NOISY, sample_weight=COUNTS, tightest=True),
+        "best_box": ef.fit_box(TABLE, NOISY, max_columns=1),
         "counted_bins": ef.fit_bins(X, NOISY, sample_weight=COUNTS),
         "valley_bins": ef.fit_bins(X, abs(X - 14) > 8, shape="valley"),
         "auto_bins": ef.fit_bins(SCORES, NOISY, shape="auto", special=[0.0], delta=None),
@@ -194,7 +195,7 @@ def on_scales():
         "levels_bins": ef.fit_bins(words, y, delta=None),
         "zoned_bins": ef.fit_bins(TIMES, y, delta=None),
         "levels_tree": ef.fit_tree(table, [0, 1, 0]),
-        "levels_box": ef.fit_box(table, y),
+        "levels_box": ef.fit_box(table, y, tightest=True),
         "levels_memorizer": ef.fit_memorizer(table, y),
     }
 
@@ -295,7 +296,7 @@ def fitted_data(name):
         "precision_candidates falling_zone auto_bins": lambda: SCORES,
         "risk_of_errors": lambda: -SCORES,
         "stump tree tree_constant empty_box linear auto_table table_of_labels": lambda: TABLE,
-        "tree_of_one_split tree_of_costs noisy_box hinge": lambda: TABLE,
+        "tree_of_one_split tree_of_costs noisy_box best_box hinge": lambda: TABLE,
     }
     for names, data in given.items():
         if name in names.split():

@@ -110,7 +110,7 @@ RESULTS = {
     "memorizer_names": lambda o: ef.fit_memorizer(frame(o("a"), o("b"))[:3], Y[:3]),
     "segments": lambda o: ef.fit_segments(X, WORDS, max_cuts=o(2), pos_label=o("ill")),
     "path": lambda o: ef.segment_path(X, Y, max_cuts=o(2))[-1],
-    "box": lambda o: ef.fit_box(frame(o("a"), o("b")), WORDS, pos_label=o("ill")),
+    "box": lambda o: ef.fit_box(frame(o("a"), o("b")), WORDS, pos_label=o("ill"), tightest=True),
     "linear": lambda o: ef.fit_linear(frame(o("a"), o("b")), X, loss=o("squared")),
     "srm": lambda o: ef.srm(path(), delta=o(0.125), split_delta=o(True)),
     "srm_textbook": lambda o: ef.srm(path(), delta=o(0.125), split_delta=o(False)),

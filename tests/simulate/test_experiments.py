@@ -38,7 +38,8 @@ def test_selection_breaks_the_single_rule_interval():
 def test_rectangles_are_learnable_and_subsets_are_not():
     failures = example("rectangles_are_learnable")
     assert 0 < failures["rectangles"] <= 0.05
-    assert failures["all subsets"] == 1
+    assert failures["all subsets"] == failures["tightest, with noise"] == 1
+    assert failures["fewest errors, with noise"] == 0
 
 
 def test_srm_finds_an_inner_minimum():
@@ -74,7 +75,12 @@ CUBE = simulate.NoisyBox([0.1, 0.2, 0], [0.9, 0.7, 1], 0.02)
 
 @pytest.mark.parametrize(
     ("truth", "learner"),
-    [*((t, f) for t in ON_A_LINE for f in LINE), (CUBE, ef.fit_box), (CUBE, ef.fit_memorizer)],
+    [
+        *((t, f) for t in ON_A_LINE for f in LINE),
+        (CUBE, partial(ef.fit_box, tightest=True)),
+        (CUBE, partial(ef.fit_box, max_columns=2)),
+        (CUBE, ef.fit_memorizer),
+    ],
 )
 def test_closed_forms_match_a_fresh_sample(truth, learner):
     fit = learner(*truth.sample(60, 1))
