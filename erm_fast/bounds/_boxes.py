@@ -47,6 +47,10 @@ def any_box_upper(
     features = dim if features is None else read.count("features", features)
     if np.any(dim > features):
         raise ValueError("dim cannot exceed features.")
+    return read.plain(any_box_limit(errors, n, read.log_inv_delta(delta), dim, features))
+
+
+def any_box_limit(errors: Any, n: Any, log_inv_delta: Any, dim: Any, features: Any) -> Any:
     log_sets = log_choose(features, dim) + 2 * dim * np.log(n)
-    log_inv_delta = (read.log_inv_delta(delta) + log_sets) * OUTWARD
-    return read.plain(np.minimum(clopper_pearson(errors, n, log_inv_delta) + 2 * dim / n, 1))
+    outside = clopper_pearson(errors, n, (log_inv_delta + log_sets) * OUTWARD)
+    return np.minimum(outside + 2 * dim / n, 1)

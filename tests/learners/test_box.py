@@ -230,13 +230,15 @@ def test_the_bound_is_its_formula():
 def test_the_certificate_splits_delta_between_two_bounds():
     low, high = [0.2, 0.1, 0, 0], [0.8, 0.7, 1, 1]
     x, y = simulate.NoisyBox(low, high).sample(500)
-    assert ef.fit_box(x, y).certificate().upper == bounds.box_upper(500, 0.025, dim=4)
+    assert ef.fit_box(x, y).certificate().upper == pytest.approx(
+        bounds.box_upper(500, 0.025, dim=4)
+    )
     assert ef.fit_box(x, y, tightest=True).certificate().upper == bounds.box_upper(500, 0.05, dim=4)
     upper = ef.fit_box(x, y, max_columns=2).certificate().upper
     assert upper == pytest.approx(bounds.box_upper(500, 0.025 / (4 + 6), dim=2))
     fit = ef.fit_box(*simulate.NoisyBox(low, high, 0.1).sample(500), max_columns=2)
     upper = bounds.any_box_upper(fit.errors, 500, 0.025, dim=2, features=4)
-    assert fit.certificate().upper == upper
+    assert fit.certificate().upper == pytest.approx(upper)
 
 
 @pytest.mark.parametrize("noise", [0, 0.1, 0.5])

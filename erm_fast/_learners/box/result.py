@@ -25,11 +25,13 @@ from erm_fast._inputs.target import label_rows
 from erm_fast._results.axis_parallel import AxisParallel
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.classifier import Classifier
-from erm_fast._results.fit import Limits, check_labels, share_of
+from erm_fast._results.fit import Limits, check_labels
 from erm_fast._results.record import require
 from erm_fast._results.rule_model import Compare, Regions, RuleModel, Variable
 from erm_fast._results.rule_text import where
 from erm_fast._utils.types import Array, Data
+from erm_fast.bounds._binomial import clopper_pearson
+from erm_fast.bounds._boxes import any_box_limit
 
 
 class Box(NamedTuple):
@@ -174,14 +176,13 @@ class BoxFit(AxisParallel, Classifier):
                     f"with evaluate, or use bounds.any_box_upper with dim={width}."
                 )
             return Limits(0, bounds.box_upper(n, delta, dim=width), method)
-        if not (half := share_of(delta, 0.5)):
-            return Limits(0, 1, method)
-        upper = bounds.any_box_upper(int(self.errors), n, half, dim=dim, features=width)
-        # With no errors it is the tightest box on its features, which were one of these choices.
-        choices = 1 if dim == width else sum(math.comb(width, c + 1) for c in range(dim))
-        if not self.errors and (level := share_of(half, 1 / choices)):
-            upper = min(upper, bounds.box_upper(n, level, dim=dim))
-        return Limits(0, upper, method)
+        each = math.log(2) - math.log(delta)
+        upper = any_box_limit(self.errors, n, each, dim, width)
+        if not self.errors:
+            # It is the tightest box on its features, which were one of these choices.
+            choices = 1 if dim == width else sum(math.comb(width, c + 1) for c in range(dim))
+            upper = min(upper, clopper_pearson(2 * dim, n, each + math.log(choices)))
+        return Limits(0, float(upper), method)
 
     def _check(self) -> None:
         super()._check()
