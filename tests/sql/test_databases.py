@@ -149,6 +149,18 @@ def test_tables(database, data):
         check_table(database, learner(frame, Y), new.drop_duplicates())
 
 
+@pytest.mark.parametrize("options", [{"max_columns": 1}, {"max_columns": 2}, {"tightest": True}])
+def test_a_box_on_some_of_the_columns(database, options):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(9, size=(200, 3)) / 10, columns=[*"abc"])
+    y = (frame["a"].between(0.1, 0.7) & (frame["c"] > 0.2)) ^ (rng.random(200) < 0.1)
+    fit = ef.fit_box(frame, y, **options)
+    check_table(database, fit, frame)
+    if "max_columns" in options:
+        found = database.run(fit.to_sql(database.dialect), frame.drop(columns="b"))
+        assert found == fit.predict(frame).tolist()
+
+
 @pytest.mark.parametrize("text", NASTY)
 def test_names_levels_and_labels_stay_text(database, text):
     x = pd.Series(pd.Categorical(NASTY, NASTY[::-1], ordered=True))
