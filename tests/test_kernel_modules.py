@@ -40,6 +40,7 @@ VECTOR_CALLS = {
     "search.chunked": lambda: _kernels.gather(_kernels.Reader(KEYS, KEYS > 1, None, PAIR), 4),
     "search.in_memory": lambda: _kernels.search_column(KEYS, KEYS > 1, None, PAIR, GOAL),
     "sorted.resampling": lambda: _kernels.resampled_cuts(KEYS, KEYS, np.ones((1, 6), "u4"), GOAL),
+    "sorted.splits": lambda: _kernels.SplitSearch(KEYS / 1, None, 0, True, None, None),
     "tree.roots": lambda: _kernels.TreeTable([KEYS], KEYS > 1, None, PAIR, [(0.5, 0)] * 2, 2),
 }
 

@@ -37,10 +37,13 @@ try:
     )
     from erm_fast._kernels.search.sweep import best_cut
     from erm_fast._kernels.sorted.bins import rising_bins
+    from erm_fast._kernels.sorted.hazards import RiskSets
     from erm_fast._kernels.sorted.merges import merge_classes, merge_curve, running_totals
     from erm_fast._kernels.sorted.ranking import cuts_at
     from erm_fast._kernels.sorted.resampling import resampled_cuts
     from erm_fast._kernels.sorted.segments import pair_cuts
+    from erm_fast._kernels.sorted.shuffles import SHUFFLE_BATCH, Shuffles
+    from erm_fast._kernels.sorted.splits import SPLITS, SplitOutcome, SplitSearch, least_rows
     from erm_fast._kernels.sorted.walks import absorbed_mass, rejected_runs
     from erm_fast._kernels.tree.box import MAX_GAIN, best_strip
     from erm_fast._kernels.tree.roots import RootSweep, TreeTable
@@ -53,14 +56,20 @@ except ImportError as _error:
 __all__ = [
     "FOUND",
     "MAX_GAIN",
+    "SHUFFLE_BATCH",
+    "SPLITS",
     "BucketMap",
     "BucketReader",
     "Formula",
     "HashTable",
     "Outcome",
     "Reader",
+    "RiskSets",
     "RootSweep",
+    "Shuffles",
     "SlottedRows",
+    "SplitOutcome",
+    "SplitSearch",
     "Totals",
     "TreeTable",
     "WindowReader",
@@ -82,6 +91,7 @@ __all__ = [
     "from_keys",
     "gather",
     "label_above",
+    "least_rows",
     "log_wealth",
     "loss_of",
     "merge_classes",
