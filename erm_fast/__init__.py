@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.2.0"
 
 from erm_fast import _compat, bounds, losses
+from erm_fast._inputs.outcome import Survival
 from erm_fast._learners.bins.evaluation import BinEvaluation
 from erm_fast._learners.bins.fit import fit_bins
 from erm_fast._learners.bins.result import BinFit
@@ -23,6 +24,10 @@ from erm_fast._learners.linear.fit import LinearFit, fit_linear
 from erm_fast._learners.memorizer.fit import MemorizerFit, fit_memorizer
 from erm_fast._learners.segments import SegmentFit, fit_segments, segment_path
 from erm_fast._learners.selection import SelectionFit, select_best
+from erm_fast._learners.split.fit import fit_split
+from erm_fast._learners.split.result import SplitFit
+from erm_fast._learners.split.table import fit_splits
+from erm_fast._learners.split.table_result import SplitTable
 from erm_fast._learners.srm import SRMResult, srm
 from erm_fast._learners.threshold.fit import fit_threshold
 from erm_fast._learners.threshold.grid import GridFit, fit_grid
@@ -42,6 +47,7 @@ from erm_fast._reporting.cutoff_set import CutoffSet
 from erm_fast._reporting.grey_zone import GreyZone, grey_zone
 from erm_fast._reporting.published import evaluate
 from erm_fast._reporting.report import Report, report
+from erm_fast._reporting.split_report import SplitReport, report_split
 from erm_fast._results.certificate import Certificate, NotCertifiable
 from erm_fast._results.evaluation import Evaluation
 from erm_fast._results.fit import Fit
@@ -77,7 +83,11 @@ __all__ = [
     "SRMResult",
     "SegmentFit",
     "SelectionFit",
+    "SplitFit",
+    "SplitReport",
+    "SplitTable",
     "StumpFit",
+    "Survival",
     "ThresholdCurve",
     "ThresholdFit",
     "ThresholdTable",
@@ -98,6 +108,8 @@ __all__ = [
     "fit_linear",
     "fit_memorizer",
     "fit_segments",
+    "fit_split",
+    "fit_splits",
     "fit_stump",
     "fit_threshold",
     "fit_thresholds",
@@ -106,6 +118,7 @@ __all__ = [
     "grey_zone",
     "losses",
     "report",
+    "report_split",
     "segment_path",
     "select_best",
     "srm",

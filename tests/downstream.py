@@ -27,10 +27,14 @@ def learners() -> list[ef.Fit]:
     linear: ef.LinearFit = ef.fit_linear(x, y, loss=losses.hinge)
     many: ef.ThresholdTable = ef.fit_thresholds(table, y)
     binned: ef.BinFit = ef.fit_bins(x, y, shape="auto")
+    split: ef.SplitFit = ef.fit_split(x, x**2)
+    splits: ef.SplitTable = ef.fit_splits(table, ef.Survival(x**2, y == 1))
     queries: list[str] = [cut.to_sql(columns="x"), stump.to_sql("duckdb", columns=["a", "b"])]
     assert all(queries)
     return [
         many[0],
+        split,
+        splits[0],
         binned,
         cut,
         stump,
@@ -62,6 +66,8 @@ def reported() -> list[ef.Interval]:
     comparison: ef.AucComparison = ef.compare_auc(x, x**2, y)
     zones: ef.GreyZone = ef.grey_zone(x, y, min_sensitivity=0.9, min_specificity=0.9)
     plot.report(found)
+    separated: ef.SplitReport = ef.report_split(x, x**2, repeats=99)
+    plot.report(separated)
     return [
         resamples.interval(),
         validation.intervals()["ppv"],

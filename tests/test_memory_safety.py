@@ -46,6 +46,10 @@ def test_the_other_kernels_at_those_edges(cpu_path, dtype):
         at_first = ef.count_threshold_errors(x, labels, values[:1], sample_weight=weights)
         assert at_first == np.sum((values >= values[0]) != y)
         assert ef.fit_memorizer(x, labels).contains(x).all()
+        if y.min() < y.max() and values.min() < values.max():
+            splits = ef.fit_splits(layout(np.column_stack([values] * 3)), labels, min_share=0)
+            split = ef.fit_split(x, labels, min_share=0, sample_weight=weights)
+            assert np.mean((split.predict(x) - y) ** 2) == pytest.approx(splits.empirical_risk[2])
         table = ef.fit_thresholds(layout(np.column_stack([values] * 3)), labels, direction="auto")
         assert np.sum(table[2].predict(x) != y) == table.errors[2] == least_error(values, y, 1)
         by_group = ef.fit_thresholds(x, labels, groups=x, sample_weight=weights)
@@ -87,6 +91,7 @@ def test_arrays_that_change_during_a_call(cpu_path):
         lambda: ef.fit_threshold(x, y, sample_weight=weights),
         lambda: ef.control_threshold(x, y, max_fpr=0.3),
         lambda: ef.fit_segments(x, y, max_cuts=4),
+        lambda: ef.fit_split(x, weights),
         lambda: ef.fit_grid(x, y, x[:999]),
         lambda: ef.fit_memorizer(x, y).predict(x),
         lambda: ef.count_errors(y, x),
@@ -184,6 +189,13 @@ def slotted(n_buckets=4):
             lambda: _kernels.count_mismatches(KEYS[None], KEYS.astype("i1"), None),
             "dtypes do not match",
         ),
+        (lambda: _kernels.SplitSearch(KEYS, None, 0, True, None, None), "contiguous doubles"),
+        (
+            lambda: _kernels.SplitSearch(KEYS / 1, None, 0, True, None, None).column(KEYS[:3]),
+            "does not match the scores",
+        ),
+        (lambda: _kernels.RiskSets(KEYS - 1, None), "a code is out of range"),
+        (lambda: _kernels.Shuffles(KEYS / 1, KEYS / 1, 0), "do not fit the rows"),
         (lambda: _kernels.HashTable(0, 0), "capacity is out of range"),
         (
             lambda: _kernels.HashTable(4, 0).find(None, KEYS, np.zeros(3, "u4")),

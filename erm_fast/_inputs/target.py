@@ -54,9 +54,10 @@ def list_labels(labels: Array) -> str:
 
 
 def too_many_labels(labels: Array) -> ValueError:
+    numeric = " To cut a numeric outcome, use fit_split." * (labels.dtype.kind in "iufm")
     return ValueError(
         f"y must hold at most two labels; found {list_labels(labels)}. "
-        "To set one label against the rest, pass y == label."
+        f"To set one label against the rest, pass y == label.{numeric}"
     )
 
 

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from erm_fast._inputs.exact import show
 from erm_fast._inputs.scales import load_scale, to_rank
 from erm_fast._reporting.report import Report
+from erm_fast._reporting.split_report import SplitReport
 from erm_fast._results.certificate import confidence
 from erm_fast._utils.types import Array
 from erm_fast.plot._axis import Axis
@@ -22,6 +23,7 @@ from erm_fast.plot._canvas import (
     new_axes,
 )
 from erm_fast.plot._curves import draw_risk, roc
+from erm_fast.plot._split import split_report
 
 #: A marker with no more values than this gets a bar for each.
 _FEW_VALUES = 25
@@ -31,20 +33,22 @@ _OUTLIERS = 0.005
 _DATA_HEIGHT = 0.74
 
 
-def report(report: Report, *, ax: Sequence[Axes] | None = None) -> Array:
+def report(report: Report | SplitReport, *, ax: Sequence[Axes] | None = None) -> Array:
     """Three panels: both classes with the cut-off, the ROC curve, and the objective.
+
+    A split's report has two: the statistic at each cut, and the Kaplan–Meier curves or the rows.
 
     Parameters
     ----------
     report
-        The result of `erm_fast.report`.
+        The result of `erm_fast.report` or `erm_fast.report_split`.
     ax
-        Three axes to draw on. By default there is a new figure.
+        An axes for each panel. By default there is a new figure.
 
     Returns
     -------
     Array
-        The three axes.
+        The axes.
 
     Examples
     --------
@@ -53,7 +57,9 @@ def report(report: Report, *, ax: Sequence[Axes] | None = None) -> Array:
     >>> axes[0].get_xlabel(), axes[2].get_ylabel()
     ('dose', "Youden's J")
     """
-    expect("report", report, Report, "the result of erm_fast.report")
+    if isinstance(report, SplitReport):
+        return split_report(report, ax)
+    expect("report", report, Report, "the result of erm_fast.report or report_split")
     if ax is None:
         ax = plt.subplots(1, 3, figsize=(13, 4.2), layout="constrained")[1]
     axes = np.ravel(np.asarray(ax, object))

@@ -7,13 +7,14 @@ import numpy as np
 
 from . import catalogue
 
-METHODS = "predict", "accepts", "transform", "predict_proba", "bins", "zones"
+METHODS = "predict", "accepts", "transform", "predict_proba", "bins", "zones", "is_high"
 
 
 def answers_of(name, item):
     """Its public fields, and its outputs on the data to which it was fitted."""
     answers = fields_of(item) if dataclasses.is_dataclass(item) else {}
-    if methods := [method for method in METHODS if hasattr(item, method)]:
+    is_censored = getattr(item, "scores", None) == "logrank"  # then it has no mean to predict
+    if methods := [m for m in METHODS if hasattr(item, m) and not (is_censored and m == "predict")]:
         given = catalogue.fitted_data(name)
         answers |= {f"{method}()": short(getattr(item, method)(*given)) for method in methods}
     return answers

@@ -95,6 +95,7 @@ def results():
         "grey_zone": ef.grey_zone(X, Y, min_sensitivity=0.8, min_specificity=0.8),
         "report": ef.report(X[40:60], WORDS[40:60], pos_label="ill", prevalence=0.1, repeats=9),
         **with_other_options(),
+        **splits(),
         **(on_scales() | on_frames() if find_spec("pandas") else {}),
     }
 
@@ -152,6 +153,19 @@ def with_other_options():
         "bin_evaluation": given.evaluate(np.where(X < 27, X / 2, np.nan), words),
         "hinge": ef.fit_linear(TABLE, words, loss="hinge", pos_label="ill"),
         "memorized_numbers": ef.fit_memorizer(np.arange(200), COUNTS, default=0, sample_weight=X),
+    }
+
+
+def splits():
+    survival = ef.Survival(1 + 37 * np.arange(200) % 50, NOISY)
+    lacking = np.column_stack([TABLE, np.where(X < 20, X, np.nan), X * 0])
+    return {
+        "split": ef.fit_split(SCORES, COUNTS * NOISY, midpoint=True),
+        "weighted_split": ef.fit_split(X, COUNTS * NOISY, ranks=True, sample_weight=COUNTS / 4),
+        "survival_split": ef.fit_split(X, survival, sample_weight=COUNTS),
+        "split_table": ef.fit_splits(TABLE, COUNTS * NOISY),
+        "survival_table": ef.fit_splits(lacking, survival, nan_policy="omit"),
+        "split_report": ef.report_split(SCORES, survival, name="dose", repeats=99),
     }
 
 
@@ -295,6 +309,9 @@ def fitted_data(name):
         "falling fpr falling_fpr recall recall_on_sample precision": lambda: SCORES,
         "precision_candidates falling_zone auto_bins": lambda: SCORES,
         "risk_of_errors": lambda: -SCORES,
+        "split": lambda: SCORES,
+        "split_table": lambda: TABLE,
+        "survival_table": lambda: np.column_stack([TABLE, X, X]),
         "stump tree tree_constant empty_box linear auto_table table_of_labels": lambda: TABLE,
         "tree_of_one_split tree_of_costs noisy_box best_box hinge": lambda: TABLE,
     }

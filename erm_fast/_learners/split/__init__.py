@@ -1,0 +1,1 @@
+"""The cut that best separates a numeric or a survival outcome."""
