@@ -87,6 +87,7 @@ def write_ratios(rows):
 PARTS = {
     "ratios": ratios,
     "memory": lambda: growth.speed_up(ROOT / "docs/images/speed_up.png"),
+    "tree_accuracy": test_tree.accuracy,
     "tree_memory": test_tree.memory,
     "certificates": growth.certificates,
     "large": growth.ten_times_usual,

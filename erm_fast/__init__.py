@@ -39,7 +39,8 @@ from erm_fast._learners.threshold.table import fit_thresholds
 from erm_fast._learners.threshold.table_result import ThresholdTable
 from erm_fast._learners.threshold.uncertified import UncertifiedFit
 from erm_fast._learners.tree.fit import fit_tree
-from erm_fast._learners.tree.result import TreeFit, TreeSplit
+from erm_fast._learners.tree.result import TreeFit
+from erm_fast._learners.tree.splits import TreeSplit
 from erm_fast._reporting.auc import AucComparison, compare_auc
 from erm_fast._reporting.bootstrap import Bootstrap
 from erm_fast._reporting.curve import ThresholdCurve, threshold_curve

@@ -68,6 +68,7 @@ def reported() -> list[ef.Interval]:
     plot.report(found)
     separated: ef.SplitReport = ef.report_split(x, x**2, repeats=99)
     plot.report(separated)
+    plot.tree(ef.fit_tree([[1], [2]], ["a", "b"], split_cost=0.01, nan_policy="learn"))
     return [
         resamples.interval(),
         validation.intervals()["ppv"],

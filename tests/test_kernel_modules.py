@@ -29,6 +29,13 @@ BINARIES = {
 }
 
 
+def sort_columns():
+    table = _kernels.SortedTable([KEYS], [None], [False], (KEYS > 1).view("u1"), 2, KEYS, 4, 1, 0)
+    table.sort(0, 1)
+    return table
+
+
+SORTED = sort_columns()
 #: For each module that has vector loops, a call that reaches one, and none of another module's.
 VECTOR_CALLS = {
     "common.columns": lambda: _kernels.to_keys(KEYS),
@@ -41,6 +48,8 @@ VECTOR_CALLS = {
     "search.in_memory": lambda: _kernels.search_column(KEYS, KEYS > 1, None, PAIR, GOAL),
     "sorted.resampling": lambda: _kernels.resampled_cuts(KEYS, KEYS, np.ones((1, 6), "u4"), GOAL),
     "sorted.splits": lambda: _kernels.SplitSearch(KEYS / 1, None, 0, True, None, None),
+    "tree.solver": lambda: _kernels.TreeSearch(SORTED, 2, print).deepen(),
+    "tree.orders": sort_columns,
     "tree.roots": lambda: _kernels.TreeTable([KEYS], KEYS > 1, None, PAIR, [(0.5, 0)] * 2, 2),
 }
 

@@ -46,7 +46,9 @@ try:
     from erm_fast._kernels.sorted.splits import SPLITS, SplitOutcome, SplitSearch, least_rows
     from erm_fast._kernels.sorted.walks import absorbed_mass, rejected_runs
     from erm_fast._kernels.tree.box import MAX_GAIN, best_strip
+    from erm_fast._kernels.tree.orders import SortedTable
     from erm_fast._kernels.tree.roots import RootSweep, TreeTable
+    from erm_fast._kernels.tree.search import TreeSearch
 except ImportError as _error:
     raise ImportError(
         f"erm_fast's compiled kernels in {__path__[0]} are missing or out of date. In a clone, run "
@@ -68,9 +70,11 @@ __all__ = [
     "RootSweep",
     "Shuffles",
     "SlottedRows",
+    "SortedTable",
     "SplitOutcome",
     "SplitSearch",
     "Totals",
+    "TreeSearch",
     "TreeTable",
     "WindowReader",
     "absorbed_mass",

@@ -6,6 +6,8 @@ To remove, rename or reshape a field, add a step here. A new field with a defaul
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 #: What this version writes. It rises by one for each release that needs a step.
 FORMAT = 2
 
@@ -67,3 +69,18 @@ def _assume_unfitted_scores(fields: Fields) -> None:
 def _drop_hints_about_the_other_direction(fields: Fields) -> None:
     fields.pop("better_direction", None)
     fields.pop("other_is_better", None)
+
+
+@step("TreeFit", since=2)
+def _flatten_a_tree(fields: Fields) -> None:
+    """It had an entry for the root, the left and the right, whether or not they split."""
+    features, cuts, scales = fields["features"], fields["cuts"], fields["scales"]
+    places = fields["places"] = tuple(place for place in range(3) if len(cuts[place]))
+    columns = fields["columns"] = tuple(dict.fromkeys(features))
+    fields["likes"] = tuple(cuts[features.index(j)][:0] for j in columns)
+    fields["scales"] = tuple(scales[features.index(j)] for j in columns)
+    for name in "features", "directions", "cuts":
+        fields[name] = tuple(fields[name][place] for place in places)
+    masses = fields.pop("leaf_negatives"), fields.pop("leaf_positives")
+    fields["masses"] = np.column_stack(masses).ravel()
+    fields["predictions"] = fields.pop("flagged").astype(np.uint8)

@@ -173,6 +173,17 @@ class StoredKeys(NamedTuple):
     codes: Array
 
 
+class FoundSplit(NamedTuple):
+    """A split of the best tree, given by two of the rows that reach it."""
+
+    column: int
+    missing_first: bool  #: whether missing values go left with the lower values, or the level
+    below: int  #: has the greatest value on the left; or the level that is set apart there
+    above: int  #: has the least value on the right; or that level again
+    left: "FoundSplit | None"  #: None for a leaf
+    right: "FoundSplit | None"
+
+
 class BestRoot(NamedTuple):
     """The best cut on one column, for the trees in which the same children split."""
 

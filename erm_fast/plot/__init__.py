@@ -10,6 +10,7 @@ from erm_fast.plot._curves import risk_curve, roc
 from erm_fast.plot._learning import learning_curves, margin_losses, srm_tradeoff
 from erm_fast.plot._report import report
 from erm_fast.plot._rules import fit_over_data
+from erm_fast.plot._tree import tree
 
 __all__ = [
     "bins",
@@ -20,5 +21,6 @@ __all__ = [
     "risk_curve",
     "roc",
     "srm_tradeoff",
+    "tree",
 ]
 publish(__name__)

@@ -327,7 +327,7 @@ def test_a_tree_shades_the_rows_that_it_flags(kind, columns):
 @pytest.mark.parametrize("depth", [0, 1])
 def test_a_shallow_tree_is_drawn_on_a_line(depth):
     pd = pytest.importorskip("pandas")
-    frame = pd.DataFrame({"a": 0, "b": pd.Categorical([*"zzyyxx"], [*"zyx"], ordered=True)})
+    frame = pd.DataFrame({"b": pd.Categorical([*"zzyyxx"], [*"zyx"], ordered=True), "a": 0})
     fit = ef.fit_tree(frame, BASE > 2, depth=depth)
     ax = plot.fit_over_data(fit, frame, BASE > 2)
     assert (ax.get_xlabel(), drawn(ax, [0, 1, 2]).tolist()) == ("b", [1 - depth, 1, 1])

@@ -11,7 +11,7 @@ from erm_fast import losses, simulate
 from erm_fast._results.record import Record
 from tests.helpers import assert_same
 from tests.saved import ANSWERS, SAMPLES, catalogue
-from tests.saved.answers import answers_of
+from tests.saved.answers import answers_of, short
 
 RESULTS, VALUES = catalogue.results(), catalogue.values()
 RECORDED = json.loads(ANSWERS.read_text())
@@ -26,6 +26,8 @@ REFERENCES = stored("references")
 
 def assert_answers_as_it_did(name, item):
     answers, then = answers_of(name, item), RECORDED[name]
+    # A field may since have become a property.
+    answers |= {key: short(getattr(item, key)) for key in then.keys() - answers.keys()}
     assert {key: answers[key] for key in then} == then
 
 

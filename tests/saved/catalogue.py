@@ -176,6 +176,11 @@ def frame():
     return pd.DataFrame({"dose": X % 3, "age": np.arange(200), "day": days, "site": SITES})
 
 
+def mixed_frame():
+    rows = frame()
+    return rows.assign(dose=rows["dose"].where(rows["age"] % 7 > 0))[["dose", "day", "site"]]
+
+
 def on_frames():
     rows = frame()
     numbers, ordered = rows[["dose", "age"]], rows[["dose", "age", "day"]]
@@ -183,6 +188,9 @@ def on_frames():
         "named_stump": ef.fit_stump(ordered, NOISY),
         "named_table": ef.fit_thresholds(ordered, NOISY),
         "named_tree": ef.fit_tree(ordered, NOISY),
+        "deep_tree": ef.fit_tree(
+            mixed_frame(), NOISY + (X > 20) * 1, depth=3, split_cost=0.001, nan_policy="learn"
+        ),
         "named_linear": ef.fit_linear(numbers, X, loss="absolute"),
         "zoned_groups": ef.fit_thresholds(X, NOISY, groups=rows["day"]),
         "category_groups": ef.fit_thresholds(X, NOISY, groups=rows["site"].astype("category")),
@@ -303,6 +311,7 @@ def fitted_data(name):
         "levels levels_segments levels_bins": lambda: ["low", "mid", "high"],
         "levels_tree levels_box levels_memorizer": scaled_table,
         "named_stump named_table named_tree": lambda: frame()[["dose", "age", "day"]],
+        "deep_tree": mixed_frame,
         "named_linear estimator_tree_frame": lambda: frame()[["dose", "age"]],
         "estimator_segments_frame": lambda: frame()[["dose", "age"]],
         "estimator_woe_frame": lambda: frame()[["age", "site"]],

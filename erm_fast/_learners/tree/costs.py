@@ -1,17 +1,20 @@
-"""What an objective charges for each kind of error, as a tree adds it up over its leaves."""
+"""What an objective charges for an error on each class, as a tree adds it up over its leaves."""
 
 import math
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Literal, NamedTuple, TypeAlias
 
 from erm_fast._risk.objectives import Cost, Objective, read_objective
-from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import TIE
 
 TreeObjective: TypeAlias = Literal["error", "balanced", "youden"] | Cost
+#: A cost times a weight can be beyond any float.
+Exact: TypeAlias = int | Fraction
+#: The rows of each class, or their total weight.
+Masses: TypeAlias = Sequence[float]
 
-_MAX_RATIO = 1e200
-_WITH_TIES = 1 + Fraction(TIE)
+_PER_TIE = round(1 / TIE)
 
 
 def read_tree_objective(objective: TreeObjective) -> Objective:
@@ -25,47 +28,64 @@ def read_tree_objective(objective: TreeObjective) -> Objective:
     )
 
 
-class Costs(NamedTuple):
-    """Of a false positive and a false negative, up to a common factor."""
+def exact(number: float) -> Exact:
+    return number if isinstance(number, int) else Fraction(number)
 
-    fp: float
-    fn: float
+
+def beats(loss: Exact, other: Exact) -> bool:
+    """Whether `loss` is less than `other` by more than a tie."""
+    return loss * (_PER_TIE + 1) < other * _PER_TIE
+
+
+def binary_exponent(number: Exact) -> int:
+    """An e for which the number, which is above 0, lies strictly between 2**(e-1) and 2**(e+1)."""
+    return number.numerator.bit_length() - number.denominator.bit_length()
+
+
+class Costs(NamedTuple):
+    """A loss is the cost of the errors. Of two classes, the negative comes first."""
+
+    each: tuple[Exact, ...]  #: of an error on one row of each class
+    divisor: Exact  #: turns a loss into a risk
 
     @staticmethod
-    def of(objective: Objective, negatives: float, positives: float) -> "Costs":
+    def of(objective: Objective, masses: Masses) -> "Costs":
         """On a sample whose classes have these masses."""
-        return Costs(*(objective._costs() or (positives, negatives)))
+        if isinstance(objective, Cost):
+            return Costs((exact(objective.fp), exact(objective.fn)), sum(map(exact, masses)))
+        if objective._label() == "error":
+            return Costs((1,) * len(masses), sum(map(exact, masses)))
+        if not all(masses):
+            raise objective._undefined()
+        return Costs(tuple(1 / Fraction(mass) for mass in masses), len(masses))
 
-    def loss(self, fp: float, fn: float) -> Fraction:
-        """A fraction, since a cost times a weight can be beyond any float."""
-        return Fraction(self.fp) * Fraction(fp) + Fraction(self.fn) * Fraction(fn)
+    def stakes(self, masses: Masses) -> list[Exact]:
+        """What it costs to miss each class."""
+        return [cost * exact(mass) for cost, mass in zip(self.each, masses, strict=True)]
 
-    def rule_loss(self, counts: Confusion) -> Fraction:
-        return self.loss(counts.fp, counts.fn)
+    def prediction(self, masses: Masses) -> int:
+        """The first class whose stake ties with the greatest."""
+        most = max(stakes := self.stakes(masses))
+        return next(k for k, stake in enumerate(stakes) if not beats(stake, most))
 
-    def flags(self, negatives: float, positives: float) -> bool:
-        """Whether a leaf with these masses does better to predict positive."""
-        return beats(self.loss(negatives, 0), self.loss(0, positives))
+    def loss(self, leaves: Iterable[Masses]) -> Exact:
+        return sum(sum(stakes) - max(stakes) for stakes in map(self.stakes, leaves))
 
-    def positive_share(self, negatives: float, positives: float) -> float:
-        """The share of a leaf's cost that its positives hold; 0 if it has none."""
-        whole = self.loss(negatives, positives)
-        return float(self.loss(0, positives) / whole) if whole else 0.0
+    def shares(self, masses: Masses) -> list[float]:
+        """Each class's share of the stakes. The prediction's is greater than any other."""
+        stakes, chosen = self.stakes(masses), self.prediction(masses)
+        shares = [float(Fraction(stake, sum(stakes) or 1)) for stake in stakes]
+        if len(shares) == 2:
+            positive = shares[1] if chosen else min(shares[1], 0.5 - 2**-53)
+            return [1 - positive, positive]
+        below = math.nextafter(shares[chosen], 0)
+        return [share if k == chosen else min(share, below) for k, share in enumerate(shares)]
 
-    def require_comparable(self) -> None:
-        """The search for a child holds both on one scale, where the lesser must not vanish."""
-        if max(self) > _MAX_RATIO * min(self):
-            raise ValueError(
-                f"One kind of error costs over {_MAX_RATIO:g} times as much as the other, which a "
-                'tree of depth 2 cannot add up. Bring the costs closer. Under "balanced", scale '
-                "one class's weights, which changes no tree."
-            )
-
-    def prices(self, cap_exponent: int) -> list[tuple[float, int]]:
-        """Each cost over 2**cap_exponent, as `math.frexp` would give it."""
-        return [(fraction, power - cap_exponent) for fraction, power in map(math.frexp, self)]
-
-
-def beats(loss: Fraction, other: Fraction) -> bool:
-    """Whether `loss` is less than `other` by more than a tie."""
-    return loss * _WITH_TIES < other
+    def prices(self, exponent: int) -> list[tuple[float, int]]:
+        """Each cost over 2**exponent, as `math.frexp` would give it. None may be 0."""
+        prices = []
+        for cost in self.each:
+            rough = binary_exponent(cost)
+            fraction, power = math.frexp(cost / Fraction(2) ** rough)
+            prices.append((fraction, power + rough - exponent))
+        return prices

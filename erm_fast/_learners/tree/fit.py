@@ -1,29 +1,31 @@
-"""The exact best tree of at most two levels."""
+"""The exact best tree of a few levels."""
 
-from typing import Any, NamedTuple
+import time
+from functools import partial
+from typing import Any
 
-import numpy as np
-
-from erm_fast._inputs.batches import batches
-from erm_fast._inputs.binary import BinarySample, Chunk
-from erm_fast._inputs.column import Name
-from erm_fast._inputs.reading import feature_table
+from erm_fast._inputs.adapters.dispatch import is_lazy
+from erm_fast._inputs.column import Table
+from erm_fast._inputs.reading import read_table
 from erm_fast._inputs.sample import require_in_memory
-from erm_fast._learners.threshold.rule import Rule
-from erm_fast._learners.tree.costs import Costs, TreeObjective, beats, read_tree_objective
+from erm_fast._learners.tree import limits
+from erm_fast._learners.tree.costs import TreeObjective, read_tree_objective
 from erm_fast._learners.tree.freezing import freeze_tree
-from erm_fast._learners.tree.nodes import Leaf, Node, grow, leaf_of, stump_or_leaf
+from erm_fast._learners.tree.large import fit_large
 from erm_fast._learners.tree.result import TreeFit
-from erm_fast._learners.tree.root import find_root
-from erm_fast._risk.objectives import Objective
-from erm_fast._search.in_memory import MAX_ROWS
-from erm_fast._search.minimise import Minimum, minimise, minimise_table
-from erm_fast._utils.arguments import check_flag, check_shared, read_integer
-from erm_fast._utils.progress import progress_line
-from erm_fast._utils.types import Array, Data, NanPolicy
-
-#: At depth 2, where every pair of columns is tried.
-MAX_COLUMNS = 1000
+from erm_fast._learners.tree.sample import (
+    TreeNanPolicy,
+    TreeSample,
+    TwoClassSample,
+    as_ordered_feature,
+    choose_pair,
+    read_features,
+    tree_table,
+)
+from erm_fast._learners.tree.search import Options, search
+from erm_fast._risk.objectives import Cost
+from erm_fast._utils.arguments import check_choice, check_flag, read_integer, read_number
+from erm_fast._utils.types import Data
 
 
 def fit_tree(
@@ -32,38 +34,51 @@ def fit_tree(
     *,
     depth: int = 2,
     objective: TreeObjective = "error",
+    split_cost: float = 0,
+    time_limit: float | None = None,
     midpoint: bool = False,
     sample_weight: Data = None,
     pos_label: Any = None,
-    nan_policy: NanPolicy = "raise",
+    nan_policy: TreeNanPolicy = "raise",
     n_threads: int | None = None,
     progress: bool = False,
 ) -> TreeFit:
     """The tree of least loss among all of at most `depth` levels that split one column at a time.
 
-    Among equals it takes the fewest splits, then the first column for the root, then the lowest
-    cut, then a split on the left. A split into two leaves is `fit_stump`'s on its own rows. Row
-    order and the number of threads never change the tree.
+    A split compares a column with a threshold or, if the column has no order, sets one level
+    against the rest. Among equal trees it takes the fewest splits, then the first column for the
+    root, then the lowest cut. Row order and the number of threads never change the tree, unless
+    the time limit is reached.
 
     Parameters
     ----------
     X : (n, d) array or dataframe
-        Each column keeps its own dtype and is compared exactly. Depth 2 takes up to 1,000 columns,
-        in memory or memory-mapped. Lower depths take any number, and Dask collections.
+        Numbers, times, text or categories. Each column keeps its own dtype and is compared
+        exactly. From depth 2 it takes up to 1,000 columns. Without a `time_limit`, rows × columns²
+        is limited to 25 million at depth 3 and 2.5 million at depth 4. Depths 0 and 1 take Dask
+        collections, with two classes and ordered columns.
     y : (n,) array
-        Two labels.
-    depth : {0, 1, 2}
+        Labels of up to 64 classes.
+    depth : {0, 1, 2, 3, 4}
         The most splits that a row may pass through.
     objective : {"error", "balanced", "youden"} or Cost
-        The loss. Only "error" has a certificate.
+        The loss. A `Cost` is for two classes. Only "error" has a certificate.
+    split_cost : float
+        Added to the empirical risk for each split, so that a split must gain more than this.
+    time_limit : float, optional
+        Seconds, after which the best tree so far comes back. It is never worse than the greedy
+        tree, which is always finished. See the fit's `is_optimal` and `lower_bound`.
     midpoint : bool
         Move each threshold halfway to the nearest value on its other side.
     sample_weight : (n,) array, optional
         Finite and at least 0. A row of weight 0 is absent.
     pos_label : optional
-        The positive label. Booleans, {0, 1} and {-1, 1} need none.
-    nan_policy : {"raise", "omit"}
-        "omit" drops each row that lacks a value in any column.
+        The positive one of two labels; by default the last in sorted order. A `Cost` needs it,
+        except for booleans, {0, 1} and {-1, 1}.
+    nan_policy : {"raise", "omit", "learn"}
+        "omit" drops each row that lacks a value in any column. With "learn", each split sends
+        missing values to its better side, or sets them against the rest. Where a split met none,
+        they follow most of its rows.
     n_threads : int, optional
         The most threads to use. By default, one a core.
     progress : bool
@@ -72,10 +87,6 @@ def fit_tree(
     Returns
     -------
     TreeFit
-
-    Notes
-    -----
-    Depth 2 takes about O(d²n) time where the labels depend on X, and O(d²n log n) at worst.
 
     Examples
     --------
@@ -86,77 +97,61 @@ def fit_tree(
     TreeFit(3 splits on X[:, 0], X[:, 1], errors=0, n=4)
     >>> fit.rules()[1]
     'if X[:, 0] < 1 and X[:, 1] >= 1: predict 1 (1 row, 0 wrong)'
+
+    Text, missing values and a third class:
+
+    >>> rows = [["clerk", 25], ["clerk", 50], ["cook", None], ["nurse", 41], ["cook", 30]]
+    >>> fit = fit_tree(rows, ["low", "low", "mid", "high", "mid"], nan_policy="learn")
+    >>> fit.predict([["clerk", None], ["pilot", 45]]).tolist()
+    ['low', 'high']
     """
-    depth = read_integer("depth", depth, least=0, most=2)
-    goal = read_tree_objective(objective)
+    depth = read_integer("depth", depth, least=0, most=limits.MAX_DEPTH)
+    goal, fee = read_tree_objective(objective), read_number("split_cost", split_cost, least=0)
+    deadline = None
+    if time_limit is not None:
+        deadline = time.monotonic() + read_number("time_limit", time_limit, least=0)
     check_flag("midpoint", midpoint)
     check_flag("progress", progress)
-    check_shared(nan_policy, n_threads)
-    if depth == 2:
-        require_in_memory("depth=2", "Depth 1 does.", X=X, y=y, sample_weight=sample_weight)
-    sample = BinarySample(
-        X, y, sample_weight, pos_label, nan_policy, n_threads, x_name="X", read_x=feature_table
-    )
-    table = _Table(len(sample.rows.columns), sample.names, sample.pair)
-    if sample.lazy is not None:
-        with progress_line(progress, "fit_tree", 1) as advance:
-            stump = minimise(sample, goal, "auto")
-            advance()
-        found = _Found(_up_to_one_split(stump, goal, depth), stump)
-    else:
-        _check_size(sample.rows.size(), table.width, depth)
-        found = _search(sample, goal, depth, n_threads, progress)
-    return freeze_tree(found.tree, found.stump, goal, depth, midpoint, *table)
+    check_choice("nan_policy", nan_policy, ("raise", "omit", "learn"))
+    learns, needs_positive = nan_policy == "learn", isinstance(goal, Cost)
+    options = Options(depth, goal, fee, deadline, midpoint, learns, n_threads, progress)
+    policy = "raise" if learns else nan_policy
+    shared = sample_weight, pos_label, policy, n_threads
+    choose = partial(choose_pair, needs_positive=needs_positive)
+    open_two = partial(TwoClassSample, X, y, *shared, x_name="X", choose=choose)
+    if any(map(is_lazy, (X, y, sample_weight))):
+        _check_streams(options, X=X, y=y, sample_weight=sample_weight)
+        fit = fit_large(open_two(read_x=partial(read_table, role=as_ordered_feature)), options)
+        assert fit is not None
+        return fit
+    sample = TreeSample(X, y, sample_weight, policy, n_threads, "X", tree_table, needs_x=not learns)
+    n, width = sample.rows.size(), len(sample.rows.columns)
+    limits.check_columns(width, depth)
+    if _is_large(sample, options):
+        limits.check_rows(n, limits.MAX_ROWS)
+        table = Table(sample.rows.columns, sample.names)
+        if fit := fit_large(open_two(read_x=lambda *_: table), options):
+            return fit
+    limits.check_rows(n, limits.MAX_SORTED_ROWS)
+    rows = read_features(sample, pos_label, needs_positive=needs_positive)
+    if deadline is None:
+        limits.check_size(rows.size.n, width, sum(m is not None for m in rows.masks), depth)
+    return freeze_tree(search(rows, options), sample, rows.size, rows.labels, options, rows)
 
 
-class _Table(NamedTuple):
-    width: int
-    names: tuple[Name, ...] | None
-    labels: Array
+def _check_streams(options: Options, **inputs: Data) -> None:
+    if options.depth > 1:
+        require_in_memory(f"depth={options.depth}", "Depth 1 does.", **inputs)
+    if options.learns_missing:
+        require_in_memory('nan_policy="learn"', '"omit" does.', **inputs)
+    if options.deadline is not None:
+        require_in_memory("time_limit", "Leave it out.", **inputs)
 
 
-class _Found(NamedTuple):
-    tree: Node | Leaf
-    stump: Minimum
-
-
-def _check_size(n: int, width: int, depth: int) -> None:
-    if depth == 2 and width > MAX_COLUMNS:
-        raise ValueError(
-            f"A tree of depth 2 is limited to {MAX_COLUMNS:,} columns, since it tries every pair; "
-            f"X has {width:,}. Use depth=1, or choose columns first. If the labels guide that "
-            "choice, make it on other rows, or the certificate will not hold."
-        )
-    if n > MAX_ROWS:
-        raise ValueError(f"A tree on rows in memory is limited to {MAX_ROWS:,} rows; got {n:,}.")
-
-
-def _up_to_one_split(stump: Minimum, objective: Objective, depth: int) -> Node | Leaf:
-    found, whole = stump.rule, leaf_of(stump.rule.counts)
-    rule = Rule(found.direction, found.threshold, found.neighbor, stump.dtype, stump.scale)
-    costs = Costs.of(objective, *whole)
-    return stump_or_leaf(stump.column, rule, found.counts, costs) if depth else whole
-
-
-def _search(
-    sample: BinarySample, objective: Objective, depth: int, n_threads: int | None, progress: bool
-) -> _Found:
-    """The best stump comes first. It checks the rows, and sets the loss to beat."""
-    with progress_line(progress and depth < 2, "fit_tree", 1) as advance:
-        stump = minimise_table(sample, objective, "auto")
-        advance()
-    tree = _up_to_one_split(stump, objective, depth)
-    costs = Costs.of(objective, *leaf_of(stump.rule.counts))
-    if depth < 2 or not (loss := costs.rule_loss(stump.rule.counts)):
-        return _Found(tree, stump)
-    costs.require_comparable()
-    parts = list(batches(sample))
-    scales = [batch.scale for batch in parts for _ in range(len(batch.x))]
-    _, y, weights, pair, _ = parts[0]
-    rows = Chunk([column for batch in parts for column in batch.x], y, weights, pair)
-    if root := find_root(rows, costs, loss, n_threads, progress):
-        with np.errstate(invalid="ignore"):  # a row that is left out may hold NaN
-            deeper = grow(root, rows, scales, costs)
-        if beats(deeper.loss(costs), loss):
-            tree = deeper
-    return _Found(tree, stump)
+def _is_large(sample: TreeSample, options: Options) -> bool:
+    """Whether the searches that sort no column apply, and are the quicker."""
+    if sample.rows.size() * len(sample.rows.columns) < limits.LARGE_VALUES or options.depth > 2:
+        return False
+    if options.depth == 2 and (options.split_cost or options.deadline is not None):
+        return False
+    return sample.has_two_classes() and sample.is_plain()

@@ -22,6 +22,61 @@ def test_the_bound_inverts_the_binomial_tail():
         bounds.tree_upper(1, 10, 0.05, features=0)
 
 
+def test_reference_values_for_deeper_trees():
+    deep = bounds.tree_upper(1000, 10_000, 0.05, features=10, depth=3, classes=5)
+    mixed = {"features": 6, "classes": 3, "unordered": 2, "missing": True}
+    common, rare = bounds.tree_upper(100, 1000, 0.05, **mixed, rarest_level=[13, 12])
+    assert [deep, common] == pytest.approx([0.1459097, 0.1946549], abs=5e-8)
+    assert bounds.tree_upper(100, 1000, 0.05, **mixed, rarest_level=None) == common
+    sets = 16_008**3 * 12_004 * 6**2
+    assert binom.cdf(100, 1000, rare - 2 / 1000) * sets == pytest.approx(0.05, rel=1e-8)
+    with pytest.raises(ValueError, match="unordered cannot exceed"):
+        bounds.tree_upper(1, 10, 0.05, features=1, unordered=2)
+
+
+@pytest.mark.parametrize("level_rows", [300, 5])
+def test_a_fit_pays_for_its_classes_levels_and_missing_values(level_rows):
+    table = np.column_stack([X[:, :4].astype(object), np.full((1000, 2), "a")])
+    table[:level_rows, 5] = "b"
+    table[900:, 5], y = "c", np.where(np.arange(1000) < level_rows, 2, X[:, 0] > 0.5)
+    sizes = {"features": 6, "classes": 3, "unordered": 2}
+    fit = ef.fit_tree(table, y, nan_policy="learn")
+    expected = bounds.tree_upper(0, 1000, 0.05, **sizes, missing=True, rarest_level=level_rows)
+    assert fit.certificate().upper == expected
+    assert "the population has only these 3 classes" in str(fit.certificate())
+    constant, stump = (ef.fit_tree(table, y, depth=depth) for depth in (0, 1))
+    assert binom.cdf(constant.errors, 1000, constant.certificate().upper) == pytest.approx(0.05 / 3)
+    assert stump.certificate().upper == bounds.tree_upper(
+        stump.errors, 1000, 0.05, **sizes, depth=1
+    )
+
+
+@pytest.mark.unchecked_results
+@pytest.mark.parametrize("noise", [1, 0.6])
+def test_it_covers_with_classes_levels_and_missing_values(noise):
+    """The population is finite, so a tree's true error is a mean over it."""
+    rng, delta, repeats, size = np.random.default_rng(0), 0.2, 30, 4000
+    population = np.empty((size, 3), object)
+    population[:, :2] = rng.integers(12, size=(size, 2))
+    population[:, 2] = [f"level {min(level, 60)}x" for level in rng.zipf(1.5, size)]
+    signal = (population[:, 0] > 5) * 1 + (population[:, 2] == "level 1x")
+    labels = np.where(rng.random(size) < noise, rng.integers(3, size=size), signal)
+    population[rng.random((size, 3)) < [0, 0.2, 0.1]] = None
+    misses = {"tree": 0, "srm": 0, "fixed rule": 0}
+    for _ in range(repeats):
+        rows = rng.integers(size, size=600)
+        options = {"nan_policy": "learn"}
+        fits = [ef.fit_tree(population[rows], labels[rows], depth=d, **options) for d in (1, 3)]
+        chosen = ef.srm(fits, delta=delta)
+        truth, winners = ((f.predict(population) != labels).mean() for f in (fits[1], chosen.fit))
+        limit = fits[1].certificate(delta).upper
+        assert limit < truth + 0.3
+        misses["tree"] += truth > limit
+        misses["srm"] += winners > chosen.certificate.upper
+        misses["fixed rule"] += truth > bounds.binomial_upper(fits[1].errors, 600, delta)
+    assert max(misses["tree"], misses["srm"]) <= delta * repeats < misses["fixed rule"]
+
+
 def test_each_depth_pays_for_what_it_was_allowed():
     y = X[:, 2] > 0.3
     constant, stump, tree = (ef.fit_tree(X, y, depth=depth) for depth in range(3))

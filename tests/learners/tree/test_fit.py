@@ -7,6 +7,7 @@ import pytest
 
 import erm_fast as ef
 from tests.helpers import assert_same
+from tests.learners.tree.oracle import large
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(400, 4)).round(2)
@@ -53,10 +54,10 @@ def test_rules_in_a_frames_own_terms():
     fit = ef.fit_tree(frame, y, pos_label="ill")
     second, third = (f"2024-03-0{day}T00:00:00+01:00 (Europe/Paris)" for day in (2, 3))
     assert fit.rules() == [
-        f"if X['stage'] < 'mid' and X['seen'] <= {second}: predict 'ill' (2 rows, 0 wrong)",
-        f"if X['stage'] < 'mid' and X['seen'] > {second}: predict 'well' (1 row, 0 wrong)",
-        f"if X['stage'] >= 'mid' and X['seen'] < {third}: predict 'well' (4 rows, 0 wrong)",
-        f"if X['stage'] >= 'mid' and X['seen'] >= {third}: predict 'ill' (2 rows, 0 wrong)",
+        f"if stage < 'mid' and seen <= {second}: predict 'ill' (2 rows, 0 wrong)",
+        f"if stage < 'mid' and seen > {second}: predict 'well' (1 row, 0 wrong)",
+        f"if stage >= 'mid' and seen < {third}: predict 'well' (4 rows, 0 wrong)",
+        f"if stage >= 'mid' and seen >= {third}: predict 'ill' (2 rows, 0 wrong)",
     ]
     assert fit.root == ef.TreeSplit(0, "stage", ">=", "mid")
     assert fit.predict(frame.astype({"stage": str})).tolist() == y.tolist()
@@ -119,12 +120,44 @@ def test_evaluate_counts_as_the_fit_does(depth):
     assert (again.tp, again.fp, again.fn, again.tn) == (fit.tp, fit.fp, fit.fn, fit.tn)
 
 
-@pytest.mark.parametrize("depth", [1, 2])
-def test_progress_is_shown_on_request_and_reaches_its_end(capsys, depth):
-    quiet = ef.fit_tree(X, Y, depth=depth)
+@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize("depth", [1, 2, 4])
+def test_progress_is_shown_on_request_and_reaches_its_end(capsys, depth, is_large):
+    quiet = ef.fit_tree(X[:250], Y[:250], depth=depth)
     assert capsys.readouterr() == ("", "")
-    assert ef.fit_tree(X, Y, depth=depth, progress=True) == quiet
+    with large(is_large):
+        assert ef.fit_tree(X[:250], Y[:250], depth=depth, progress=True) == quiet
     assert "100%" in capsys.readouterr().err.split("\r")[-1]
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+def test_costs_may_be_any_way_apart(is_large):
+    with large(is_large):
+        uneven = ef.fit_tree(X, Y, objective="balanced", sample_weight=np.where(Y, 1e300, 1))
+        assert uneven.splits == ef.fit_tree(X, Y, objective="balanced").splits
+        careful = ef.fit_tree(X, Y, objective=ef.Cost(fp=1e-150, fn=1e150))
+    assert careful.splits == ef.fit_tree(X, Y, objective=ef.Cost(fp=1, fn=1000)).splits
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize("depth", [1, 2])
+def test_a_split_must_gain_more_than_its_cost(depth, is_large):
+    x, y = np.arange(100)[:, None], np.arange(100) < 7
+    with large(is_large):
+        fits = [ef.fit_tree(x, y, depth=depth, split_cost=cost) for cost in (0.0699, 0.07, 1e300)]
+    assert [(fit.n_splits, fit.lower_bound) for fit in fits] == [(1, 0.0699), (0, 0.07), (0, 0.07)]
+
+
+@pytest.mark.parametrize(("depth", "n"), [(3, 2501), (4, 251)])
+def test_a_long_search_needs_a_time_limit(depth, n):
+    table, y = np.eye(n, 100), np.arange(n) == 5
+    with pytest.raises(ValueError, match=f"Without a time_limit.*{n:,} rows and 100 columns"):
+        ef.fit_tree(table, y, depth=depth)
+    assert ef.fit_tree(table, y, depth=depth, time_limit=1e6).errors == 0
+    assert ef.fit_tree(table[1:], y[1:], depth=depth).errors == 0
+    table[-1, 0] = np.nan
+    with pytest.raises(ValueError, match="counting twice the 1 with missing"):
+        ef.fit_tree(table[1:], y[1:], depth=depth, nan_policy="learn")
 
 
 def test_too_many_columns_are_refused_before_any_is_read():
@@ -134,30 +167,38 @@ def test_too_many_columns_are_refused_before_any_is_read():
     assert ef.fit_tree(np.eye(2, 1001), [0, 1], depth=1).errors == 0
 
 
+@pytest.mark.parametrize("is_large", [False, True])
 @pytest.mark.parametrize(
     ("options", "problem"),
     [
-        ({"depth": 3}, "depth is limited to 2"),
+        ({"depth": 5}, "depth is limited to 4"),
+        ({"split_cost": -0.1}, "split_cost must be at least 0"),
+        ({"time_limit": "1"}, "time_limit must be a number"),
+        ({"time_limit": -1}, "time_limit must be at least 0"),
         ({"depth": -1}, "at least 0"),
         ({"depth": 2.0}, "depth must be an integer"),
         ({"objective": "f1"}, "adds up over its leaves"),
         ({"objective": ef.FBeta(2)}, "adds up over its leaves"),
         ({"objective": "balanced", "y": Y | True}, "needs both classes"),
-        ({"objective": ef.Cost(fp=1e-150, fn=1e150)}, r"over 1e\+200 times"),
-        ({"objective": "balanced", "sample_weight": np.where(Y, 1e300, 1)}, "scale one class"),
         ({"midpoint": 1}, "midpoint must be True or False"),
         ({"progress": "yes", "depth": 0}, "progress must be True or False"),
         ({"n_threads": 0}, "n_threads"),
         ({"nan_policy": "drop"}, "nan_policy"),
-        ({"y": np.arange(400) % 3}, "at most two labels"),
+        ({"y": np.arange(400) % 3, "pos_label": 1}, "pos_label is for at most two labels"),
+        ({"y": np.arange(400) % 3, "objective": ef.Cost()}, "A Cost is for at most two labels"),
+        ({"y": np.where(Y, "a", "b"), "objective": ef.Cost(fn=2)}, "Say which is positive"),
+        ({"y": np.arange(400) % 65}, "65 labels.*limited to 64"),
+        ({"y": np.arange(400) % 3 / 2}, "use fit_split"),
+        ({"y": np.resize(["a", "b", "A"], 400)}, "differ only in case"),
+        ({"y": np.where(Y, 1, np.nan), "nan_policy": "learn"}, r"y has \d+ missing"),
         ({"y": Y[1:]}, "length"),
         ({"sample_weight": X[:, 0]}, "negative"),
         ({"sample_weight": np.zeros(400)}, "zero on every row"),
         ({"X": X[:0], "y": Y[:0]}, "empty"),
     ],
 )
-def test_refusals(options, problem):
-    with pytest.raises((TypeError, ValueError), match=problem):
+def test_refusals(options, problem, is_large):
+    with large(is_large), pytest.raises((TypeError, ValueError), match=problem):
         ef.fit_tree(**{"X": X, "y": Y} | options)
 
 
@@ -166,13 +207,18 @@ def test_refusals(options, problem):
     ("fields", "problem"),
     [
         ({"max_depth": 1}, "too deep"),
-        ({"max_depth": 3}, "depth is out of range"),
+        ({"max_depth": 5}, "depth is out of range"),
         ({"n_features": 2}, "split is out of range"),
         ({"_features": (1, 3)}, "lacks a split"),
-        ({"_flagged": np.array([True])}, "lacks a leaf"),
-        ({"_flagged": np.ones(4, bool)}, "counts and risk disagree"),
-        ({"leaf_positives": np.zeros(4, np.int64)}, "counts are wrong"),
-        ({"_scales": (np.array(["a", "b"]), None, None)}, "level is unknown"),
+        ({"_places": (0, 1, 1)}, "lacks its parent"),
+        ({"_directions": (">=", "==", ">=")}, "does not suit its column"),
+        ({"_learns_missing": True}, "lacks a side"),
+        ({"_predictions": np.ones(1, "u1")}, "lacks a leaf"),
+        ({"_predictions": np.full(4, 2, "u1")}, "prediction is unknown"),
+        ({"_predictions": np.ones(4, "u1")}, "counts and risk disagree"),
+        ({"_masses": np.ones(8, np.int64)}, "counts are wrong"),
+        ({"_scales": (np.array(["a", "b"]), None, None)}, "lacks levels"),
+        ({"_floor": 0.9}, "lower bound is wrong"),
     ],
 )
 def test_a_record_that_makes_no_sense_is_refused(fields, problem):

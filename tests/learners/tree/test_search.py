@@ -1,7 +1,11 @@
-"""The search finds the very tree that brute force does, however it is pruned or divided."""
+"""The search finds the very tree that brute force does, for every kind of column and loss."""
 
-import contextlib
+import itertools
+import os
+import signal
 import threading
+from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
@@ -11,226 +15,276 @@ from hypothesis import strategies as st
 
 import erm_fast as ef
 from erm_fast import _kernels
-from erm_fast._learners.tree import root
+from erm_fast._learners.tree import search
 from erm_fast._utils import threads
 from tests import strategies
-from tests.helpers import is_defined, peak_bytes, scalar, shapes
-from tests.learners.tree import oracle
+from tests.helpers import is_defined
+from tests.learners.tree.oracle import best_tree, large, splits_of
+from tests.oracles import exact
 
-OBJECTIVES = ["error", "error", "balanced", ef.Cost(fp=0.1, fn=0.3), ef.Cost(fp=0, fn=1)]
-PRICES = [(0.5, -8), (0.5, -8)]
-PAIR = np.array([False, True])
+#: Lanes of 16, 32 and 64 bits, the last with costs that are exact, rounded, and capped.
+WEIGHTS = [
+    None,
+    None,
+    [1, 2, 5],
+    [0, 1, 9999],
+    [1, 2**31],
+    [0, 0.5, 0.125, 0.7],
+    [1e17, 1, 2.0**-60],
+]
+#: Fewest errors at depths 2, 3 and 4, from Briţa, van der Linden and Demirović (2025).
+PUBLISHED = {
+    "bank": [82, 19, 0],
+    "raisin": [91, 76],
+    "rice": [203, 189],
+    "wilt": [37, 18, 2],
+    "bidding": [95, 37],
+    "magic": [2971],
+    "segment": [786, 208],
+    "page": [200, 125],
+    "fault": [647],
+    "room": [441, 62],
+}
 
 
-def buckets(count):
-    """With few buckets, a few rows go through the limits, the pruning and the sorting."""
-    if count is None:
-        return contextlib.nullcontext()
-    return mock.patch.object(root, "bucket_count", return_value=count)
+def random_problem(rng, n, most_values=7):
+    """Ties, classes, levels, missing values, weights and costs, each about half of the time."""
+    learn, classes = bool(rng.integers(2)), rng.choice([2, 2, 3, 5])
+    columns = []
+    for _ in range(rng.integers(1, 4)):
+        values = rng.integers(0, rng.integers(2, most_values), n).tolist()
+        values = [f"v{value % 20:02}" for value in values] if rng.random() < 0.3 else values
+        absent = rng.random(n) < learn * rng.choice([0, 0.3])
+        columns.append([None if gone else v for v, gone in zip(values, absent, strict=True)])
+    y = rng.permutation(np.r_[:classes, rng.integers(0, classes, n - classes)])
+    weights = (pool := WEIGHTS[rng.integers(len(WEIGHTS))]) and rng.choice(pool, n)
+    objectives = ["error", "error", "balanced", ef.Cost(fp=0.1, fn=0.3), ef.Cost(fp=1, fn=np.pi)]
+    options = {"objective": objectives[rng.integers(5 if classes == 2 else 3)]}
+    options["split_cost"] = rng.choice([0, 0, 1 / n, 0.03])
+    assume(weights is None or len(set(y[weights > 0])) == classes)
+    return columns, y, weights, options, learn
 
 
-def splits_of(fit):
-    splits = fit.root, fit.left, fit.right
-    return tuple(s and (s.feature, s.direction, scalar(s.threshold)) for s in splits)
+def fit_problem(columns, y, weights, options, learn, **more):
+    X, policy = [list(row) for row in zip(*columns, strict=True)], "learn" if learn else "raise"
+    return X, ef.fit_tree(X, y, sample_weight=weights, nan_policy=policy, **options, **more)
 
 
-def assert_is_best(X, columns, y, weights, objective, depth=2):
-    fit = ef.fit_tree(X, y, sample_weight=weights, objective=objective, depth=depth)
-    best = oracle.best_tree(columns, y, weights, objective, depth)
-    assert (fit.n_splits, splits_of(fit)) == (best.n_splits, best.splits)
-    assert fit.empirical_risk == pytest.approx(float(best.loss), rel=1e-12, abs=0)
-    weights, leaves = np.ones(len(y)) if weights is None else weights, fit.leaves(X)
-    for masses, side in (fit.leaf_negatives, ~y), (fit.leaf_positives, y):
-        assert masses == pytest.approx(np.bincount(leaves, weights * side), rel=1e-12, abs=0)
+def assert_is_best(problem, depth):
+    columns, y, weights, options, learn = problem
+    X, fit = fit_problem(*problem, depth=depth)
+    best = best_tree(columns, y, weights, depth=depth, learn=learn, **options)
+    # The oracle judges a tie within each child, where even the lightest weights can count.
+    assert splits_of(fit) == best.splits or weights.max() == 1e17
+    assert fit.is_optimal
+    assert fit.lower_bound == pytest.approx(float(best.loss), rel=1e-12, abs=0)
+    weights, leaves, model = (
+        np.ones(len(y)) if weights is None else weights,
+        fit.leaves(X),
+        fit._model(),
+    )
+    for label, masses in zip(fit.classes, fit.leaf_counts.T, strict=True):
+        assert masses == pytest.approx(
+            np.bincount(leaves, weights * (y == label)), rel=1e-12, abs=0
+        )
     assert fit.errors == pytest.approx(weights[fit.predict(X) != y].sum(), rel=1e-12, abs=0)
+    assert (fit.classes[fit.predict_proba(X).argmax(axis=1)] == fit.predict(X)).all()
+    assert not fit.n_splits or (model.locate(model.read(X, "X")) == leaves).all()
 
 
-@given(st.data(), st.sampled_from(OBJECTIVES), st.sampled_from([1, 2, 3, 5, None]))
-def test_awkward_columns(cpu_path, data, objective, count):
-    n = data.draw(st.integers(1, 14))
+@pytest.mark.parametrize("depth", range(5))
+@given(seed=st.integers(0, 2**32))
+def test_every_kind_of_problem(depth, seed):
+    rng = np.random.default_rng(seed)
+    assert_is_best(random_problem(rng, rng.integers(6, 18)), depth)
+
+
+@given(seed=st.integers(0, 2**32))
+def test_more_cuts_than_lanes(cpu_path, seed):
+    assert_is_best(random_problem(np.random.default_rng(seed), 36, most_values=50), 2)
+
+
+@given(st.data(), st.sampled_from(["error", "balanced", ef.Cost(fp=0, fn=1)]), st.integers(1, 3))
+def test_awkward_columns(data, objective, depth):
+    n = data.draw(st.integers(1, 12))
     dtype = data.draw(st.sampled_from(strategies.DTYPES))
     columns = data.draw(st.lists(strategies.columns(n, [dtype]), min_size=1, max_size=3))
     y, weights = data.draw(strategies.masks(n)), data.draw(strategies.weights(n))
     assume(is_defined(objective, y, weights))
     X = data.draw(strategies.layouts)(np.column_stack(columns))
-    with buckets(count):
-        assert_is_best(X, columns, y, weights, objective, data.draw(st.sampled_from([2, 2, 1, 0])))
+    fit = ef.fit_tree(X, y, sample_weight=weights, objective=objective, depth=depth)
+    assert splits_of(fit) == best_tree([*map(exact, columns)], y, weights, objective, depth).splits
 
 
-@pytest.mark.parametrize("count", [3, None])
-@given(st.integers(0, 2**32), st.sampled_from(OBJECTIVES[:4]))
-def test_ties_weights_and_costs(count, seed, objective):
-    """Hypothesis favours simple samples, which one split fits. Most of these need two or three."""
-    rng = np.random.default_rng(seed)
-    n, d = rng.integers(6, 20), rng.integers(1, 4)
-    X, y = rng.integers(0, rng.integers(2, 12, d), (n, d)), rng.permutation(n) < n // 2
-    # The search for one cut takes a class's error rate below the least float as 0.
-    huge = 1e99 if objective == "balanced" else 1e300
-    pools = [None, [1, 2, 5], [0, 0.1, 0.3, 0.7], [1e17, 1, 2.0**-60], [huge, 1, 1 / huge]]
-    weights = (pool := pools[rng.integers(5)]) and rng.choice(pool, n)
-    assume(is_defined(objective, y, weights))
-    with buckets(count):
-        assert_is_best(X, list(X.T), y, weights, objective)
+@pytest.mark.parametrize("objective", ["error", "balanced", ef.Cost(fp=1, fn=np.e)])
+@pytest.mark.parametrize("n", [700, 40_000])
+def test_the_two_searches_agree(cpu_path, objective, n):
+    rng = np.random.default_rng(n)
+    X = rng.normal(size=(n, 3)).round(3)
+    y = X[:, 0] * X[:, 1] + rng.normal(size=n) > 0.3
+    with large():
+        expected = ef.fit_tree(X, y, objective=objective)
+    assert ef.fit_tree(X, y, objective=objective) == expected
 
 
-def test_each_column_keeps_its_dtype():
-    pd = pytest.importorskip("pandas")
-    rng = np.random.default_rng(0)
-    for _ in range(10):
-        steps, y = rng.integers(0, 6, (4, 16)), rng.random(16) < 0.5
-        columns = [
-            steps[0] + 2**62,
-            ~steps[1].astype("u8"),
-            (steps[2] - 2).astype("f4") * np.float32(1e-45),
-            (steps[3] + 1_700_000_000 * 10**9).astype("M8[ns]"),
-        ]
-        with buckets(2):
-            assert_is_best(pd.DataFrame(dict(enumerate(columns))), columns, y, None, "error")
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_published_optima(name):
+    path = Path(os.environ.get("ERM_FAST_DATA", "missing"), "trees", f"{name}.txt.gz")
+    if not path.exists():
+        pytest.skip("ERM_FAST_DATA holds no trees/ folder")
+    y, X = np.split(np.loadtxt(path), [1], axis=1)
+    for depth, errors in enumerate(PUBLISHED[name], 2):
+        fit = ef.fit_tree(X, y, depth=depth)
+        assert fit.errors == (fit.predict(X) != y[:, 0]).sum() == errors
 
 
-@pytest.mark.parametrize("count", [3, 127])
-def test_many_rows_a_bucket(cpu_path, count):
-    rng = np.random.default_rng(count)
-    named = {name: x for name, x, _ in shapes(300, rng)}
-    del named["timestamps"]
-    named["powers"] = rng.choice([-1, 1], 300) * 2.0 ** rng.integers(-900, 900, 300)
-    for x in named.values():
-        X = np.column_stack([x, rng.permutation(x), rng.normal(size=300)])
-        signal = (X[:, 0] > np.median(x)) ^ (X[:, 2] > 0.5)
-        y = signal ^ (rng.random(300) < rng.choice([0.02, 0.2, 0.5]))
-        weights = rng.integers(0, 9, 300) if rng.random() < 0.5 else None
-        with buckets(count):
-            fit = ef.fit_tree(X, y, sample_weight=weights)
-        assert fit.errors == oracle.least_loss(X, y, np.ones(300) if weights is None else weights)
+@pytest.mark.parametrize("depth", [2, 3, 4])
+@pytest.mark.parametrize(("objective", "weighted"), [("error", False), ("balanced", True)])
+def test_row_order_and_threads_change_nothing(depth, objective, weighted):
+    rng = np.random.default_rng(depth)
+    n, X = 300, np.empty((300, 5), object)
+    X[:, :4] = rng.integers(0, 200 // depth**2, (n, 2))[:, [0, 1, 1, 0]]
+    y = (X[:, 0] // 3 + X[:, 1] // 4 + (rng.random(n) < 0.3)).astype(int) % 3
+    X[:, 4], X[rng.random(n) < 0.1, 2] = rng.choice(["b", "a", "c", None], n), None
+    weights = rng.choice([0.1, 0.3, 0.7], n) if weighted else None
+
+    def fit(order, **threads):
+        options = {"depth": depth, "objective": objective, "nan_policy": "learn", **threads}
+        shuffled = weights[order] if weighted else None
+        return ef.fit_tree(X[order], y[order], sample_weight=shuffled, **options)
+
+    first = fit(np.arange(n), n_threads=1)
+    assert first.depth == depth
+    with mock.patch.multiple(threads, MIN_JOB=2, _cores=lambda: 3):
+        assert fit(rng.permutation(n), n_threads=3) == first
 
 
-@pytest.mark.parametrize("signal", [0, 1])
-def test_uneven_costs_on_too_many_rows_to_round_each(signal):
-    rng = np.random.default_rng(0)
-    X = rng.integers(200, size=(40_000, 3))
-    y = rng.random(len(X)) < 0.3 + 0.4 * signal * ((X[:, 0] > 50) ^ (X[:, 2] > 120))
-    fit = ef.fit_tree(X, y, objective=ef.Cost(fp=0.3, fn=0.7))
-    assert 3 * fit.fp + 7 * fit.fn == oracle.least_loss(X, y, np.where(y, 7, 3))
+def clock(ticks):
+    """Time is up at the kernel's poll number `ticks`."""
+    counter = itertools.count()
+    fake = SimpleNamespace(monotonic=lambda: np.inf if next(counter) >= ticks else 0)
+    return mock.patch.object(search, "time", fake)
 
 
-@pytest.mark.parametrize("objective", ["error", "balanced", ef.Cost(fp=0.1, fn=0.3)])
-@pytest.mark.parametrize("weighted", [False, True])
-def test_row_order_threads_and_buckets_change_nothing(objective, weighted):
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(5000, 3)).round(2)[:, [0, 1, 2, 1, 0]]
-    y = (X[:, 0] * X[:, 1] + rng.normal(size=5000)) > 0
-    weights = rng.choice([0.1, 0.3, 0.7], 5000) if weighted else None
-    first = ef.fit_tree(X, y, sample_weight=weights, objective=objective, n_threads=1)
-    assert (first.n_splits, first.root.feature < 2) == (3, True)
-    for count in (5, 127):
-        order = rng.permutation(5000)
-        with buckets(count), mock.patch.multiple(threads, MIN_JOB=2, MAX_JOB=4096):
-            shuffled = weights[order] if weighted else None
-            fit = ef.fit_tree(X[order], y[order], sample_weight=shuffled, objective=objective)
-        assert splits_of(fit) == splits_of(first)
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"split_cost": 0.01}, {"objective": "balanced"}, {"depth": 4}],
+    ids=str,
+)
+def test_a_stopped_search_brackets_the_best_and_beats_the_greedy_tree(options):
+    trees = pytest.importorskip("sklearn.tree")
+    rng, options = np.random.default_rng(0), {"depth": 3, "n_threads": 1} | options
+    X = rng.normal(size=(1500, 6)).astype("f4")[: 1500 if options["depth"] == 3 else 200]
+    y = np.digitize(X[:, 0] * X[:, 1] + 2 * rng.normal(size=len(X)), [-1, 1])
+    best, floors = ef.fit_tree(X, y, **options), []
+    balance = options.get("objective")
+    greedy = trees.DecisionTreeClassifier(max_depth=options["depth"], class_weight=balance).fit(
+        X, y
+    )
+    wrong = greedy.predict(X) != y
+    risk = np.mean([wrong[y == c].mean() for c in range(3)]) if balance else wrong.mean()
+    for ticks in (0, 1, 2, 4, 8, 16, 32, 10**9):
+        with clock(ticks):
+            fit = ef.fit_tree(X, y, time_limit=1, **options)
+        reached = fit.empirical_risk + fit.split_cost * fit.n_splits
+        assert fit.lower_bound <= best.lower_bound + 1e-15
+        assert best.lower_bound - 1e-15 <= reached <= risk + fit.split_cost * 7
+        assert fit.errors == (fit.predict(X) != y).sum()
+        assert fit.is_optimal == (fit.lower_bound == reached) == ("gap=" not in repr(fit))
+        assert fit.is_optimal == ("time limit" not in fit.summary())
+        floors.append(fit.lower_bound)
+    assert fit == best
+    assert floors == sorted(floors)
+    assert any(floors[0] < floor < floors[-1] for floor in floors)
 
 
-def test_most_roots_are_pruned_where_there_is_signal():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(5000, 12))
-    y = (X[:, 3] > 0.4) ^ (X[:, 7] > 0) ^ (rng.random(5000) < 0.1)
-    with mock.patch.object(root, "RootSweep", wraps=root.RootSweep) as sweeps:
-        ef.fit_tree(X, y)
-    assert {call.args[1] for call in sweeps.call_args_list} <= {3, 7}
+@given(st.integers(0, 2**32), st.integers(2, 4), st.integers(0, 2))
+def test_a_search_that_stops_between_depths_gives_a_sound_tree(seed, depth, steps):
+    problem = random_problem(np.random.default_rng(seed), 20)
 
-
-def test_memory_stays_under_half_of_the_table():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(200_000, 20))
-    y = (X[:, 3] > 0.4) ^ (X[:, 7] > 0) ^ (rng.random(len(X)) < 0.1)
-    assert peak_bytes(lambda: ef.fit_tree(X, y, n_threads=2)) < X.nbytes / 2
-
-
-def test_ctrl_c_stops_the_other_threads():
-    if threads.thread_count(2, 2**30) < 2:
-        pytest.skip("there is one core")
-    rng, calls = np.random.default_rng(0), []
-    helping, interrupted = threading.Event(), threading.Event()
-
-    class Sweep:
+    class Stopping:
         def __init__(self, *arguments):
-            self.best_roots = lambda tolerance: []
+            self.search, self.steps = _kernels.TreeSearch(*arguments), itertools.count()
 
-        def try_children(self, start, stop):
-            if threading.current_thread() is threading.main_thread():
-                assert helping.wait(30)
-                raise KeyboardInterrupt
-            calls.append(start)
-            helping.set()
-            assert interrupted.wait(30)
+        def least_work(self):
+            if next(self.steps) == steps:
+                raise search._Stopped
+            return 0
 
-    with (
-        mock.patch.object(root, "RootSweep", Sweep),
-        mock.patch.multiple(threads, MIN_JOB=2, MAX_JOB=16),
-        pytest.raises(KeyboardInterrupt),
-    ):
-        ef.fit_tree(rng.normal(size=(2000, 6)), rng.random(2000) < 0.5, n_threads=2)
-    interrupted.set()
+        def __getattr__(self, name):
+            return getattr(self.search, name)
+
+    best = fit_problem(*problem, depth=depth)[1]
+    with mock.patch.object(search, "TreeSearch", Stopping):
+        fit = fit_problem(*problem, depth=depth, time_limit=1e9)[1]
+    reached = fit.empirical_risk + fit.split_cost * fit.n_splits
+    assert fit.lower_bound / (1 + 1e-12) <= best.lower_bound <= reached * (1 + 1e-12)
+    assert (fit.leaf_counts.sum(axis=1) > 0).all()
+
+
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_ctrl_c_stops_every_thread(n_threads):
+    rng, poll, sent = np.random.default_rng(0), search._Watch.poll, itertools.count()
+
+    def interrupt(watch, scanned):
+        if threading.current_thread() is threading.main_thread() and not next(sent):
+            signal.raise_signal(signal.SIGINT)
+        poll(watch, scanned)
+
+    X, y = rng.normal(size=(20_000, 10)), rng.random(20_000) < 0.5
+    with mock.patch.object(search._Watch, "poll", interrupt), pytest.raises(KeyboardInterrupt):
+        ef.fit_tree(X, y, depth=4, n_threads=n_threads)
     # A job that waits for all the others can finish only once each thread is free again.
-    barrier = threading.Barrier(max(threads._cores() - 1, 1), timeout=30)
+    barrier = threading.Barrier(threads._shared_pool()._max_workers, timeout=30)
     for job in [threads._shared_pool().submit(barrier.wait) for _ in range(barrier.parties)]:
-        job.result()
-    assert calls == [0]
+        job.result(30)
 
 
-def coded_table(X, y, count=5):
-    table = _kernels.TreeTable(list(X.T), y, None, PAIR, PRICES, count)
-    table.code_rows(0, table.n_blocks)
-    table.limit_pairs(0, X.shape[1] * (X.shape[1] + 1) // 2)
-    return table
+def test_a_wide_table_outgrows_the_record_of_stumps():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(60, 600)), rng.random(60) < 0.5
+    with large():
+        expected = ef.fit_tree(X, y)
+    assert ef.fit_tree(X, y) == expected
 
 
 def test_the_kernel_checks_its_arguments():
-    X, y = np.arange(12.0).reshape(6, 2), np.arange(6) % 3 == 1
-    columns, table = list(X.T), coded_table(X, y)
-    fresh = _kernels.TreeTable(columns, y, None, PAIR, PRICES, 5)
-    empty = _kernels.TreeTable(columns, y, np.zeros(6), PAIR, PRICES, 5)
-    assert not empty.valid
+    given = {
+        "columns": [np.arange(4.0)],
+        "masks": [None],
+        "unordered": [False],
+        "classes": np.array([0, 1, 1, 0], "u1"),
+        "n_classes": 2,
+        "costs": np.ones(4, "i8"),
+        "shift": 4,
+        "penalty": 1,
+        "slack": 0,
+    }
+
+    def start(depth=2, stop=1, **changes):
+        table = _kernels.SortedTable(**given | changes)
+        table.sort(0, stop)
+        return _kernels.TreeSearch(table, depth, print)
+
+    opened = start()
+    opened.deepen()
     for call, problem in [
-        (lambda: _kernels.TreeTable([], y, None, PAIR, PRICES, 5), "columns"),
-        (lambda: _kernels.TreeTable([X[1:, 0]], y, None, PAIR, PRICES, 5), "differ in length"),
-        (lambda: _kernels.TreeTable(columns, y, None, PAIR, PRICES, 128), "buckets"),
-        (lambda: _kernels.TreeTable(columns, y, None, PAIR, [(np.nan, 0)] * 2, 5), "price"),
-        (lambda: empty.code_rows(0, 1), "no such blocks"),
-        (lambda: empty.used_rows(), "invalid"),
-        (lambda: fresh.code_rows(0, 2), "no such blocks"),
-        (lambda: fresh.limit_pairs(0, 1), "not coded"),
-        (lambda: _kernels.RootSweep(fresh, 0, 0), "not coded"),
-        (lambda: table.code_rows(0, 1), "twice"),
-        (lambda: table.limit_pairs(0, 4), "no such pairs"),
-        (lambda: table.lower_limit(2), "no such column"),
-        (lambda: _kernels.RootSweep(table, -1, 0), "no such column"),
-        (lambda: _kernels.RootSweep(table, 0, -1), "ceiling"),
-        (lambda: _kernels.RootSweep(table, 0, 0).try_children(0, 3), "no such columns"),
-        (lambda: _kernels.RootSweep(table, 0, 0).best_roots(np.nan), "tolerance"),
+        (lambda: start(columns=[]), "no columns"),
+        (lambda: start(columns=[np.arange(3)]), "differ in length"),
+        (lambda: start(masks=[np.zeros(3, bool)]), "differ in length"),
+        (lambda: start(costs=np.ones(3, "i8")), "differ in length"),
+        (lambda: start(classes=np.zeros(0, "u1")), "too few or too many rows"),
+        (lambda: start(classes=np.arange(4, dtype="u1")), "class or a cost"),
+        (lambda: start(costs=np.full(4, 2**55)), "class or a cost"),
+        (lambda: start(costs=np.full(4, -1)), "class or a cost"),
+        (lambda: start(n_classes=65), "classes"),
+        (lambda: start(penalty=0), "unit"),
+        (lambda: start(stop=2), "no such columns"),
+        (lambda: start(stop=0), "not sorted"),
+        (lambda: start(depth=5), "depth"),
+        (lambda: start().work(), "no depth is open"),
+        (lambda: start().tree(True), "not finished"),
+        (opened.deepen, "not finished"),
     ]:
         with pytest.raises(ValueError, match=problem):
             call()
-
-
-@pytest.mark.parametrize("filler", [np.nan, 0.0, "noise"])
-def test_the_kernel_stays_in_bounds_if_the_table_changes(filler):
-    rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(3000, 2)), rng.random(3000) < 0.5
-    table = coded_table(X, y)
-    X[:] = rng.standard_cauchy(X.shape) if filler == "noise" else filler
-    sweep = _kernels.RootSweep(table, 0, 2**60)
-    sweep.try_children(0, 2)
-    assert [0 < best.rows_below < 3000 > best.row for best in sweep.best_roots(0)] == [True] * 3
-
-
-def test_a_table_that_changes_is_refused():
-    rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(300, 2)), rng.random(300) < 0.5
-
-    def changing(*arguments):
-        X[:] = 0
-        return _kernels.RootSweep(*arguments)
-
-    with mock.patch.object(root, "RootSweep", changing), pytest.raises(ValueError, match="changed"):
-        ef.fit_tree(X, y)

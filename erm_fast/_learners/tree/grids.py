@@ -1,4 +1,4 @@
-"""Finds the root of the best two-level tree, on threads. docs/trees.md explains the search."""
+"""Finds the root of the best two-level tree from grids of buckets, as docs/trees.md explains."""
 
 import math
 import threading
@@ -10,7 +10,7 @@ from typing import NamedTuple
 from erm_fast._inputs.binary import Chunk
 from erm_fast._inputs.sources import source_changed
 from erm_fast._kernels import RootSweep, TreeTable
-from erm_fast._learners.tree.costs import Costs
+from erm_fast._learners.tree.costs import Costs, binary_exponent
 from erm_fast._utils import threads
 from erm_fast._utils.kernel_types import BestRoot
 from erm_fast._utils.progress import progress_line
@@ -40,7 +40,7 @@ def find_root(
     while True:
         # No good tree errs on a row that costs more than a known tree loses. A cap on such rows
         # leaves the kernel's 60 bits for the others.
-        cap_exponent = reachable.numerator.bit_length() - reachable.denominator.bit_length() + 2
+        cap_exponent = binary_exponent(reachable) + 2
         prices = costs.prices(cap_exponent)
         table = TreeTable([*rows.columns], rows.y, rows.weights, rows.pair, prices, bucket_count(n))
         if not table.valid:
