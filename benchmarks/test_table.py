@@ -12,7 +12,7 @@ from . import baselines, samples
 
 errors = attrgetter("errors")
 SECTION = "Thresholds by the thousand"
-shapes = pytest.mark.parametrize(("n", "d", "target"), [(100, 20_000, 2.5), (1000, 10_000, 5)])
+shapes = pytest.mark.parametrize(("n", "d", "target"), [(100, 20_000, 4), (1000, 10_000, 5)])
 learners = pytest.mark.parametrize("learner", [ef.fit_thresholds, ef.fit_stump])
 
 
@@ -63,6 +63,6 @@ def test_groups(race, keys):
     frame = pl.DataFrame(
         {"x": x, "y": y, "group": group if keys == "integers" else "shop " + group.cast(str)}
     )
-    rivals = {"polars group_by": (partial(baselines.polars_by_group, frame), 1.5)}
+    rivals = {"polars group_by": (partial(baselines.polars_by_group, frame), 3)}
     ours = partial(ef.fit_thresholds, frame["x"], frame["y"], groups=frame["group"])
     race(SECTION, f"1e6 rows in 10,000 groups, named by {keys}", ours, rivals, errors)

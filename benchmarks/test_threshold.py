@@ -41,6 +41,8 @@ SIZES = {
 def test_each_size(race, n, shape):
     name, target = SIZES[n]
     targets = {USUAL: None, BEST: target} if shape == "Gaussian" else {BEST: max(target / 2, 1)}
+    if (shape, n) == ("pure noise", 10**6):
+        targets = {BEST: 12}
     race_threshold(race, f"Threshold, n = {name}", shape, n, "bool", targets)
 
 
@@ -77,7 +79,7 @@ def test_objectives(race, n, option):
 @labels
 @pytest.mark.parametrize("shape", samples.ORDINARY)
 def test_ten_million(race, shape, dtype):
-    targets = {USUAL: 40, BEST: 10, READ: 1 / 3} if shape == "Gaussian" else {BEST: 10}
+    targets = {USUAL: 40, BEST: 10, READ: 1 / 2} if shape == "Gaussian" else {BEST: 10}
     race_threshold(race, "Threshold, n = 1e7", shape, 10**7, dtype, targets)
 
 
@@ -90,7 +92,14 @@ def test_one_thread(race, dtype):
 @pytest.mark.parametrize("shape", samples.AWKWARD)
 def test_awkward(race, shape):
     section = "Threshold on awkward data, n = 1e6"
-    race_threshold(race, section, shape, 10**6, "bool", {BEST: 1, USUAL: 1})
+    targets = {BEST: 10 if shape == "few values" else 1, USUAL: 1}
+    race_threshold(race, section, shape, 10**6, "bool", targets)
+
+
+@pytest.mark.parametrize("n", [10**5, 10**7])
+def test_alternating_labels(race, n):
+    section = f"Threshold, n = {'1e5' if n == 10**5 else '1e7'}"
+    race_threshold(race, section, "alternating labels", n, "bool", {BEST: 1})
 
 
 SECTION = "Other work on a score, n = 1e6 unless stated"

@@ -9,7 +9,6 @@ from hypothesis import HealthCheck, settings
 from erm_fast import _kernels
 from erm_fast._search import tuning
 from erm_fast._utils import threads
-from tests.helpers import CHUNKED
 
 settings.register_profile(
     "seeded",
@@ -31,30 +30,19 @@ def cpu_path(request):
     _kernels.allow_avx2(True)
 
 
-#: Sizes that force each route of the search on a few rows. All but three are of the chunked one.
+#: Sizes that make the search of a few rows go the ways that it does on many.
 ROUTES = {
-    "compiled": {"IN_MEMORY_ROWS": tuning.IN_MEMORY_ROWS},
-    "many levels": {"IN_MEMORY_ROWS": tuning.IN_MEMORY_ROWS},
-    "narrowed": {"NARROWED_ROWS": tuning.NARROWED_ROWS, "NARROWED_SHARE": 1, "PILOT_SHARE": 1},
-    "sorted": {},
-    "pruned": {"SORT_AT_ONCE": 0},
-    "refined": {"SORT_AT_ONCE": 0, "SORT_SURVIVORS": 1, "FINER_BUCKETS": 8, "TILE_ROWS": 3},
-    "held": {"SORT_AT_ONCE": 0, "SORT_SURVIVORS": 4, "BYTES_A_HELD_ROW": 1, "MAX_BUCKETS": 8},
-    "windowed": {
-        "SORT_AT_ONCE": 0,
-        "SORT_SURVIVORS": 2,
-        "BYTES_A_HELD_ROW": 1,
-        "WINDOW_FROM": 1,
-        "WINDOW_REACH": 0.3,
-        "MAX_BUCKETS": 8,
-    },
-    "batched": {
-        "SORT_AT_ONCE": 0,
-        "SORT_SURVIVORS": 0,
-        "BATCH_ROWS": 3,
-        "MAX_BUCKETS": 2,
-        "FEW_RANGES": 0,
+    "compiled": {},
+    "many levels": {},
+    "passes": {"IN_MEMORY_ROWS": 0},
+    "many passes": {
+        "IN_MEMORY_ROWS": 0,
+        "BUCKETS_A_ROOT": 1,
+        "FINER_BUCKETS": 16,
+        "HELD_ROWS": 2,
+        "BATCH_BYTES": 100,
         "COLUMNS_A_PASS": 2,
+        "TILE_ROWS": 3,
     },
 }
 
@@ -62,11 +50,11 @@ ROUTES = {
 @pytest.fixture(params=ROUTES)
 def route(request):
     with contextlib.ExitStack() as stack:
-        for name, value in (CHUNKED | ROUTES[request.param]).items():
+        for name, value in ROUTES[request.param].items():
             stack.enter_context(mock.patch.object(tuning, name, value))
         if request.param == "many levels":
-            stack.callback(_kernels.set_leaf_rows, _kernels.set_leaf_rows(1))
-        if request.param in ("narrowed", "refined", "batched"):
+            stack.callback(_kernels.set_level_sizes, *_kernels.set_level_sizes(1, 8))
+        if request.param == "many passes":
             stack.enter_context(mock.patch.multiple(threads, MIN_JOB=2, MAX_JOB=16))
         yield
 

@@ -3,18 +3,16 @@
 import json
 import tracemalloc
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import erm_fast as ef
 from erm_fast import simulate
+from erm_fast._inputs.sources import ArraySource
 from erm_fast._results.record import Record, checksum
 from tests import oracles
-
-#: The sizes that send every sample to the chunked search.
-CHUNKED = {"IN_MEMORY_ROWS": 0, "NARROWED_ROWS": 0}
-
 
 #: A sample whose limits and p-values were worked out independently.
 RAMP_X = np.arange(200)
@@ -68,6 +66,11 @@ def least_error(x, y, weights):
     _, group = np.unique(x, return_inverse=True)
     neg, pos = (np.append(0, np.bincount(group, weights * side).cumsum()) for side in (~y, y))
     return min((pos + neg[-1] - neg).min(), (neg + pos[-1] - pos).min())
+
+
+def counting_passes():
+    """A context whose `call_count` is the number of passes over arrays."""
+    return mock.patch.object(ArraySource, "reduce", autospec=True, side_effect=ArraySource.reduce)
 
 
 def peak_bytes(work):

@@ -15,11 +15,14 @@ import pytest
 
 import erm_fast as ef
 from erm_fast import _kernels
+from erm_fast._risk.bucket_totals import BucketTotals
 from erm_fast._risk.objectives import ERROR_RATE
 from erm_fast._search.goals import goal_of
+from erm_fast._utils.kernel_types import RowCounts
 
 KEYS, PAIR = np.arange(4), np.array([False, True])
 GOAL = goal_of(ERROR_RATE, ">=", False)
+TOTALS = BucketTotals(KEYS, None, RowCounts(), None)
 BINARIES = {
     found.name.removeprefix("erm_fast._kernels."): Path(
         importlib.import_module(found.name).__file__
@@ -44,7 +47,8 @@ VECTOR_CALLS = {
     "counting.suspects": lambda: _kernels.find_suspects(KEYS[None], KEYS, 0, True, False),
     "hashing.groups": lambda: _kernels.number_values(KEYS, 0),
     "hashing.table": lambda: _kernels.mix_column(KEYS, np.zeros(4, np.uint64)),
-    "search.chunked": lambda: _kernels.gather(_kernels.Reader(KEYS, KEYS > 1, None, PAIR), 4),
+    "search.level": lambda: _kernels.split_classes(KEYS, KEYS > 1, None, PAIR),
+    "search.search": lambda: _kernels.Search(GOAL, RowCounts(), (1, 5), 6).prune(TOTALS, None, 9),
     "search.in_memory": lambda: _kernels.search_column(KEYS, KEYS > 1, None, PAIR, GOAL),
     "sorted.resampling": lambda: _kernels.resampled_cuts(KEYS, KEYS, np.ones((1, 6), "u4"), GOAL),
     "sorted.splits": lambda: _kernels.SplitSearch(KEYS / 1, None, 0, True, None, None),

@@ -2,17 +2,18 @@
 
 import contextlib
 import threading
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import erm_fast as ef
 from erm_fast import _kernels
-from erm_fast._inputs.binary import Chunk
+from erm_fast._risk.bucket_totals import BucketTotals
 from erm_fast._risk.objectives import ERROR_RATE
+from erm_fast._search import tuning
 from erm_fast._search.goals import goal_of
-from erm_fast._search.narrowing import search_narrowed
-from erm_fast._utils.kernel_types import Boundary
+from erm_fast._utils.kernel_types import Boundary, GatheredRows, RowCounts
 from tests import strategies
 from tests.helpers import least_error
 
@@ -32,7 +33,7 @@ def edge_samples(dtype):
 
 @pytest.mark.unchecked_results
 @pytest.mark.parametrize("dtype", strategies.DTYPES)
-@pytest.mark.parametrize("route", ["compiled", "narrowed", "pruned"], indirect=True)
+@pytest.mark.parametrize("route", ["compiled", "passes"], indirect=True)
 def test_the_search_at_every_length_dtype_and_layout(cpu_path, route, dtype):
     for values, y, x, labels, weights, _ in edge_samples(dtype):
         fit = ef.fit_threshold(x, labels, direction="auto", sample_weight=weights)
@@ -84,7 +85,8 @@ def test_arrays_that_change_during_a_call(cpu_path):
 
     calls = [
         lambda: ef.fit_threshold(x, y),
-        lambda: search_narrowed(Chunk((x,), y, None, np.arange(2)), GOAL, None),
+        mock.patch.object(tuning, "IN_MEMORY_ROWS", 0)(lambda: ef.fit_threshold(x, y)),
+        lambda: ef.fit_bins(x, y, delta=None),
         lambda: ef.fit_thresholds(x.reshape(-1, 100), y.reshape(-1, 100)),
         lambda: ef.fit_thresholds(x, y, groups=y),
         lambda: ef.threshold_curve(x, y),
@@ -115,20 +117,38 @@ BOUNDARY = Boundary(KEYS, KEYS + 1)
 GOAL, FOUND = goal_of(ERROR_RATE, ">=", False), np.zeros(1, _kernels.FOUND)
 
 
-def reader(weights=None):
-    return _kernels.Reader(KEYS, KEYS > 1, weights, PAIR)
+CLASSES, SLOTS = np.zeros(4, "u1"), np.zeros(4, "u2")
+BETWEEN, FIRST = _kernels.Level(KEYS), _kernels.first_level(KEYS, CLASSES, 4, False)
+TOTALS = BucketTotals(KEYS, None, RowCounts(), None)
 
 
-def slotted(n_buckets=4):
-    return _kernels.SlottedRows(KEYS, KEYS > 1, PAIR, n_buckets)
+def count(level, x=KEYS, weights=None, counted=None):
+    level.count(x, KEYS > 1, weights, PAIR, _kernels.Counts(counted or level, False))
+
+
+def search():
+    return _kernels.Search(GOAL, RowCounts(), (2, 4), 6)
+
+
+def segments(**fields):
+    found = search().prune(TOTALS, None, 9).segments.copy()
+    for name, value in fields.items():
+        found[name] = value
+    return found
+
+
+@pytest.mark.parametrize("rows", [3, 9])
+def test_rows_that_are_not_the_counted_ones_are_noticed(rows):
+    piece = GatheredRows(np.arange(rows), np.zeros(rows, "u2"), None)
+    assert search().finish(segments(count=6)[:1], KEYS.dtype, [piece]) is None
+    assert search().prune(TOTALS, segments(count=rows, first=0, last=1), 9) is None
 
 
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: _kernels.Reader(KEYS, PAIR, None, PAIR), "x and y differ in length"),
-        (lambda: _kernels.Reader(KEYS, KEYS, None, PAIR), "two labels of y's dtype"),
-        (lambda: _kernels.Reader(KEYS, KEYS > 1, None, PAIR, [(0, 1)] * 5), "bad windows"),
+        (lambda: _kernels.split_classes(KEYS, PAIR, None, PAIR), "x and y differ in length"),
+        (lambda: _kernels.split_classes(KEYS, KEYS, None, PAIR), "two labels of y's dtype"),
         (lambda: _kernels.search_column(KEYS, PAIR, None, PAIR, GOAL), "x and y differ"),
         (lambda: _kernels.search_column(KEYS[:0], PAIR[:0], None, PAIR, GOAL), "too few"),
         (
@@ -145,11 +165,20 @@ def slotted(n_buckets=4):
             lambda: _kernels.search_groups(KEYS, KEYS > 1, None, PAIR, GOAL, FOUND, KEYS[:2] * 5),
             "out of range",
         ),
-        (lambda: _kernels.SlottedRows(KEYS, PAIR, PAIR, 4), "x and y do not match"),
-        (lambda: slotted(1 << 16), "too many buckets"),
-        (lambda: slotted().count(0, 5), "no such rows"),
-        (lambda: slotted().gather(0, 4, 0, 99, KEYS.copy(), np.zeros(4, "u1")), "no such slots"),
-        (lambda: slotted().gather(0, 4, 0, 1, KEYS.copy(), np.zeros(3, "u1")), "does not match"),
+        (lambda: _kernels.first_level(KEYS, CLASSES[:3], 4, False), "ragged or too large"),
+        (lambda: _kernels.first_level(KEYS, CLASSES, 1 << 15, False), "too many buckets"),
+        (lambda: _kernels.Level(KEYS[:0]), "too few or too many edges"),
+        (lambda: _kernels.Level(None), "there are no buckets"),
+        (lambda: FIRST.refine(KEYS, np.ones(99, bool)), "one entry for each bucket"),
+        (lambda: BETWEEN.gather(KEYS, KEYS > 1, None, PAIR, SLOTS), "one entry for each bucket"),
+        (lambda: BETWEEN.key_ranges(KEYS), "not a first level"),
+        (lambda: search().prune(TOTALS._replace(weights=np.ones(3)), None, 9), "ragged"),
+        (lambda: search().prune(TOTALS, segments(last=2), 9), "no such buckets"),
+        (lambda: search().finish(segments(count=-1), KEYS.dtype, []), "too few or too many rows"),
+        (
+            lambda: search().finish(segments(), KEYS.dtype, [GatheredRows(KEYS, SLOTS[:3], None)]),
+            "a piece does not match",
+        ),
         (lambda: _kernels.absorbed_mass(0, 4, None, 1, 1, 0, True), "a class is empty"),
         (lambda: _kernels.rejected_runs(KEYS, KEYS, KEYS, KEYS + 1, BOUNDARY), "out of range"),
         (lambda: _kernels.rejected_runs(KEYS, KEYS[:3], KEYS, KEYS, BOUNDARY), "ragged"),
@@ -161,24 +190,12 @@ def slotted(n_buckets=4):
         (lambda: _kernels.put_in_order(KEYS, KEYS.astype("u4") + 1), "a place is out of range"),
         (lambda: _kernels.label_above(0, PAIR, KEYS, PAIR.copy()), "output does not match"),
         (lambda: _kernels.code_object_strings(KEYS, None), "not a column of objects"),
-        (lambda: reader(np.ones(3)), "y and the weights differ"),
+        (lambda: count(BETWEEN, weights=np.ones(3)), "y and the weights differ"),
         (lambda: _kernels.to_keys(np.zeros(2, np.complex128)), "needs numbers or times"),
         (lambda: _kernels.to_keys(np.zeros((2, 2))), "one dimension"),
-        (
-            lambda: _kernels.count_between(reader(), KEYS, _kernels.Totals(4, False)),
-            "totals do not fit",
-        ),
-        (
-            lambda: _kernels.count_between(reader(KEYS), KEYS, _kernels.Totals(5, False)),
-            "totals do not fit",
-        ),
-        (
-            lambda: _kernels.count_buckets(
-                reader(), _kernels.BucketMap(KEYS), _kernels.Totals(1, False)
-            ),
-            "totals do not fit",
-        ),
-        (lambda: _kernels.gather(reader(), -1), "a negative size"),
+        (lambda: count(BETWEEN, counted=FIRST), "other counts"),
+        (lambda: count(BETWEEN, weights=KEYS), "other counts"),
+        (lambda: count(FIRST, KEYS.astype("i1")), "another dtype"),
         (lambda: _kernels.merge_classes(KEYS, KEYS, np.ones(4), None), "keys and weights differ"),
         (
             lambda: _kernels.pair_cuts(np.ones(2), np.ones(3), False, False),
@@ -213,7 +230,3 @@ def test_kernels_recheck_their_arguments(call, message):
 def test_an_overfull_table_refuses_keys():
     added, _, refused = _kernels.HashTable(2, 0).insert(np.arange(99), np.arange(99), 0, 0, 1)
     assert (added, refused) == (5, 94)
-
-
-def test_narrowing_stops_at_the_end_of_its_output():
-    assert not slotted().gather(0, 4, 0, 3, np.zeros(1, KEYS.dtype), np.zeros(1, "u1"))

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast import _kernels
 from erm_fast._inputs import target
 from erm_fast._inputs.levels import require_one_spelling
 from erm_fast._inputs.reading import ColumnReader, XReader, one_feature, read_labels
@@ -40,9 +39,6 @@ class Chunk(NamedTuple):
                 bits = values.view(f"u{values.itemsize}")
                 sums.append(int(bits.sum(dtype=f"u{max(values.itemsize, 4)}")))
         return tuple(sums)
-
-    def reader(self, column: int, windows: Sequence[tuple[int, int]] = ()) -> _kernels.Reader:
-        return _kernels.Reader(self.columns[column], self.y, self.weights, self.pair, windows)
 
 
 def _encode(pair: Array, omit: bool, rows: Rows) -> Chunk:

@@ -28,10 +28,10 @@ from erm_fast._results.classifier import Classifier
 from erm_fast._results.fit import Limits, error_fields
 from erm_fast._results.record import require
 from erm_fast._results.rule_model import Region, Regions, RuleModel, Variable, intervals
-from erm_fast._search.first_pass import distinct_values
-from erm_fast._search.key_ranges import KeyRanges
+from erm_fast._search.sorting import distinct_values
 from erm_fast._utils import threads
 from erm_fast._utils.arguments import read_integer
+from erm_fast._utils.kernel_types import DistinctKeys
 from erm_fast._utils.types import TIE, Array, Data, NanPolicy
 
 MAX_CUTS = 10**9
@@ -269,8 +269,8 @@ class _Family(NamedTuple):
         return min((limit - self.fixed) // 2, len(self.losses) - 1)
 
 
-def _family(ranges: KeyRanges, first_label: bool, last_label: bool, limit: int) -> _Family:
-    pairs, prices, unpaired = _kernels.pair_cuts(ranges.neg, ranges.pos, first_label, last_label)
+def _family(values: DistinctKeys, first_label: bool, last_label: bool, limit: int) -> _Family:
+    pairs, prices, unpaired = _kernels.pair_cuts(values.neg, values.pos, first_label, last_label)
     wanted = min(limit // 2, len(prices))
     cheapest = np.sort(prices)[-wanted] if wanted else np.inf
     dear = np.flatnonzero(prices >= cheapest)
@@ -284,15 +284,15 @@ def _family(ranges: KeyRanges, first_label: bool, last_label: bool, limit: int) 
 
 
 def _fit_all(sample: BinarySample, limits: Sequence[int]) -> list[SegmentFit]:
-    ranges, size = distinct_values(sample)
-    m = len(ranges.low)
+    values, size = distinct_values(sample)
+    m = len(values.keys)
     ends = [(False, False), (True, True), (False, True), (True, False)]
-    jobs = [partial(_family, ranges, first, last, limits[-1]) for first, last in ends]
+    jobs = [partial(_family, values, first, last, limits[-1]) for first, last in ends]
     families = threads.run(jobs, threads.thread_count(sample.n_threads, 8 * m))
     # Errors are added up directly, over the few blocks that any of these cuts separate.
     starts = np.unique(np.concatenate([[0], *(family.cuts for family in families)]))
     starts = starts[starts < m]
-    neg, pos = np.add.reduceat(ranges.neg, starts), np.add.reduceat(ranges.pos, starts)
+    neg, pos = np.add.reduceat(values.neg, starts), np.add.reduceat(values.pos, starts)
     fits = []
     for limit in limits:
         options = []
@@ -305,7 +305,7 @@ def _fit_all(sample: BinarySample, limits: Sequence[int]) -> list[SegmentFit]:
         flips = np.sort(family.cuts[:count]).searchsorted(starts, side="right")
         positive = (flips % 2 == 1) != family.first_label
         firsts = np.flatnonzero(np.append(True, positive[1:] != positive[:-1]))
-        cuts = from_keys(ranges.low[starts[firsts[1:]]], sample.dtypes[0])
+        cuts = from_keys(values.keys[starts[firsts[1:]]], sample.dtypes[0])
         fit = SegmentFit(
             **error_fields(size, np.where(positive, neg, pos).sum()),
             cuts=from_ranks(cuts, sample.scales[0]),

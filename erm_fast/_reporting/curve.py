@@ -28,8 +28,8 @@ from erm_fast._results.fit import Sampled, sample_fields
 from erm_fast._results.interval import Interval, normal_interval
 from erm_fast._results.record import require
 from erm_fast._risk.objectives import Cost, FBeta, Objective, ObjectiveLike, read_objective
-from erm_fast._search.first_pass import distinct_values, sorted_classes
 from erm_fast._search.goals import goal_of, tolerance_of
+from erm_fast._search.sorting import confusions, distinct_values, sorted_classes
 from erm_fast._utils.arguments import (
     check_choice,
     check_flag,
@@ -493,9 +493,9 @@ def curve_of(
     dtype, scale = native(sample.dtypes[0]), sample.scales[0]
     fn = tn = None
     if sample.weighted:
-        ranges, size = distinct_values(sample)
-        thresholds = from_keys(ranges.low[:: 1 if direction == "<=" else -1], dtype)
-        tp, fp, fn, tn = (cell[1:] for cell in ranges.confusions(flags_below=direction == "<="))
+        values, size = distinct_values(sample)
+        thresholds = from_keys(values.keys[:: 1 if direction == "<=" else -1], dtype)
+        tp, fp, fn, tn = (cell[1:] for cell in confusions(values, direction == "<="))
     else:
         rows, size = sorted_classes(sample)
         thresholds, tp, fp = merge_curve(rows.negatives, rows.positives, direction == ">=", dtype)

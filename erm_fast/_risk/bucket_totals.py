@@ -12,30 +12,46 @@ from erm_fast._utils.types import Array
 
 
 class BucketTotals(NamedTuple):
-    """Slot 2b is the negatives of bucket b, and slot 2b + 1 its positives."""
+    """Slot 2b is the negatives of bucket b, and slot 2b + 1 its positives.
+
+    Weights may overflow here. The sample is refused once its total is known.
+    """
 
     counts: Array
     weights: Array | None
     row_counts: RowCounts
+    extremes: Array | None  #: of shape (buckets, 2): no key lies outside these
 
     @staticmethod
-    def of(totals: _kernels.Totals, row_counts: RowCounts) -> "BucketTotals":
-        with np.errstate(invalid="ignore"):  # an overflow is refused once the total is known
-            return BucketTotals(totals.counts, totals.weights(), row_counts)
+    def of(counts: _kernels.Counts) -> "BucketTotals":
+        with np.errstate(invalid="ignore"):
+            return BucketTotals(*counts.totals())
 
     @staticmethod
     def between(edges: Array, chunk: Chunk) -> "BucketTotals":
         """Of a chunk's first column. Each edge is the least key of a bucket."""
-        totals, reader = _kernels.Totals(len(edges) + 1, chunk.weights is not None), chunk.reader(0)
-        _kernels.count_between(reader, edges, totals)
-        return BucketTotals.of(totals, reader.row_counts())
+        level = _kernels.Level(edges)
+        counts = _kernels.Counts(level, chunk.weights is not None)
+        level.count(chunk.columns[0], chunk.y, chunk.weights, chunk.pair, counts)
+        return BucketTotals.of(counts)
 
     @staticmethod
     def merge(parts: Sequence["BucketTotals"]) -> "BucketTotals":
-        counts, weights, _ = parts[0]
+        counts, weights, _, extremes = parts[0]
         for part in parts[1:]:
             counts = counts + part.counts
             if weights is not None:
                 with np.errstate(over="ignore", invalid="ignore"):
                     weights = weights + part.weights
-        return BucketTotals(counts, weights, RowCounts.merge([part.row_counts for part in parts]))
+            if extremes is not None and part.extremes is not None:
+                lows = np.minimum(extremes[:, 0], part.extremes[:, 0])
+                extremes = np.maximum(extremes, part.extremes)
+                extremes[:, 0] = lows
+        row_counts = RowCounts.merge([part.row_counts for part in parts])
+        return BucketTotals(counts, weights, row_counts, extremes)
+
+    def class_masses(self) -> tuple[float, float]:
+        """Of the negatives and of the positives."""
+        mass = self.counts if self.weights is None else self.weights
+        with np.errstate(over="ignore", invalid="ignore"):
+            return float(mass[0::2].sum()), float(mass[1::2].sum())

@@ -1,159 +1,154 @@
-"""Passes over the pending ranges alone: count them finer, or copy their rows out and sort them."""
+"""Drives the search through passes over chunks: on Dask, or on arrays too long for one thread."""
 
-from collections.abc import Sequence
-from functools import partial, reduce
-from typing import NamedTuple
+import math
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast import _kernels
-from erm_fast._inputs.binary import Chunk
-from erm_fast._inputs.target import BOOLEANS
+from erm_fast._inputs.binary import BinarySample
+from erm_fast._inputs.exact import native
+from erm_fast._inputs.rows import SampleSize
+from erm_fast._inputs.sources import source_changed
+from erm_fast._kernels import Level, Search
 from erm_fast._risk.bucket_totals import BucketTotals
-from erm_fast._search import tuning
-from erm_fast._search.key_ranges import KeyRanges
-from erm_fast._utils import threads
-from erm_fast._utils.kernel_types import ClassRows, RowCounts
-from erm_fast._utils.types import MAX_KEY, MIN_KEY, Array
+from erm_fast._search import levels, tuning
+from erm_fast._utils.kernel_types import FoundRule, Goal, OrderStatistic, Pruned
+from erm_fast._utils.types import Array
 
-Windows = list[tuple[int, int]]
-
-
-class Selection(NamedTuple):
-    """Some ranges, as the ends of each run of them, and up to four windows round those."""
-
-    ends: Array
-    windows: Windows
-    rows: int
-
-    @staticmethod
-    def of(ranges: KeyRanges, chosen: Array) -> "Selection":
-        breaks = np.flatnonzero(chosen[1:] - chosen[:-1] > 1)
-        first, last = chosen[np.append(0, breaks + 1)], chosen[np.append(breaks, -1)]
-        ends = np.array([ranges.low[first], ranges.high[last]])
-        # Each window slows the scan of every row, so only a heavy gap is worth one.
-        mass = np.cumsum(ranges.neg + ranges.pos)
-        gaps = mass[first[1:] - 1] - mass[last[:-1]]
-        widest = sorted(i for i in np.argsort(gaps)[-3:].tolist() if gaps[i] > mass[-1] / 32)
-        lows = ends[0, [0, *(i + 1 for i in widest)]].tolist()
-        highs = ends[1, [*widest, -1]].tolist()
-        windows = [] if len(chosen) == len(mass) else list(zip(lows, highs, strict=True))
-        return Selection(ends, windows, int(ranges.pending[chosen].sum()))
+#: The most segments that 16-bit slots can number, and the most buckets that a pass divides.
+_MOST = (1 << 15) - 1
 
 
-def gather(column: int, selection: Selection, n: int, chunk: Chunk) -> list[ClassRows]:
-    """The chunk's rows in the selection. The whole source has about `n` rows."""
-    inexact = selection.ends.shape[1] > max(len(selection.windows), 1)
-    reader = chunk.reader(column, selection.windows)
-    return drain(reader, chunk.size(), selection.rows, n, selection.ends if inexact else None)
+class _Survivors(NamedTuple):
+    """Some segments of a level that has been counted and pruned."""
 
-
-def drain(
-    reader: _kernels.Reader, length: int, wanted: int, n: int, ranges: Array | None = None
-) -> list[ClassRows]:
-    """All that a reader of `length` rows yields, where `wanted` rows in `n` are expected."""
-    expected, pieces = min(int(1.05 * wanted * length / n) + 64, length), []
-    while reader.position < length:
-        pieces.append(_kernels.gather(reader, expected, ranges))
-        expected = min(max(wanted // 8, 64), length)
-    return pieces
-
-
-def join(parts: Sequence[list[ClassRows]]) -> list[ClassRows]:
-    return [piece for part in parts for piece in part]
-
-
-class Gathered(NamedTuple):
-    """Rows copied out by a pass that also checked the sample."""
-
-    pieces: list[ClassRows]
-    row_counts: RowCounts
+    level: Level
+    segments: Array
+    filled: Array  #: the mask of the level's buckets that have rows
+    extremes: Array | None  #: of each bucket
+    is_flat: bool
 
     @staticmethod
-    def merge(parts: Sequence["Gathered"]) -> "Gathered":
-        pieces, row_counts = zip(*parts, strict=True)
-        return Gathered(join(pieces), RowCounts.merge(row_counts))
+    def of(level: Level, totals: BucketTotals, pruned: Pruned | None) -> "_Survivors":
+        if pruned is None:
+            raise source_changed()
+        filled = np.logical_or(totals.counts[0::2], totals.counts[1::2])
+        return _Survivors(level, pruned.segments, filled, totals.extremes, pruned.is_flat)
+
+    def rows(self) -> Array:
+        """That each segment needs gathered."""
+        return np.where(self.segments["is_tied"], 0, self.segments["count"])
+
+    def segment_of(self) -> Array:
+        untied = self.segments[self.segments["is_tied"] == 0]
+        return levels.spans(len(self.filled), untied["first"], untied["last"])
 
 
-def class_sizes(pieces: Sequence[ClassRows]) -> tuple[int, int]:
-    return sum(len(p.negatives) for p in pieces), sum(len(p.positives) for p in pieces)
+class ColumnSearch:
+    """The search of one column, from the totals of its first level."""
+
+    def __init__(
+        self,
+        sample: BinarySample,
+        column: int,
+        goal: Goal | OrderStatistic,
+        first: tuple[Level, BucketTotals],
+        size: SampleSize,
+    ) -> None:
+        level, totals = first
+        self.source, self.weighted, self.column = sample.source, sample.weighted, column
+        self.dtype = native(sample.dtypes[column])
+        self.most_held, self.batch = _limits(sample, self.dtype, size.n)
+        self.search = Search(goal, totals.row_counts, totals.class_masses(), size.mass)
+        self.first: _Survivors | None = None  #: None if the goal is not defined on the sample
+        if self.search.least >= 0:
+            self.first = _Survivors.of(level, totals, self.search.prune(totals, None, self.batch))
+
+    def lower_bound(self) -> float:
+        return math.inf if self.first is None else float(self.first.segments["lower_bound"].min())
+
+    def run(self) -> FoundRule:
+        rule = None
+        while rule is None:
+            if self.first is not None:
+                self._resolve(self.first, math.inf)
+            rule = self.search.settle(self.dtype, self.weighted)
+        return rule
+
+    def _resolve(self, survivors: _Survivors, before: float) -> None:
+        """Search these segments. The last count left `before` rows."""
+        if (total := int(survivors.rows().sum())) > self.most_held and not survivors.is_flat:
+            buckets = np.count_nonzero(survivors.segment_of() * survivors.filled)
+            is_cheap = buckets * levels.FEWEST_PARTS <= tuning.FINER_BUCKETS
+            if is_cheap or (2 * total <= before and buckets <= _MOST):
+                return self._resolve(self._count(survivors), total)
+        rest = survivors.segments
+        while len(rest := rest[rest["lower_bound"] <= self.search.bound]):
+            rows = survivors._replace(segments=rest[:_MOST]).rows()
+            fit = int(rows.cumsum().searchsorted(self.batch, side="right"))
+            batch, rest = survivors._replace(segments=rest[: fit or 1]), rest[fit or 1 :]
+            if fit:
+                self._finish(batch)
+            else:  # one bucket is more than a batch
+                self._resolve(self._count(batch), math.inf)
+        return None
+
+    def _count(self, survivors: _Survivors) -> _Survivors:
+        """Count their rows in finer buckets, and prune those."""
+        level, segments, filled, extremes, _ = survivors
+        segment_of = survivors.segment_of() * filled
+        buckets = np.flatnonzero(segment_of)
+        ranges = level.key_ranges(buckets) if extremes is None else extremes[buckets]
+        edges = levels.divide(ranges)
+        finer, parents = level.refine(edges, segment_of > 0), segments.copy()
+        untied = parents["is_tied"] == 0
+        for field, end in (("first", 0), ("last", 1)):
+            keys = ranges[buckets.searchsorted(parents[field][untied]), end]
+            parents[field][untied] = edges.searchsorted(keys, side="right")
+        task = partial(levels.count, [finer], [self.column])
+        (totals,) = self.source.reduce(task, levels.merge_columns, cost=2)
+        return _Survivors.of(finer, totals, self.search.prune(totals, parents, self.batch))
+
+    def _finish(self, batch: _Survivors) -> None:
+        """Gather their rows, and search them where they meet."""
+        finish = partial(self.search.finish, batch.segments, self.dtype)
+        if batch.rows().any():
+            segment_of = batch.segment_of().astype(np.uint16)
+            task = partial(levels.gather, batch.level, self.column, segment_of)
+            search = self.source.reduce(task, levels.join, finish)
+        else:
+            search = finish([])
+        if search is None:
+            raise source_changed()
+        self.search = search
 
 
-def as_chunks(pieces: Sequence[ClassRows]) -> list[Chunk]:
-    """Gathered rows as a sample of their own, in which keys stand for values."""
-    return [
-        Chunk([keys], np.broadcast_to(label, len(keys)), weights, BOOLEANS)
-        for piece in pieces
-        for keys, weights, label in zip(piece[:2], piece[2:], BOOLEANS, strict=True)
-    ]
+def _limits(sample: BinarySample, dtype: np.dtype[Any], n: int) -> tuple[int, int]:
+    """The most survivors that are gathered without another count, and the most in a batch."""
+    size = dtype.itemsize + 8 * sample.weighted
+    # A row is gathered and then copied, with two slots and two codes between them.
+    row_bytes = 2 * size + 6
+    batch = tuning.BATCH_BYTES // row_bytes
+    if sample.lazy is not None:
+        return batch, batch
+    # A bounded number of batches keeps the worst case at O(n log n).
+    batch = max(min(int(n * tuning.BATCH_SHARE), batch), n // 64, tuning.HELD_ROWS)
+    held = max(int(n * size * tuning.HELD_SHARE) // row_bytes, tuning.HELD_ROWS)
+    return min(held, batch), min(batch, 1 << 30)
 
 
-def sort_pieces(pieces: Sequence[ClassRows], n_threads: int | None) -> KeyRanges:
-    """One range for each distinct key. NumPy's vectorised sort is hard to beat."""
-    weighted = pieces[0].negative_weights is not None
-    if len(pieces) == 1 and not weighted and len(pieces[0].negatives) < tuning.SORT_AT_ONCE:
-        negatives, positives, negative_weights, positive_weights = pieces[0]
-        negatives.sort()
-        positives.sort()
-    else:
-        smaller = min(class_sizes(pieces))
-        jobs = [partial(_sort_class, pieces, label) for label in (0, 1)]
-        by_class = threads.run(jobs, threads.thread_count(n_threads, 8 * smaller))
-        (negatives, negative_weights), (positives, positive_weights) = by_class
-    keys, neg, pos = _kernels.merge_classes(
-        negatives, positives, negative_weights, positive_weights
-    )
-    return KeyRanges(keys, keys, neg, pos, np.zeros(len(keys), np.int64))
+def start_searches(
+    sample: BinarySample, goal: Goal | OrderStatistic, columns: range, size: SampleSize | None
+) -> tuple[list[ColumnSearch], SampleSize]:
+    """Count and prune each column's first level in one pass, which also checks the sample.
 
-
-def _sort_class(pieces: Sequence[ClassRows], label: int) -> tuple[Array, Array | None]:
-    keys = np.concatenate([piece[label] for piece in pieces])
-    if pieces[0].negative_weights is None:
-        keys.sort()
-        return keys, None
-    order = keys.argsort()
-    weights = np.concatenate([piece[2 + label] for piece in pieces])
-    return keys.take(order), weights.take(order)
-
-
-def subdivide(ranges: KeyRanges, chosen: Array) -> tuple[Array, Array]:
-    """Edges that split each chosen range evenly, and the mask of the buckets inside them."""
-    ways = min(max(tuning.FINER_BUCKETS // len(chosen) - 1, 8), 1024)
-    low = ranges.low[chosen].view(np.uint64)[:, None]
-    width = ranges.high[chosen].view(np.uint64)[:, None] - low
-    steps = np.arange(ways, dtype=np.uint64) * (width // np.uint64(ways) + np.uint64(1))
-    offsets = np.hstack([np.minimum(steps, width), width + np.uint64(1)])
-    edges = (low + offsets).view(np.int64).ravel()
-    inside = np.arange(len(edges) + 1) % (ways + 1) > 0
-    return (edges[:-1], inside[:-1]) if ranges.high[chosen[-1]] == MAX_KEY else (edges, inside)
-
-
-def no_extremes(n_buckets: int) -> Array:
-    """The least and the greatest key of each bucket, before any row is counted."""
-    return np.tile(np.array([MAX_KEY, MIN_KEY]), (n_buckets, 1))
-
-
-class Finer(NamedTuple):
-    """Counts between given edges, with each bucket's least and greatest key."""
-
-    counted: BucketTotals
-    low: Array
-    high: Array
-
-    @staticmethod
-    def of(column: int, edges: Array, windows: Windows, chunk: Chunk) -> "Finer":
-        totals = _kernels.Totals(len(edges) + 1, chunk.weights is not None)
-        extremes = no_extremes(len(edges) + 1)
-        _kernels.count_between(chunk.reader(column, windows), edges, totals, extremes)
-        return Finer(BucketTotals.of(totals, RowCounts()), extremes[:, 0], extremes[:, 1])
-
-    @staticmethod
-    def merge(parts: Sequence["Finer"]) -> "Finer":
-        counted, lows, highs = zip(*parts, strict=True)
-        return Finer(
-            BucketTotals.merge(counted), reduce(np.minimum, lows), reduce(np.maximum, highs)
-        )
-
-    def ranges(self, inside: Array) -> KeyRanges:
-        counts, weights, _ = self.counted
-        return KeyRanges.of_buckets(self.low, self.high, counts * np.repeat(inside, 2), weights)
+    Losses can be compared among searches that were given the same `size`.
+    """
+    firsts = levels.first_levels(sample.source, columns)
+    task = partial(levels.count, firsts, columns)
+    counted = sample.source.reduce(task, levels.merge_columns, cost=len(columns))
+    sizes = [sample.accept(totals.row_counts, sum(totals.class_masses())) for totals in counted]
+    size = size or sizes[0]
+    by_column = zip(columns, zip(firsts, counted, strict=True), strict=True)
+    return [ColumnSearch(sample, column, goal, first, size) for column, first in by_column], size

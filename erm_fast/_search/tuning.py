@@ -1,40 +1,32 @@
-"""Sizes that steer a search. They affect speed and memory, never the answer."""
+"""Sizes that steer a search. They affect speed and memory, never the answer.
+
+Those of a level in memory are at the top of search.pyx and bucket_map.pxd, in src_cython/search/.
+"""
 
 import math
 
-#: Rows in memory up to this many go to the compiled search, which runs on one thread.
+#: Rows in memory up to this many are searched in one call, on one thread.
 IN_MEMORY_ROWS = 1 << 21
 #: The same for a stump on a C-order matrix. Beyond it, each column would read the whole matrix.
 INTERLEAVED_ROWS = 400_000
-#: Up to this many rows, threads first narrow them, provided that at most this share is left.
-NARROWED_ROWS, NARROWED_SHARE = 1 << 28, 1 / 25
-#: The share of the rows on which narrowing is tried first.
-PILOT_SHARE = 1 / 64
+#: The first level of a search in passes has this many times √n buckets.
+BUCKETS_A_ROOT = 4
+#: A later level has about this many, since a row's cost grows with their logarithm.
+FINER_BUCKETS = 1 << 13
+#: The survivors of arrays are gathered once that takes at most this share of x's bytes,
+HELD_SHARE = 1 / 12
+#: or once they are this few.
+HELD_ROWS = 1 << 17
+#: If they will not shrink, they are searched in batches of at most this share of the rows,
+BATCH_SHARE = 1 / 8
+#: and of at most this many bytes. On Dask that is the only limit on what is gathered.
+BATCH_BYTES = 1 << 28
 #: Chunks of a Dask source that shape the buckets.
 PEEKED_CHUNKS = 8
-#: For a guaranteed rate, a sample this small is sorted whole.
-SORT_AT_ONCE = 1 << 14
-#: Surviving rows this few are sorted without being counted again.
-SORT_SURVIVORS = 20_000
-#: Rows sorted at a time when pruning fails.
-BATCH_ROWS = 1 << 21
-#: Survivors are held in memory if they are at most one row in this many bytes of x.
-BYTES_A_HELD_ROW = 200
-MAX_BUCKETS = 1 << 16
-#: Buckets of a later pass, whose cost grows with their logarithm.
-FINER_BUCKETS = 1 << 11
-#: With no more pending ranges than this, counting again always pays.
-FEW_RANGES = 1 << 8
-#: From this many rows, look for a window that reaches this share of them on each side of the cut.
-WINDOW_FROM, WINDOW_REACH = 1 << 19, 1 / 64
-COLUMNS_A_PASS = 32
-TILE_ROWS = 1 << 15
+#: A stump counts this many columns in a pass, which take turns on tiles of this many rows.
+COLUMNS_A_PASS, TILE_ROWS = 32, 1 << 15
 
 
 def bucket_count(n: int) -> int:
-    """A power of two near 4·√n, which keeps a bucket small beside the noise in the risk curve."""
-    return min(1 << (3 * math.isqrt(n)).bit_length(), MAX_BUCKETS)
-
-
-def narrowing_buckets(n: int) -> int:
-    return max(bucket_count(n) // 2, 1 << 13)
+    """It keeps a bucket small beside the noise in the risk curve. A slot has 16 bits."""
+    return min(max(BUCKETS_A_ROOT * math.isqrt(n), 2), (1 << 15) - 1)

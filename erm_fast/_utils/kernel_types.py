@@ -1,9 +1,9 @@
 """The named values that pass between Python and the kernels."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-from erm_fast._utils.types import Array, Side
+from erm_fast._utils.types import Array
 
 
 class RowCounts(NamedTuple):
@@ -51,6 +51,20 @@ class Goal(NamedTuple):
     tolerance: float  #: losses this close to the least, in proportion, are tied
 
 
+Counted: TypeAlias = Literal["negatives", "positives", "rows"]
+
+
+class OrderStatistic(NamedTuple):
+    """The goal of passing as many rows as possible, with a limit on those that are `counted`.
+
+    Its rule is stated as x >= t. At either end, the rule is constant and has one of its values.
+    """
+
+    counted: Counted
+    from_bottom: bool  #: whether rows are passed from the least value up
+    allowed: Callable[[RowCounts, int, int], int]  #: the limit, given the negatives and positives
+
+
 class FoundRule(NamedTuple):
     """The best rule on one column."""
 
@@ -59,7 +73,6 @@ class FoundRule(NamedTuple):
     neighbor: Any
     counts: Confusion
     loss: float
-    better_direction: Side | None  #: for a constant rule: the one not searched, if it does better
     row_counts: RowCounts | None  #: None if there are no weights, and every row is complete
 
     def all_row_counts(self) -> RowCounts:
@@ -67,15 +80,17 @@ class FoundRule(NamedTuple):
         return RowCounts(mass) if self.row_counts is None else self.row_counts._replace(weight=mass)
 
 
-class BestCut(NamedTuple):
-    """The best rule so far between ranges of keys."""
+class Pruned(NamedTuple):
+    """What is left of a level."""
 
-    cut: int  #: the rule cuts before this range
-    flags_below: bool
-    loss: float
-    lower_bound: float  #: no rule, even inside a pending range, does better
-    keep: Array  #: the ranges that hold or touch a cut which may yet win
-    confusion: Confusion
+    segments: Array  #: in order; their fields are those of `segment_t` in search/search.pxd
+    is_flat: bool  #: the risk curve is so flat that finer buckets would prune little
+
+
+class GatheredRows(NamedTuple):
+    x: Array
+    slots: Array  #: twice each row's segment, plus its class
+    weights: Array | None
 
 
 class ClassRows(NamedTuple):
@@ -117,15 +132,6 @@ class StringCodes(NamedTuple):
     codes: Array  #: of each row's string, in order of appearance, or -1 where it is missing
     levels: Array  #: the distinct strings
     has_missing: bool
-
-
-class OutsideCounts(NamedTuple):
-    """The rows of each class on either side of a window."""
-
-    negatives_below: int
-    positives_below: int
-    negatives_above: int
-    positives_above: int
 
 
 class Boundary(NamedTuple):

@@ -1,35 +1,78 @@
-from libc.stdint cimport int64_t, uint8_t
+cimport cython
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 
 from erm_fast._kernels.common.columns cimport column_t
-from erm_fast._kernels.common.losses cimport loss_t
-from erm_fast._kernels.search.workspace cimport masses_t, workspace_t
+from erm_fast._kernels.common.memory cimport Memory
+from erm_fast._kernels.search.counts cimport counts_t
+from erm_fast._kernels.search.goal cimport progress_t, rule_t
+from erm_fast._kernels.search.loops cimport edges_t, masses_t
 
 
-cdef extern from "search/search.h" nogil:
-    ctypedef struct goal_t:
-        loss_t loss
-        int sides[2]
-        double tolerance
-    ctypedef struct rows_t:
-        column_t x
-        const uint8_t *codes
-        const double *weights
-        int mass_bits
-    ctypedef struct rule_t:
-        int64_t outcome, threshold, neighbor
-        double tp, fp, fn, tn, loss
-    ctypedef struct found_t:
-        rule_t rule
-        double least
-        int64_t rows, incomplete, weightless, fractional, positive_rows, other_is_better
-    ctypedef struct search_t:
-        workspace_t work
-        goal_t goal
-        rows_t sample
-        int leaf_rows
-        masses_t below, above
-        found_t found
-        size_t survivors
-        bint overflowed
-    bint start_search(search_t *, double least, double ceiling)
-    bint finish_search(search_t *)
+cdef struct rows_t:
+    column_t x  # the values
+    uint8_t *codes  # each row's class, or why it is left out
+    double *weights  # NULL without weights
+    bint unusual  # whether a code may be other than a class
+
+
+# Rows that are next to each other in order, and may hold or touch the best cut.
+cdef struct segment_t:
+    int64_t rank  # the rows of the sample below it
+    int64_t count  # its rows
+    int64_t first  # its first bucket, in the level that it came from
+    int64_t last  # and its last
+    int64_t is_tied  # whether its rows are known to have one value, and so need no copy
+    int64_t key  # of that value
+    double lower_bound  # on the loss of a cut in it or beside it
+    masses_t below  # of the rows below it
+    masses_t above  # of the rows above it, and of its own too if it is tied
+
+
+cdef struct found_t:
+    rule_t rule  # the best
+    double least  # the least loss, which the rule's ties with
+    int64_t rows  # of the sample
+    int64_t incomplete  # of those, the rows with a missing value
+    int64_t weightless  # and those of weight 0
+    int64_t fractional  # above 0 if a weight is not whole
+    int64_t positive_rows  # among those that are used
+
+
+# What grows as a search goes on: its segments, and the survivors of its first two levels.
+cdef enum:
+    STACK, FIRST_ROWS, SECOND_ROWS, N_ROOMS
+
+
+cdef struct room_t:
+    char *data  # NULL if it has no bytes
+    size_t size  # in bytes
+
+
+@cython.final
+cdef class Search:
+    cdef progress_t progress  # all that is pickled
+    cdef found_t found  # the result of `run`
+    cdef object order_statistic  # the goal, if it is one
+    # The current level. Its arrays lie in `workspace`.
+    cdef counts_t counts  # of its rows
+    cdef edges_t edges  # between its buckets
+    cdef double *losses[2]  # of each side's rule at each edge
+    cdef double *lower_bounds[2]  # for each side, in each bucket
+    cdef uint32_t *kept  # the buckets that survive
+    cdef int n_kept  # their number
+    cdef int64_t survivors  # their rows, less those known to be tied
+    cdef uint16_t *segment_of  # as in a choice_t
+    cdef uint32_t *cursors  # where each segment's next row goes, with segments counted from 1
+    cdef uint16_t *slots  # of each row
+    cdef rows_t sample  # the caller fills its codes and weights, which lie here too
+    cdef Py_ssize_t n_segments  # on the stack
+    cdef Memory workspace
+    cdef room_t rooms[N_ROOMS]  # for a short sample, these lie in the workspace too
+    cdef dict grown  # the Memory of each room that does not
+
+    cdef int aim(self, goal) except -1
+    cdef int prepare(self, Py_ssize_t n, bint weighted) except -1
+    cdef int run(self, int mass_bits, double ceiling) except -1 nogil
+
+
+cdef object as_found_rule(const found_t *found, dtype, bint weighted, bint with_ends)

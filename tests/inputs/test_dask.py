@@ -12,7 +12,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import erm_fast as ef
-from erm_fast._search import tuning
+from erm_fast._search import levels, tuning
 from tests import oracles, strategies
 from tests.helpers import assert_matches, is_defined, shapes
 from tests.strategies import directions, objectives
@@ -54,18 +54,18 @@ def test_counts_are_merged_not_cuts():
     assert (fit.threshold, fit.errors) == (5, 1)
 
 
-def test_only_a_bounded_number_of_rows_is_ever_sorted(monkeypatch):
-    sizes, merge = [], ef._kernels.merge_classes
+def test_only_a_bounded_number_of_rows_is_ever_gathered(monkeypatch):
+    sizes, join = [], levels.join
 
-    def spy(negatives, positives, *weights):
-        sizes.append(len(negatives) + len(positives))
-        return merge(negatives, positives, *weights)
+    def spy(parts):
+        sizes.append(sum(len(piece.x) for piece in join(parts)))
+        return join(parts)
 
     for name, x, y in shapes(200_000, RNG):
         expected = ef.fit_threshold(x, y)
         with monkeypatch.context() as patch:
-            patch.setattr(tuning, "BATCH_ROWS", 40_000)
-            patch.setattr(ef._kernels, "merge_classes", spy)
+            patch.setattr(tuning, "BATCH_BYTES", 40_000 * 14)
+            patch.setattr(levels, "join", spy)
             assert ef.fit_threshold(lazy(x, 9_000), lazy(y, 13_000)) == expected, name
     assert 0 < max(sizes) <= 40_000
 

@@ -10,10 +10,10 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import erm_fast as ef
-from erm_fast._search import chunked, tuning
+from erm_fast._search import tuning
 from erm_fast._utils import threads
 from tests import oracles, strategies
-from tests.helpers import CHUNKED, assert_matches, is_defined, shapes
+from tests.helpers import assert_matches, counting_passes, is_defined, shapes
 from tests.strategies import directions, objectives
 
 
@@ -35,7 +35,8 @@ def swept(x, y, direction, objective, weights):
 
 
 @given(st.data(), st.integers(30, 1500), directions, objectives)
-def test_matches_brute_force(cpu_path, data, n, direction, objective):
+@pytest.mark.parametrize("route", ["compiled", "many levels", "passes"], indirect=True)
+def test_matches_brute_force(cpu_path, route, data, n, direction, objective):
     rng = np.random.default_rng(data.draw(st.integers(0, 2**32)))
     samples = [sample[1:] for sample in shapes(n, rng)]
     x, y = samples[rng.integers(len(samples))]
@@ -88,20 +89,20 @@ def test_the_searches_of_long_columns_agree(cpu_path, objective):
     ]
     options = {"direction": "auto", "objective": objective}
     fits = {name: ef.fit_threshold(x, y, **options) for name, x, y in samples}
-    for sizes in (CHUNKED, {"IN_MEMORY_ROWS": 0, "NARROWED_SHARE": 1}):
-        with mock.patch.multiple(tuning, **sizes):
+    for sizes in ({}, {"HELD_ROWS": 100, "HELD_SHARE": 0}):
+        with mock.patch.multiple(tuning, IN_MEMORY_ROWS=0, **sizes):
             assert fits == {name: ef.fit_threshold(x, y, **options) for name, x, y in samples}
 
 
 @pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "u4", "i2", "M8[s]"])
 @pytest.mark.parametrize("layout", strategies.LAYOUTS.values(), ids=strategies.LAYOUTS)
-def test_narrowing_serves_an_ordinary_column(cpu_path, monkeypatch, dtype, layout):
+def test_an_ordinary_column_takes_at_most_two_passes(cpu_path, monkeypatch, dtype, layout):
     rng = np.random.default_rng(0)
     y = rng.random(200_003) < 0.5
     x = layout(((rng.normal(size=len(y)) + 2 * y + 6) * 2000).astype(dtype))
     expected = ef.fit_threshold(x, y)
     monkeypatch.setattr(tuning, "IN_MEMORY_ROWS", 0)
     monkeypatch.setattr(threads, "MIN_JOB", 1000)
-    with mock.patch.object(chunked, "best_column") as in_passes:
+    with counting_passes() as passes:
         assert ef.fit_threshold(x, layout(y), n_threads=3) == expected
-    assert not in_passes.called
+    assert 1 <= passes.call_count <= 2

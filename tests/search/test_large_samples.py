@@ -1,11 +1,9 @@
-from unittest import mock
-
 import numpy as np
 import pytest
 
 import erm_fast as ef
-from erm_fast._search import chunked, first_pass, tuning
-from tests.helpers import least_error, peak_bytes, shapes
+from erm_fast._search import levels, tuning
+from tests.helpers import counting_passes, least_error, peak_bytes, shapes
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -48,18 +46,43 @@ def test_a_memory_map_is_streamed(tmp_path):
     assert ef.fit_threshold(x, y, nan_policy="omit").threshold == expected.threshold
 
 
-@pytest.mark.parametrize("fooled", [False, True])
-def test_the_one_pass_route_and_its_fallback(cpu_path, monkeypatch, fooled):
+def test_a_flat_curve_allocates_under_one_copy_of_x():
+    ranks = np.arange(10**7) * 7_654_321 % 10**7
+    x, y = ranks.astype("f4"), ranks % 2 == 1
+    fits = []
+    assert peak_bytes(lambda: fits.append(ef.fit_threshold(x, y, n_threads=2))) < x.nbytes
+    assert (fits[0].threshold, fits[0].errors) == (10**7 - 1, 10**7 // 2 - 1)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8"])
+def test_few_values_take_one_pass(cpu_path, monkeypatch, dtype):
     monkeypatch.setattr(tuning, "IN_MEMORY_ROWS", 0)
-    monkeypatch.setattr(tuning, "NARROWED_ROWS", 0)
-    rng, n = np.random.default_rng(5), tuning.WINDOW_FROM
+    rng = np.random.default_rng(3)
+    y = rng.random(100_000) < 0.5
+    x = np.round(2 * (rng.normal(size=len(y)) + y)).astype(dtype)
+    with counting_passes() as passes:
+        assert ef.fit_threshold(x, y).errors == least_error(x, y, 1)
+    assert passes.call_count == 1
+
+
+@pytest.mark.parametrize("decoy", [0.0, 1e9, np.inf, np.nan])
+def test_a_misleading_sample_changes_no_answer(cpu_path, monkeypatch, decoy):
+    monkeypatch.setattr(tuning, "IN_MEMORY_ROWS", 0)
+    rng, n = np.random.default_rng(5), 300_000
     y = rng.random(n) < 0.3
-    x = rng.normal(size=n) + 6 * y
-    if fooled:
-        x[first_pass.drawn_rows(n, tuning.bucket_count(n))] += 2
-    with mock.patch.object(chunked, "first_pass", wraps=first_pass.first_pass) as general:
-        assert ef.fit_threshold(x, y, direction="auto").errors == least_error(x, y, 1)
-    assert general.called == fooled
-    x[12_345] = np.nan
-    with pytest.raises(ValueError, match="1 missing"):
-        ef.fit_threshold(x, y)
+    x = rng.normal(size=n) + y
+    x[levels.drawn_rows(n, levels.SAMPLE_ROWS)] = decoy
+    kept = ~np.isnan(x)
+    assert ef.fit_threshold(x, y, nan_policy="omit").errors == least_error(x[kept], y[kept], 1)
+
+
+@pytest.mark.parametrize("route", ["compiled", "passes"], indirect=True)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_order_statistic_is_that_of_a_sort(route, sign):
+    for name, x, y in shapes(50_000, np.random.default_rng(6)):
+        x, direction = sign * x, ">=" if sign > 0 else "<="
+        fit = ef.control_threshold(x, y, min_recall=0.9, direction=direction)
+        missed = ef.bounds.allowed_errors(y.sum(), 0.1, 0.05)
+        assert fit.threshold == np.sort(x[y])[::sign][missed], name
+        flagged = fit.predict(x)
+        assert (fit.tp, fit.fp) == (np.sum(flagged & y), np.sum(flagged & ~y)), name

@@ -6,6 +6,7 @@ quantile. If those are many rows, they are first counted again in finer buckets.
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,21 +14,26 @@ from erm_fast import _kernels
 from erm_fast._inputs.binary import Chunk
 from erm_fast._inputs.column import Column
 from erm_fast._inputs.sources import ArraySource, source_changed
-from erm_fast._learners.bins.blocks import Blocks, Tally, mass_of
+from erm_fast._inputs.target import BOOLEANS
+from erm_fast._learners.bins.blocks import Blocks, Tally, both, mass_of
 from erm_fast._learners.bins.labelled import Labelled
 from erm_fast._risk.bucket_totals import BucketTotals
-from erm_fast._search import passes, tuning
-from erm_fast._search.first_pass import drawn_rows
-from erm_fast._search.key_ranges import KeyRanges
-from erm_fast._search.passes import Finer
-from erm_fast._utils.kernel_types import ClassRows
+from erm_fast._search import levels, tuning
+from erm_fast._search.sorting import sort_chunk
+from erm_fast._utils.kernel_types import GatheredRows
 from erm_fast._utils.types import Array
 
-#: At most this share of the rows is sorted, or else `tuning.SORT_SURVIVORS` of them.
-SORTED_SHARE = 1 / 25
+#: At most this share of the rows is sorted, or else this many.
+SORTED_SHARE, SORTED_ROWS = 1 / 25, 20_000
 
 #: Given the blocks of ordinary values, the positions of those that must be single values.
 Wanted = Callable[[Blocks], Array]
+
+
+class _FirstLevel(NamedTuple):
+    level: _kernels.Level
+    filled: Array  #: its buckets that have rows
+    low: Array  #: their least keys
 
 
 def count_ordered(column: Column, labelled: Labelled, special: Array, wanted: Wanted) -> Tally:
@@ -35,11 +41,14 @@ def count_ordered(column: Column, labelled: Labelled, special: Array, wanted: Wa
     missing = None if (gaps := column.missing()) is None else labelled.count_codes(gaps, 2)
     del gaps
     source = labelled.source_of(column.values, column.masked)
-    buckets = _shape_buckets(column)
-    first = source.reduce(partial(_count, buckets), Finer.merge, cost=2)
-    size = labelled.accept_totals(missing or first.counted)
-    blocks = Blocks.of(*first).filled()
-    del first
+    level = _first_level(column)
+    totals = _count(source, level)
+    size = labelled.accept_totals(missing or totals)
+    blocks = _blocks(totals)
+    filled = np.flatnonzero(both(blocks.rows))
+    blocks = blocks.take(filled)
+    first = _FirstLevel(level, filled, blocks.low)
+    del totals
     while True:
         # The block in which each code would lie, for those that are `inside` one.
         places = blocks.high.searchsorted(special)
@@ -53,7 +62,7 @@ def count_ordered(column: Column, labelled: Labelled, special: Array, wanted: Wa
         is_wanted[others[wanted(ordinary)]] = is_wanted[places] = True
         if not len(chosen := np.flatnonzero(is_wanted & mixed)):
             break
-        finer = _split(source, buckets, blocks, chosen)
+        finer = _split(source, first, blocks.take(chosen))
         blocks = blocks.without(chosen).merged(finer)
     coded = np.zeros((len(special), 2), blocks.mass.dtype)
     coded[inside] = blocks.mass[places]
@@ -61,57 +70,56 @@ def count_ordered(column: Column, labelled: Labelled, special: Array, wanted: Wa
     return Tally(size, ordinary, coded, absent)
 
 
-def _shape_buckets(column: Column) -> _kernels.BucketMap:
+def _first_level(column: Column) -> _kernels.Level:
     n = len(column.values)
-    drawn = column.part(drawn_rows(n, 2 * tuning.bucket_count(n)))
-    gaps = drawn.missing()
-    keys = _kernels.to_keys(drawn.values if gaps is None else drawn.values[~gaps])
-    return _kernels.BucketMap(np.sort(keys))
+    drawn = column.part(levels.drawn_rows(n, levels.SAMPLE_ROWS))
+    missing = drawn.missing()
+    values = drawn.values if missing is None else drawn.values[~missing]
+    # There are many quantiles, and the bucket of each is gathered.
+    n_buckets = tuning.bucket_count(9 * n)
+    return _kernels.first_level(values, np.zeros(len(values), np.uint8), n_buckets, True)
 
 
-def _count(buckets: _kernels.BucketMap, chunk: Chunk) -> Finer:
-    n_buckets, reader = len(buckets.edges) + 1, chunk.reader(0)
-    totals = _kernels.Totals(n_buckets, chunk.weights is not None)
-    extremes = passes.no_extremes(n_buckets)
-    _kernels.count_buckets(reader, buckets, totals, extremes)
-    return Finer(BucketTotals.of(totals, reader.row_counts()), extremes[:, 0], extremes[:, 1])
+def _count(source: ArraySource[Chunk], level: _kernels.Level) -> BucketTotals:
+    task = partial(levels.count, [level], [0])
+    totals: BucketTotals = source.reduce(task, levels.merge_columns, cost=2)[0]
+    return totals
 
 
-def _split(
-    source: ArraySource[Chunk], buckets: _kernels.BucketMap, blocks: Blocks, chosen: Array
-) -> Blocks:
+def _blocks(totals: BucketTotals) -> Blocks:
+    assert totals.extremes is not None
+    return Blocks.of(totals, *totals.extremes.T)
+
+
+def _split(source: ArraySource[Chunk], first: _FirstLevel, chosen: Blocks) -> Blocks:
     """Narrower blocks over the rows of the chosen ones."""
-    neg, pos = blocks.rows[chosen].T
-    ranges = KeyRanges(blocks.low[chosen], blocks.high[chosen], neg, pos, neg + pos)
-    n, n_chosen = source.whole.size(), int(ranges.pending.sum())
-    flags = np.zeros(len(buckets.edges) + 1, np.uint8)
-    flags[buckets.edges.searchsorted(ranges.low, side="right")] = True
-
-    def gather(chunk: Chunk) -> list[ClassRows]:
-        reader = _kernels.BucketReader(chunk.columns[0], chunk.y, chunk.weights, chunk.pair)
-        reader.choose(buckets, flags)
-        ends = np.array([ranges.low, ranges.high])
-        return passes.drain(reader, chunk.size(), n_chosen, n, ends)
-
-    if n_chosen <= max(tuning.SORT_SURVIVORS, n * SORTED_SHARE):
-        finer = _distinct(source.reduce(gather, passes.join, cost=2))
+    n_chosen = int(chosen.rows.sum())
+    sorts = n_chosen <= max(SORTED_ROWS, source.whole.size() * SORTED_SHARE)
+    edges = levels.divide(np.column_stack([chosen.low, chosen.high]), 1 if sorts else None)
+    within = np.zeros(first.level.n_buckets, bool)
+    within[first.filled[first.low.searchsorted(chosen.low, side="right") - 1]] = True
+    level = first.level.refine(edges, within)
+    ends = (edges.searchsorted(keys, side="right") for keys in (chosen.low, chosen.high))
+    inside = levels.spans(level.n_buckets, *ends) > 0
+    if sorts:
+        task = partial(levels.gather, level, 0, inside.astype(np.uint16))
+        finer = _distinct(source.reduce(task, levels.join, cost=2))
     else:
-        edges, inside = passes.subdivide(ranges, np.arange(len(chosen)))
-        counted = source.reduce(partial(Finer.of, 0, edges, []), Finer.merge, cost=4)
-        finer = Blocks.of(*counted).take(np.flatnonzero(inside)).filled()
+        finer = _blocks(_count(source, level)).take(np.flatnonzero(inside)).filled()
     if finer.rows.sum() != n_chosen:
         raise source_changed()
     return finer
 
 
-def _distinct(pieces: list[ClassRows]) -> Blocks:
-    """A block for each key."""
-    weighted = pieces[0].negative_weights is not None
-    # This comes first, since unweighted keys may be sorted where they lie.
-    weights = passes.sort_pieces(pieces, 1) if weighted else None
-    counts = passes.sort_pieces(
-        [ClassRows(p.negatives, p.positives, None, None) for p in pieces], 1
-    )
-    rows = np.column_stack([counts.neg, counts.pos]).astype(np.int64)
-    mass = rows if weights is None else np.column_stack([weights.neg, weights.pos])
-    return Blocks(counts.low, counts.low, rows, mass)
+def _distinct(pieces: list[GatheredRows]) -> Blocks:
+    """A block for each key of one segment's rows, whose slots are their classes."""
+    if not pieces:
+        raise source_changed()
+    x, slots, weights = zip(*pieces, strict=True)
+    joined = None if weights[0] is None else np.concatenate(weights)
+    chunk = Chunk([np.concatenate(x)], np.concatenate(slots) > 0, joined, BOOLEANS)
+    by_class, _ = sort_chunk(chunk, 0, 1)
+    keys, *counts = _kernels.merge_classes(by_class.negatives, by_class.positives, None, None)
+    rows = np.column_stack(counts).astype(np.int64)
+    mass = rows if joined is None else np.column_stack(_kernels.merge_classes(*by_class)[1:])
+    return Blocks(keys, keys, rows, mass)

@@ -24,6 +24,12 @@ def rank_statistic(negatives: Array, positives: Array) -> float:
     return float(positives @ centred_ranks) / math.sqrt(variance) if variance else 0.0
 
 
+def cut_statistic(tp: int, fp: int, fn: int, tn: int) -> float:
+    """The same for two values: the rows that a cut flags, and the others."""
+    margins = (tp + fn) * (fp + tn) * (tp + fp) * (fn + tn)
+    return (tp * tn - fp * fn) * math.sqrt((tp + fp + fn + tn - 1) / margins) if margins else 0.0
+
+
 def require_rising(statistic: float, name: str, kind: str = "the positive class") -> None:
     """`statistic` is how many standard errors above chance high values of `name` mark `kind`."""
     if statistic < -CLEARLY:

@@ -23,15 +23,14 @@ from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
 from erm_fast._results.certificate import NotCertifiable, confidence, sampling
 from erm_fast._results.record import Record, require
 from erm_fast._results.rule_model import Compare
-from erm_fast._search import selectors
-from erm_fast._search.first_pass import sorted_classes
+from erm_fast._search.sorting import sorted_classes
 from erm_fast._utils.arguments import (
     check_choice,
     read_number,
     read_optional_delta,
     read_probability,
 )
-from erm_fast._utils.kernel_types import Confusion
+from erm_fast._utils.kernel_types import Confusion, Counted
 from erm_fast._utils.types import Array, Data, NanPolicy, Side
 
 Metric = Literal["fpr", "recall", "precision", "flag_rate", "risk"]
@@ -41,7 +40,7 @@ class _Target(NamedTuple):
     argument: str
     title: str
     is_ceiling: bool
-    counted: selectors.Counted  #: the rows that bear on it
+    counted: Counted  #: the rows that bear on it
     needs_prevalence: bool
 
 

@@ -1,33 +1,41 @@
 """The cut for a false-positive rate, a recall or a flag rate: an order statistic of the scores."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from erm_fast import bounds
+from erm_fast import _kernels, bounds
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.exact import native, show
 from erm_fast._inputs.rows import SampleSize
-from erm_fast._learners.threshold.direction import CLEARLY, rank_statistic, require_rising
+from erm_fast._learners.threshold.direction import (
+    CLEARLY,
+    cut_statistic,
+    rank_statistic,
+    require_rising,
+)
 from erm_fast._learners.threshold.rule import Rule
 from erm_fast._results.certificate import NotCertifiable
+from erm_fast._risk.bucket_totals import BucketTotals
 from erm_fast._risk.counting import count_grid
-from erm_fast._search import selectors
-from erm_fast._search.chunked import select_cut
-from erm_fast._search.first_pass import first_pass
-from erm_fast._search.key_ranges import CutSelector, Found, KeyRanges
-from erm_fast._utils.kernel_types import Confusion
-from erm_fast._utils.types import Side
+from erm_fast._search import levels
+from erm_fast._search.minimise import find_cut
+from erm_fast._search.sorting import distinct_values
+from erm_fast._utils.kernel_types import Confusion, Counted, OrderStatistic, RowCounts
+from erm_fast._utils.types import Array, Side
 from erm_fast.bounds._arguments import MAX_ROWS
 from erm_fast.bounds._binomial import least_integer, log_cdf
+
+#: The check of a direction ranks a sample by buckets between this many of its rows.
+_RANKED_ROWS = 1 << 12
 
 
 class RateTarget(NamedTuple):
     """A floor on the share of the positives that is flagged, or a ceiling on that of other rows."""
 
-    counted: selectors.Counted
+    counted: Counted
     value: float
     delta: float | None
     stated: str  #: in the caller's terms, as the subject of a refusal
@@ -46,12 +54,32 @@ class ChosenCut(NamedTuple):
 
 
 def rate_cut(sample: BinarySample, target: RateTarget, direction: Side) -> ChosenCut:
-    found = select_cut(sample, partial(_selector, target, direction == "<="))
-    found = _without_waste(sample, found, target) if target.delta is None else found
-    dtype, scale = native(sample.dtypes[0]), sample.scales[0]
-    rule = Rule.at_cut(found.ranges.low, found.best_cut.cut, direction == "<=", dtype, scale)
-    rule = rule.up_to_neighbor() if target.is_ceiling else rule
-    return ChosenCut(rule, found.best_cut.confusion, found.size)
+    allowed = partial(_allowed_errors, sample, target)
+    cut = _order_statistic(sample, target.counted, allowed, direction)
+    tp, fp, fn, tn = cut.counts
+    # A cut that meets its target on the sample moves past the rows that gain it nothing. A
+    # guarantee keeps its cut, since on new rows that stretch holds both classes. And without the
+    # other class, the sample cannot say that one rule is better.
+    if target.delta is None and tp + fn and fp + tn:
+        kept: Counted = "positives" if target.is_ceiling else "negatives"
+        cut = _order_statistic(sample, kept, lambda *_: fn if target.is_ceiling else fp, direction)
+    return ChosenCut(cut.rule.up_to_neighbor(), cut.counts, cut.size) if target.is_ceiling else cut
+
+
+def _order_statistic(
+    sample: BinarySample,
+    counted: Counted,
+    allowed: Callable[[RowCounts, int, int], int],
+    direction: Side,
+) -> ChosenCut:
+    """The cut that misses at most `allowed` positives, or flags that many others, with no slack."""
+    goal = OrderStatistic(counted, (direction == "<=") != (counted == "positives"), allowed)
+    _, found, size, dtype, scale = find_cut(sample, goal)
+    above, below, counts = found.threshold, found.neighbor, found.counts
+    if direction == ">=":
+        return ChosenCut(Rule(">=", above, below, native(dtype), scale), counts, size)
+    flipped = Confusion(counts.fn, counts.tn, counts.tp, counts.fp)
+    return ChosenCut(Rule("<=", below, above, native(dtype), scale), flipped, size)
 
 
 def flag_rate_cut(
@@ -74,9 +102,20 @@ def flag_rate_cut(
 def require_rising_sample(sample: BinarySample, cuts: Sequence[ChosenCut]) -> None:
     """Refuse a marker that clearly falls, unless the counts at every cut show it rising."""
     if any(_is_in_doubt(cut.counts) for cut in cuts):
-        # A long sample comes in buckets of neighbouring values, so nothing is sorted.
-        ranges = next(first_pass(sample)).ranges
-        require_rising(rank_statistic(ranges.neg, ranges.pos), "x", positive_class(sample))
+        counts = _counts_in_order(sample)
+        require_rising(rank_statistic(counts[0::2], counts[1::2]), "x", positive_class(sample))
+
+
+def _counts_in_order(sample: BinarySample) -> Array:
+    """The classes' rows at each value; or for a long sample, at and between some of its values."""
+    if sample.lazy is None and sample.rows.size() <= 4 * _RANKED_ROWS:
+        values, _ = distinct_values(sample)
+        return np.column_stack([values.neg, values.pos]).ravel()
+    (drawn,), _, _ = levels.draw(sample.source, range(1), _RANKED_ROWS)
+    keys = np.unique(np.append(_kernels.to_keys(drawn), 0))
+    count = partial(BucketTotals.between, levels.divide(np.column_stack([keys, keys]), 1))
+    totals: BucketTotals = sample.source.reduce(count, BucketTotals.merge, cost=4)
+    return totals.counts
 
 
 def positive_class(sample: BinarySample) -> str:
@@ -84,35 +123,22 @@ def positive_class(sample: BinarySample) -> str:
 
 
 def _is_in_doubt(counts: Confusion) -> bool:
-    tp, fp, fn, tn = counts
-    has_both = tp + fn > 0 and fp + tn > 0
-    return has_both and rank_statistic(np.array([tn, fp]), np.array([fn, tp])) <= CLEARLY
+    tp, fp, fn, tn = map(int, counts)
+    return tp + fn > 0 and fp + tn > 0 and cut_statistic(tp, fp, fn, tn) <= CLEARLY
 
 
-def _without_waste(sample: BinarySample, found: Found, target: RateTarget) -> Found:
-    """Move a cut that meets its target on the sample past the rows that gain it nothing.
-
-    A guarantee keeps its cut, since on new rows that stretch holds both classes.
-    """
-    best = found.best_cut
-    tp, fp, fn, tn = best.confusion
-    # Without the other class, the sample cannot say that one rule is better.
-    if not (tp + fn and fp + tn):
-        return found
-    kept: selectors.Counted = "positives" if target.is_ceiling else "negatives"
-    allowed = int(fn if kept == "positives" else fp)
-    tightest = partial(selectors.order_statistic, kept, allowed, best.flags_below)
-    return select_cut(sample, lambda *_: tightest)
+def _allowed_errors(
+    sample: BinarySample, target: RateTarget, row_counts: RowCounts, negatives: int, positives: int
+) -> int:
+    sample.accept(row_counts, 0.0)  # a fault in the rows is reported before a lack of them
+    counted = target.counted
+    return _allowed_among(
+        target, negatives * (counted != "positives") + positives * (counted != "negatives")
+    )
 
 
-def _selector(
-    target: RateTarget, flags_below: bool, ranges: KeyRanges, _: SampleSize
-) -> CutSelector:
-    allowed = _allowed_errors(target, int(selectors.mass_of(target.counted, ranges).sum()))
-    return partial(selectors.order_statistic, target.counted, allowed, flags_below)
-
-
-def _allowed_errors(target: RateTarget, n: int) -> int:
+@lru_cache(maxsize=256)
+def _allowed_among(target: RateTarget, n: int) -> int:
     counted, value, delta, stated = target
     if delta is None:
         if not n:

@@ -30,7 +30,7 @@ from erm_fast._results.record import Record, require
 from erm_fast._results.rule_model import Compare, Regions, RuleModel, Variable
 from erm_fast._results.rule_text import where
 from erm_fast._results.sql import SqlColumns, write_sql
-from erm_fast._search.first_pass import sorted_classes
+from erm_fast._search.sorting import sorted_classes
 from erm_fast._utils.arguments import (
     check_shared,
     check_within,

@@ -25,17 +25,6 @@ class Rule(NamedTuple):
     dtype: np.dtype[Any]
     scale: Scale | None = None
 
-    @staticmethod
-    def at_cut(
-        keys: Array, cut: int, flags_below: bool, dtype: np.dtype[Any], scale: Scale | None = None
-    ) -> "Rule":
-        """The rule that cuts before `keys[cut]`. At either end, one of its values is None."""
-        values = from_keys(keys[max(cut - 1, 0) : cut + 1], dtype)
-        below, above = values[0] if cut else None, values[-1] if cut < len(keys) else None
-        if flags_below:
-            return Rule("<=", below, above, dtype, scale)
-        return Rule(">=", above, below, dtype, scale)
-
     def at_midpoint(self) -> "Rule":
         if self.threshold is None:
             return self

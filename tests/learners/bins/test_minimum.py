@@ -12,7 +12,6 @@ from scipy.optimize import isotonic_regression
 import erm_fast as ef
 from erm_fast import _kernels
 from erm_fast._learners.bins import choice, quantiles
-from erm_fast._search import tuning
 from erm_fast._utils import threads
 from tests import strategies
 from tests.helpers import peak_bytes, shapes
@@ -138,13 +137,11 @@ def awkward_columns(n):
 
 @pytest.mark.parametrize("recounted", [False, True])
 def test_the_passes_find_the_blocks_that_a_sort_does(cpu_path, recounted):
-    sizes = {"SORT_SURVIVORS": 0 if recounted else 10**6}
     for name, x, y in awkward_columns(25_000):
         special = np.unique(x[:2])
         kept = ~np.isin(x, special)
         with (
-            mock.patch.multiple(tuning, **sizes),
-            mock.patch.object(quantiles, "SORTED_SHARE", 0),
+            mock.patch.multiple(quantiles, SORTED_SHARE=0, SORTED_ROWS=0 if recounted else 10**6),
             mock.patch.multiple(threads, MIN_JOB=1000, MAX_JOB=20_000),
             mock.patch.object(choice, "best_starts", lambda mass, *_: np.arange(len(mass))),
         ):
@@ -175,10 +172,3 @@ def test_the_kernels_recheck_their_arguments():
     for neg, max_bins in [(ones[:2], 1), (ones, 0), (ones, 4), (-ones, 1), (ones * np.nan, 1)]:
         with pytest.raises(ValueError, match=r"length|bad"):
             _kernels.rising_bins(neg, ones, max_bins, 0)
-    reader = _kernels.Reader(ones, ones, None, np.array([0.0, 1.0]))
-    buckets = _kernels.BucketMap(np.arange(4))
-    totals = _kernels.Totals(len(buckets.edges) + 1, False)
-    with pytest.raises(ValueError, match="extremes"):
-        _kernels.count_buckets(reader, buckets, totals, np.zeros((1, 2), np.int64))
-    with pytest.raises(ValueError, match="each bucket"):
-        _kernels.BucketReader(ones, ones, None, ones[:2]).choose(buckets, np.ones(1, np.uint8))

@@ -11,7 +11,7 @@ from scipy.stats import mannwhitneyu, norm, pearsonr, rankdata
 
 import erm_fast as ef
 from erm_fast._learners.threshold import rate_cut
-from erm_fast._learners.threshold.direction import rank_statistic, require_rising
+from erm_fast._learners.threshold.direction import cut_statistic, rank_statistic, require_rising
 from tests.helpers import two_gaussians
 
 
@@ -98,9 +98,23 @@ def test_a_rule_that_clearly_works_is_kept_though_the_rest_of_the_score_falls(ta
     assert ef.control_threshold(x, y, **target).tp == 100
 
 
+@pytest.mark.parametrize("cells", [(5, 2, 3, 9), (1, 7, 6, 0), (4, 4, 0, 0), (10**9, 1, 2, 10**9)])
+def test_the_statistic_of_a_cut_is_that_of_two_values(cells):
+    tp, fp, fn, tn = cells
+    expected = rank_statistic(np.array([tn, fp]), np.array([fn, tp]))
+    assert cut_statistic(*cells) == pytest.approx(expected)
+
+
+def test_a_long_falling_score_is_refused_whatever_its_outliers():
+    x, y = two_gaussians(40_000)
+    x[::50] = 1e300
+    with pytest.raises(ef.NotCertifiable, match="low values of x"):
+        ef.control_threshold(-x, y, max_fpr=0.1)
+
+
 def test_a_rising_score_takes_no_second_pass():
     x, y = two_gaussians(1000)
-    with mock.patch.object(rate_cut, "first_pass", wraps=rate_cut.first_pass) as second_pass:
+    with mock.patch.object(rate_cut, "require_rising") as second_pass:
         for name in "fpr", "recall", "flag rate", "grey zone":
             CALLS[name](x, y)
         assert not second_pass.called

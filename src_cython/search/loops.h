@@ -1,30 +1,52 @@
-/* Gives each row of a block a slot: twice its bucket, plus its class.
- *
- * Buckets are of equal width: in the values; in the keys, which for floats is a logarithmic scale;
- * or in the log odds. Each map is monotone, so its shape affects speed and never the answer. */
-#ifndef ERM_SLOTS_H
-#define ERM_SLOTS_H
+/* The vector loops of a level. Most give each row a slot: twice its bucket, plus its class. */
+#ifndef ERM_LOOPS_H
+#define ERM_LOOPS_H
 
 #include "common/columns.h"
+#include "common/losses.h"
 
 #define MAX_LEAF_ROWS 32
-#define SAMPLE_ROWS 128
-#define STRIP 64
+
+/* Buckets of equal width: in the values; in the keys, which for floats is a logarithmic scale; or
+ * in the log odds. Each map is monotone, so its shape affects speed and never the answer. */
+typedef struct {
+    int n_buckets; /* at most 2^15 - 1, so that a slot has 16 bits */
+    int by_value;  /* the bucket is (value - origin) * scale, held to those there are */
+    int by_odds;   /* as by key, with odds_key in place of the key */
+    int shift;     /* by key, the bucket is (key - low) >> shift */
+    int is_open;   /* the range comes from a sample, so rows may lie beyond it */
+    int has_ties;  /* most rows seem to be tied */
+    int tracks;    /* each bucket's least and greatest key are to be found */
+    int64_t low;   /* a lower key counts as this one */
+    int64_t high;  /* and a higher key as this one */
+    double origin; /* the value at which bucket 0 starts */
+    double scale;  /* buckets to a unit of value */
+} bucket_map_t;
 
 typedef struct {
-    int n_buckets, by_value, shift;
-    int by_odds;          /* as by key, with odds_key in place of the key */
-    int64_t low, high;    /* by key: bucket (key - low) >> shift, with keys held to these ends */
-    double origin, scale; /* by value: bucket (value - origin) * scale, held to those there are */
-} slot_map_t;
-
-typedef struct {
-    int64_t low, high;
+    int64_t low;  /* the least key */
+    int64_t high; /* the greatest key */
 } key_range_t;
 
-/* Widens `range` to hold each key that lies within `allowed`. */
-INLINE void widen(key_range_t *range, const int64_t *keys, int count, key_range_t allowed) {
+typedef struct {
+    double neg; /* the rows, or the weight, of the negatives */
+    double pos; /* and of the positives */
+} masses_t;
+
+/* Each array has an entry for each edge. Edge b lies below bucket b. */
+typedef struct {
+    int64_t *rank;     /* this level's rows below the edge */
+    double *neg_below; /* the mass of the whole sample's negatives below it */
+    double *pos_below; /* of its positives */
+    double *neg_above; /* of its negatives above it */
+    double *pos_above; /* of its positives */
+} edges_t;
+
+/* Decodes some keys, and widens `range` to hold each that lies within `allowed`. */
+INLINE int widen_range_loop(const column_t *x, const char *raw, int count, int64_t *keys,
+                            key_range_t allowed, key_range_t *range) {
     int64_t low = range->low, high = range->high;
+    decode_keys_loop(x, raw, count, keys);
     for (int i = 0; i < count; i++) {
         const int64_t usable = -(int64_t)((keys[i] >= allowed.low) & (keys[i] <= allowed.high));
         const int64_t for_low = (keys[i] & usable) | (INT64_MAX & ~usable);
@@ -32,49 +54,14 @@ INLINE void widen(key_range_t *range, const int64_t *keys, int count, key_range_
         low = for_low < low ? for_low : low;
         high = for_high > high ? for_high : high;
     }
-    range->low = low, range->high = high;
+    range->low = low;
+    range->high = high;
+    return 0;
 }
-
-/* Whether the middle of the range of values splits some keys more evenly than the middle key. */
-INLINE int even_in_value(int size, key_range_t range, const int64_t *keys, int count) {
-    if (range.low <= 0 && range.high >= 0) return 1; /* most keys here belong to tiny values */
-    const double middle = float_of_key(size, range.low) / 2 + float_of_key(size, range.high) / 2;
-    const int64_t middle_key = range.low / 2 + range.high / 2;
-    int by_value = -count, by_key = -count;
-    for (int i = 0; i < count; i++) {
-        by_value += 2 * (float_of_key(size, keys[i]) < middle);
-        by_key += 2 * (keys[i] < middle_key);
-    }
-    return by_value * by_value <= by_key * by_key;
-}
-
-/* At most `n_buckets` over `range`, judged on some `keys`. With `margin`, the range is a guess
- * from a sample, so the buckets reach a little further. */
-INLINE slot_map_t shape_map(const column_t *x, key_range_t range, const int64_t *keys, int count,
-                            int n_buckets, int margin, int may_use_values) {
-    slot_map_t map = {n_buckets, 0, 0, 0, range.low, range.high, 0, 0};
-    if (may_use_values && x->kind == 'f' && x->size >= 4) {
-        const double low = float_of_key(x->size, range.low);
-        const double width = float_of_key(x->size, range.high) - low;
-        map.origin = low - margin * width / 8;
-        map.scale = width > 0 ? n_buckets / (width + margin * width / 4) : 0;
-        /* Slots are found in the precision of the values, which must hold both numbers. */
-        const double largest = x->size == 8 ? DBL_MAX : FLT_MAX;
-        map.by_value = map.scale > 4 / largest && map.scale < largest &&
-                       fabs(map.origin) < largest &&
-                       even_in_value(x->size, range, keys, count < 16 ? count : 16);
-        if (map.by_value) return map;
-    }
-    if (margin) {
-        const int64_t reach = (int64_t)(((uint64_t)range.high - (uint64_t)range.low) / 8) + 1;
-        map.low = range.low < INT64_MIN + reach ? INT64_MIN : range.low - reach;
-        map.high = range.high > INT64_MAX - reach ? INT64_MAX : range.high + reach;
-    }
-    const uint64_t width = (uint64_t)map.high - (uint64_t)map.low;
-    map.shift = bit_length(width / (uint64_t)n_buckets);
-    map.n_buckets = (int)(width >> map.shift) + 1;
-    return map;
-}
+DEFINE_DISPATCH(widen_range,
+                (const column_t *x, const char *raw, int count, int64_t *keys, key_range_t allowed,
+                 key_range_t *range),
+                (x, raw, count, keys, allowed, range))
 
 /* Rises with a float's bits, about as the log odds of a probability do. The two floors keep the
  * range short where 0 or 1 occurs. */
@@ -98,42 +85,6 @@ INLINE int64_t odds_key(int size, int64_t key) {
     return size == 8 ? odds_key_64(key) : odds_key_32((int32_t)key);
 }
 
-/* Whether these look like a confident model's probabilities, which crowd towards 0 and 1. */
-INLINE int are_saturated(const column_t *x, key_range_t range, const int64_t *keys, int count,
-                         int n_buckets) {
-    if (x->kind != 'f' || x->size < 4 || range.low < 0) return 0;
-    const double greatest = float_of_key(x->size, range.high), margin = 1.0 / n_buckets;
-    if (!(greatest > 0.5 && greatest <= 1)) return 0;
-    int crowded = 0;
-    for (int i = 0; i < count; i++) {
-        const double value = float_of_key(x->size, keys[i]), inset = value * (1 - value);
-        crowded += (inset > 0) & (inset < margin);
-    }
-    return 4 * crowded >= count;
-}
-
-/* For a whole column, from a sample of it. */
-INLINE slot_map_t shape_first_map(const column_t *x, int n_buckets) {
-    int64_t scratch[SAMPLE_ROWS], keys[SAMPLE_ROWS];
-    const int floats = x->kind == 'f';
-    const key_range_t finite = {x->least + floats, x->most - floats};
-    key_range_t range = {INT64_MAX, INT64_MIN};
-    /* An odd step does not fall in with the commonest periods. */
-    const ptrdiff_t step = (x->length + SAMPLE_ROWS - 1) / SAMPLE_ROWS | 1;
-    const int count = (int)((x->length + step - 1) / step);
-    column_t spread = *x;
-    spread.stride *= step;
-    decode_keys_loop(x, fetch(&spread, 0, count, NULL, (char *)scratch), count, keys);
-    widen(&range, keys, count, finite);
-    if (range.low > range.high) range.low = range.high = 0;
-    const int by_odds = are_saturated(x, range, keys, count, n_buckets);
-    if (by_odds)
-        range.low = odds_key(x->size, range.low), range.high = odds_key(x->size, range.high);
-    slot_map_t map = shape_map(x, range, keys, count, n_buckets, step > 1, !by_odds);
-    map.by_odds = by_odds;
-    return map;
-}
-
 #define SLOTS_BY_VALUE(type, flag)                                \
     {                                                             \
         flag missing = 0;                                         \
@@ -147,7 +98,7 @@ INLINE slot_map_t shape_first_map(const column_t *x, int n_buckets) {
         return missing != 0;                                      \
     }
 
-static int slots_by_value(const slot_map_t *map, int size, const char *__restrict raw,
+static int slots_by_value(const bucket_map_t *map, int size, const char *__restrict raw,
                           const uint8_t *__restrict codes, int count, uint16_t *__restrict slots) {
     const double origin = map->origin, scale = map->scale, last = map->n_buckets - 1;
     if (size == 8) SLOTS_BY_VALUE(double, int64_t)
@@ -156,7 +107,7 @@ static int slots_by_value(const slot_map_t *map, int size, const char *__restric
 
 #if HAVE_AVX2
 /* Takes at least 16 rows. The last step goes back over some, rather than leave a tail. */
-AVX2 INLINE int slots_by_value_avx2(const slot_map_t *map, const int size, const char *raw,
+AVX2 INLINE int slots_by_value_avx2(const bucket_map_t *map, const int size, const char *raw,
                                     const uint8_t *codes, int count, uint16_t *slots) {
     const __m256d origin = _mm256_set1_pd(map->origin), scale = _mm256_set1_pd(map->scale);
     const __m256 narrow_origin = _mm256_set1_ps((float)map->origin);
@@ -197,14 +148,14 @@ AVX2 INLINE int slots_by_value_avx2(const slot_map_t *map, const int size, const
     return _mm256_movemask_epi8((__m256i)missing) != 0;
 }
 
-AVX2 static int floats_to_slots_avx2(const slot_map_t *map, int size, const char *raw,
+AVX2 static int floats_to_slots_avx2(const bucket_map_t *map, int size, const char *raw,
                                      const uint8_t *codes, int count, uint16_t *slots) {
     return size == 8 ? slots_by_value_avx2(map, 8, raw, codes, count, slots)
                      : slots_by_value_avx2(map, 4, raw, codes, count, slots);
 }
 #endif
 
-INLINE int slots_by_key_loop(const slot_map_t *map, const column_t *x, const char *__restrict raw,
+INLINE int slots_by_key_loop(const bucket_map_t *map, const column_t *x, const char *__restrict raw,
                              const uint8_t *__restrict codes, int count,
                              uint16_t *__restrict slots) {
     int64_t keys[BLOCK];
@@ -218,7 +169,7 @@ INLINE int slots_by_key_loop(const slot_map_t *map, const column_t *x, const cha
     return missing;
 }
 DEFINE_DISPATCH(slots_by_key,
-                (const slot_map_t *map, const column_t *x, const char *raw, const uint8_t *codes,
+                (const bucket_map_t *map, const column_t *x, const char *raw, const uint8_t *codes,
                  int count, uint16_t *slots),
                 (map, x, raw, codes, count, slots))
 
@@ -236,20 +187,20 @@ DEFINE_DISPATCH(slots_by_key,
         return beyond < 0;                                                                      \
     }
 
-INLINE int slots_by_odds_loop(const slot_map_t *map, const column_t *x, const char *__restrict raw,
-                              const uint8_t *__restrict codes, int count,
-                              uint16_t *__restrict slots) {
+INLINE int slots_by_odds_loop(const bucket_map_t *map, const column_t *x,
+                              const char *__restrict raw, const uint8_t *__restrict codes,
+                              int count, uint16_t *__restrict slots) {
     const int shift = map->shift;
     if (x->size == 8) SLOTS_BY_ODDS(int64_t, INT64_MAX, odds_key_64)
     SLOTS_BY_ODDS(int32_t, INT32_MAX, odds_key_32)
 }
 DEFINE_DISPATCH(slots_by_odds,
-                (const slot_map_t *map, const column_t *x, const char *raw, const uint8_t *codes,
+                (const bucket_map_t *map, const column_t *x, const char *raw, const uint8_t *codes,
                  int count, uint16_t *slots),
                 (map, x, raw, codes, count, slots))
 
 /* Returns whether any value is missing. The slots of such rows mean nothing. */
-INLINE int find_slots(const slot_map_t *map, const column_t *x, const char *raw,
+INLINE int find_slots(const bucket_map_t *map, const column_t *x, const char *raw,
                       const uint8_t *codes, int count, uint16_t *slots) {
     if (map->by_odds) return slots_by_odds(map, x, raw, codes, count, slots);
     if (!map->by_value) return slots_by_key(map, x, raw, codes, count, slots);
@@ -264,10 +215,12 @@ INLINE int find_slots(const slot_map_t *map, const column_t *x, const char *raw,
     for (int j = 0; j < count; j++) \
         for (int i = 0; i < lanes; i++) ranks[i] += keys[j] < keys[i];
 
-/* For a few rows, a key's bucket is the number of smaller keys. `keys` has MAX_LEAF_ROWS places. */
-INLINE void rank_slots(int64_t *__restrict keys, const uint8_t *codes, int count, uint16_t *slots,
-                       int64_t *bucket_keys) {
-    int64_t ranks[MAX_LEAF_ROWS] = {0};
+/* For a few contiguous rows, a key's bucket is the number of smaller keys. */
+INLINE int rank_slots_loop(const column_t *x, const uint8_t *codes, uint16_t *slots,
+                           int64_t *bucket_keys) {
+    const int count = (int)x->length;
+    int64_t keys[MAX_LEAF_ROWS] = {0}, ranks[MAX_LEAF_ROWS] = {0};
+    decode_keys_loop(x, x->data, count, keys);
     if (count <= MAX_LEAF_ROWS / 2) {
         COUNT_SMALLER(MAX_LEAF_ROWS / 2)
     } else {
@@ -277,6 +230,31 @@ INLINE void rank_slots(int64_t *__restrict keys, const uint8_t *codes, int count
         slots[i] = (uint16_t)(2 * ranks[i] + codes[i]);
         bucket_keys[ranks[i]] = keys[i];
     }
+    return 0;
+}
+DEFINE_DISPATCH(rank_slots,
+                (const column_t *x, const uint8_t *codes, uint16_t *slots, int64_t *bucket_keys),
+                (x, codes, slots, bucket_keys))
+
+#define RANK_SOME(lanes)                                                                 \
+    {                                                                                    \
+        const int64_t *found[lanes];                                                     \
+        for (int j = 0; j < lanes; j++) found[j] = edges;                                \
+        for (size_t left = (size_t)n_edges + 1; left > 1; left -= left / 2)              \
+            for (int j = 0; j < lanes; j++) {                                            \
+                const int64_t *upper = found[j] + left / 2;                              \
+                found[j] = upper[-1] <= keys[start + j] ? upper : found[j];              \
+            }                                                                            \
+        for (int j = 0; j < lanes; j++) ranks[start + j] = (uint32_t)(found[j] - edges); \
+    }
+
+/* Sets each rank to the number of edges at or below its key. Eight binary searches advance
+ * together, so that the processor overlaps them and has no branch to mispredict. */
+static void rank_keys(const int64_t *__restrict edges, uint32_t n_edges,
+                      const int64_t *__restrict keys, int count, uint32_t *__restrict ranks) {
+    int start = 0;
+    for (; start + 8 <= count; start += 8) RANK_SOME(8)
+    for (; start < count; start++) RANK_SOME(1)
 }
 
 /* Reads eight slots before writing any: a load may not pass an earlier store on many cloud hosts.
@@ -288,22 +266,26 @@ INLINE void tally_slots(uint32_t *rows, const uint16_t *slots, int count, const 
         uint32_t pairs[4];
         for (int j = 0; j < 4; j++) memcpy(pairs + j, slots + i + 2 * j, sizeof *pairs);
         prefetch((uintptr_t)values + (BLOCK + i) * size);
-        for (int j = 0; j < 4; j++) rows[(uint16_t)pairs[j]]++, rows[pairs[j] >> 16]++;
+        for (int j = 0; j < 4; j++) {
+            rows[(uint16_t)pairs[j]]++;
+            rows[pairs[j] >> 16]++;
+        }
     }
     for (; i < count; i++) rows[slots[i]]++;
 }
 
-/* Finds and tallies a block's slots. Short strips keep main memory evenly busy. */
-static int count_in_strips(const slot_map_t *map, const column_t *x, const char *raw,
-                           const uint8_t *codes, int count, uint32_t *rows) {
-    uint16_t slots[STRIP];
-    for (int start = 0; start < count; start += STRIP) {
-        const int length = count - start < STRIP ? count - start : STRIP;
-        const char *values = raw + start * x->size;
-        if (find_slots(map, x, values, codes + start, length, slots)) return 1;
-        tally_slots(rows, slots, length, values, x->size);
+/* The same, for the 32-bit slots of buckets between given edges. */
+static void tally_wide_slots(uint32_t *rows, const uint32_t *slots, int count) {
+    int i = 0;
+    for (; i + 8 <= count; i += 8) {
+        uint64_t pairs[4];
+        for (int j = 0; j < 4; j++) memcpy(pairs + j, slots + i + 2 * j, sizeof *pairs);
+        for (int j = 0; j < 4; j++) {
+            rows[(uint32_t)pairs[j]]++;
+            rows[pairs[j] >> 32]++;
+        }
     }
-    return 0;
+    for (; i < count; i++) rows[slots[i]]++;
 }
 
 static int pick_slots_from(const uint16_t *slots, int from, int count, int first, int last,
@@ -359,5 +341,50 @@ static int pick_slots(const uint16_t *slots, int count, int first, int last, uin
 #endif
     return pick_slots_from(slots, 0, count, first, last, picks, 0);
 }
+
+/* A number below 2^52 as a double. AVX2 has no instruction for that on 64-bit lanes. */
+INLINE double small_double(uint64_t number) {
+    const uint64_t bits = number | UINT64_C(0x4330000000000000);
+    double shifted;
+    memcpy(&shifted, &bits, sizeof bits);
+    return shifted - 0x1p52;
+}
+
+/* Fills the edges of `count` buckets from the rows in their slots, of which there are fewer than
+ * 2^31, and the masses on either side of them all. */
+INLINE int total_rows_loop(const uint32_t *rows, int count, const masses_t *below,
+                           const masses_t *above, const edges_t *edges) {
+    const edges_t e = *edges;
+    uint64_t packed = 0; /* negatives in the low half, positives in the high */
+    for (ptrdiff_t b = 0; b < count; b++) {
+        const uint32_t *slots = rows + 2 * b;
+        e.rank[b] = (int64_t)packed;
+        packed += slots[0] | (uint64_t)slots[1] << 32;
+    }
+    e.rank[count] = (int64_t)packed;
+    const masses_t before = *below;
+    const masses_t rest = {(uint32_t)packed + above->neg, (uint32_t)(packed >> 32) + above->pos};
+    INDEPENDENT
+    for (ptrdiff_t b = 0; b <= count; b++) {
+        const uint64_t neg = (uint64_t)e.rank[b] & UINT32_MAX, pos = (uint64_t)e.rank[b] >> 32;
+        e.rank[b] = (int64_t)(neg + pos);
+        e.neg_below[b] = before.neg + small_double(neg);
+        e.pos_below[b] = before.pos + small_double(pos);
+        e.neg_above[b] = rest.neg - small_double(neg);
+        e.pos_above[b] = rest.pos - small_double(pos);
+    }
+    return 0;
+}
+DEFINE_DISPATCH(total_rows,
+                (const uint32_t *rows, int count, const masses_t *below, const masses_t *above,
+                 const edges_t *edges),
+                (rows, count, below, above, edges))
+
+INLINE int lower_least_loop(const double *losses, int count, double *least) {
+    *least = least_of(losses, count, *least);
+    return 0;
+}
+DEFINE_DISPATCH(lower_least, (const double *losses, int count, double *least),
+                (losses, count, least))
 
 #endif
