@@ -7,9 +7,7 @@ rows are left to sort. The buckets' shape affects speed, and never the answer.
 
 cimport cython
 from libc.math cimport INFINITY, ceil, fabs, floor, frexp, isfinite, ldexp, rint, sqrt
-from libc.stdint cimport (
-    INT64_MAX, INT64_MIN, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
-)
+from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.stdlib cimport llabs
 from libc.string cimport memset
 
@@ -21,20 +19,19 @@ from erm_fast._kernels.common.columns cimport (
 from erm_fast._kernels.common.memory cimport Memory
 from erm_fast._kernels.common.tiles cimport transpose_tile
 from erm_fast._kernels.sorted.hazards cimport RiskSets
-from erm_fast._kernels.sorted.split_rows cimport (
-    add_sides, bucket_of_key, fill_fingerprints, fill_slots, fill_terms, grid_t, mass_of, scores_t,
-    sides_t, term_of, wide_t, widen_range, widened,
+from erm_fast._kernels.sorted.split_grids cimport (
+    MOST_LEVELS, bucket_count, grid_of_keys, grid_of_sample,
 )
+from erm_fast._kernels.sorted.split_rows cimport (
+    add_sides, bucket_of_key, fill_slots, fill_terms, grid_t, mass_of, scores_t, sides_t, term_of,
+    wide_t, widen_range,
+)
+from erm_fast._kernels.sorted.ties cimport HASHED_ROWS, hash_bits, meets_again
 
 import numpy as np
 
 cdef enum:
     LEAF_ROWS = 24  # so few are sorted
-    SAMPLED_ROWS = 32  # these shape the first buckets
-    LEAST_BUCKETS = 16
-    MOST_BUCKETS = 4096
-    MOST_LEVELS = 18  # each after the first narrows the keys by 4 bits or more
-    HASHED_ROWS = 1 << 15  # beyond this, two fingerprints too often match by chance
     UNROLLED = 8  # rows to each turn of the two tightest loops
     TILE_BYTES = 1 << 18
 
@@ -142,42 +139,6 @@ cdef SplitOutcome scale_scores(
     return SPLIT
 
 
-cdef inline int bucket_count(Py_ssize_t rows) noexcept nogil:
-    return <int>max(<double>LEAST_BUCKETS, min(6 * sqrt(<double>rows), <double>MOST_BUCKETS))
-
-
-cdef grid_t grid_of_keys(int64_t least, int64_t most, int buckets) noexcept nogil:
-    cdef uint64_t span = <uint64_t>most - <uint64_t>least
-    cdef int shift = max(bit_length(span) - bit_length(buckets), 0)
-    shift += span >> shift >= <uint64_t>buckets
-    return grid_t(<int>(span >> shift) + 1, least, most, shift, -1, 0, 0)
-
-
-cdef grid_t grid_of_sample(const column_t *x, int buckets) noexcept nogil:
-    """Of equal width in the keys, or in the values if that halves a sample more evenly."""
-    cdef column_t sample = x[0]
-    cdef int count = <int>min(x.length, <Py_ssize_t>SAMPLED_ROWS), i
-    cdef int64_t keys[SAMPLED_ROWS]
-    cdef int64_t least = INT64_MAX, most = INT64_MIN
-    sample.stride *= x.length // count
-    read_keys(&sample, 0, count, keys)
-    widen_range(keys, count, &least, &most)
-    cdef grid_t grid = grid_of_keys(least, most, buckets)
-    if x.kind != b"f" or x.size < 4:
-        return grid
-    cdef int widen = 0 if x.size == 8 else 29, by_key = 0, by_value = 0
-    cdef double low = widened(least, widen), high = widened(most, widen)
-    cdef double scale = buckets / (high - low) if high > low else 0
-    for i in range(count):
-        by_key += keys[i] <= least // 2 + most // 2
-        by_value += widened(keys[i], widen) <= low / 2 + high / 2
-    # Keys are a logarithmic scale, which crowds the values of each sign together.
-    cdef bint is_even = least <= 0 <= most or abs(2 * by_value - count) <= abs(2 * by_key - count)
-    if is_even and 0 < scale < INFINITY:
-        return grid_t(buckets, least, most, 0, widen, low, scale)
-    return grid
-
-
 cdef inline int64_t bucket_mass(const total_t *cells, Py_ssize_t bucket) noexcept nogil:
     return cells[2 * bucket].mass + cells[2 * bucket + 1].mass
 
@@ -209,26 +170,6 @@ cdef void set_means(
     cdef double high = sums.high_centre + high_sum(sums, scores.unit) / high_share
     found.low_mean = scores.origin + low / scores.root / scores.root
     found.high_mean = scores.origin + high / scores.root / scores.root
-
-
-cdef inline int hash_bits(Py_ssize_t rows) noexcept nogil:
-    return bit_length(rows) + 3
-
-
-cdef bint meets_again(uint32_t *seen, int bits, const int64_t *keys, int count) noexcept nogil:
-    """Add the keys' fingerprints to a hash table, and say whether one was there already."""
-    cdef uint32_t fingerprints[BLOCK]
-    cdef uint32_t slot, last = (<uint32_t>1 << bits) - 1
-    cdef int i
-    fill_fingerprints(keys, count, fingerprints)
-    for i in range(count):
-        slot = fingerprints[i] >> (32 - bits)
-        while seen[slot]:
-            if seen[slot] == fingerprints[i]:
-                return True
-            slot = (slot + 1) & last
-        seen[slot] = fingerprints[i]
-    return False
 
 
 cdef inline void add_row(total_t *cell, int64_t term, int64_t mass) noexcept nogil:
@@ -270,7 +211,9 @@ cdef class SplitSearch:
     cdef int weight_exponent  # a mass times 2 to this is a weight
     cdef double observations  # the rows, or what whole weights add up to
 
-    cdef Memory fixed, gathered, shares, hashed, hazards, tile
+    cdef Memory fixed  # what the pointers below lead to, except for rows
+    cdef Memory gathered  # `rows` and `spare`
+    cdef Memory shares, hashed, hazards, tile  # scaled weights, fingerprints, Cox's, transposed x
     cdef int buckets  # at most, in one level
     cdef total_t *cells  # of each slot
     cdef edge_t *edges  # below each bucket, and above the last
@@ -279,8 +222,8 @@ cdef class SplitSearch:
     cdef uint16_t *slots  # of each row
     cdef run_t *runs  # a stack of the buckets left to search, with the lowest on top
     cdef Py_ssize_t depth  # of that stack
-    cdef row_t *rows
-    cdef row_t *spare
+    cdef row_t *rows  # of the runs on the stack
+    cdef row_t *spare  # those on their way to a run
 
     cdef int64_t residue  # the sum of all terms, which rounding keeps from 0
     cdef double drift  # that for each unit of mass
