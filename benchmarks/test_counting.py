@@ -61,6 +61,26 @@ def test_paired(race, shape, order):
     race("Counting", work, ours, rivals, lambda fit: fit.index)
 
 
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("kind", ["passages of 20", "uneven and shuffled", "paired"])
+def test_clusters(race, kind, order):
+    y, predictions = samples.predictions(*SHAPES[0], order=order)
+    clusters = np.arange(len(y)) // 20
+    if kind == "uneven and shuffled":
+        clusters = np.random.default_rng(0).choice(clusters, len(y))
+    ours = partial(ef.select_best, y, predictions, clusters=clusters, paired=kind == "paired")
+    shares = 1 / np.bincount(clusters)[clusters] / len(np.unique(clusters))
+    np.testing.assert_allclose(ours().risks, [shares @ (row != y) for row in predictions])
+    rivals = {
+        "count_errors": (
+            partial(ef.count_errors, y, predictions),
+            None if kind == "paired" else 1 / 3,
+        )
+    }
+    work = f"select_best(clusters=), {kind}, 1,000 × 100,000, {order} order"
+    race("Counting", work, ours, rivals, unchecked=rivals)
+
+
 WORDS = {
     "short words": ["spam", "ham", "newsletter", "receipt"],
     "long words": [

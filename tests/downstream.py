@@ -15,7 +15,8 @@ def learners() -> list[ef.Fit]:
     grid: ef.GridFit = ef.fit_grid(x, y, [0.0, 1.0])
     controlled: ef.ControlledFit = ef.control_threshold(x, y, max_fpr=0.1)
     guarantee: ef.Guarantee = controlled.guarantee
-    selection: ef.SelectionFit = ef.select_best(y, [y, -y])
+    selection: ef.SelectionFit = ef.select_best(y, [y, -y], clusters=np.arange(len(y)) // 2)
+    assert selection.n_clusters
     bare: ef.FiniteClassFit = ef.finite_class(guarantee.target, 400, size=2)
     memorizer: ef.MemorizerFit = ef.fit_memorizer(x, y)
     segments: ef.SegmentFit = ef.fit_segments(x, y, max_cuts=stump.feature + 2)
@@ -63,6 +64,7 @@ def reported() -> list[ef.Interval]:
     cutoffs: ef.CutoffSet = found.curve.cutoff_set()
     resamples: ef.Bootstrap = found.curve.bootstrap(repeats=20)
     validation: ef.Evaluation = ef.evaluate(x, y, threshold=cutoffs.lower)
+    assert len(validation.to_frame())
     comparison: ef.AucComparison = ef.compare_auc(x, x**2, y)
     zones: ef.GreyZone = ef.grey_zone(x, y, min_sensitivity=0.9, min_specificity=0.9)
     plot.report(found)
@@ -104,6 +106,7 @@ def numbers() -> list[float]:
         bounds.binomial_lower(9, 100, 0.05),
         bounds.binomial_upper(9, 100, 0.05),
         bounds.box_sample_size(0.1, 0.05, dim=2),
+        bounds.betting_upper([0.1, 0.2], 0.05, size=3),
         bounds.box_upper(100, 0.05, dim=2),
         bounds.any_box_upper(5, 100, 0.05, dim=2, features=4),
         bounds.cost_upper(4, 5, 100, 0.05, fp_cost=1, fn_cost=2),

@@ -42,6 +42,9 @@ SORTED = sort_columns()
 #: For each module that has vector loops, a call that reaches one, and none of another module's.
 VECTOR_CALLS = {
     "common.columns": lambda: _kernels.to_keys(KEYS),
+    "counting.clusters": lambda: _kernels.ClusteredRows([0, 0], 1).count_errors(
+        [PAIR[None]], PAIR, True
+    ),
     "counting.flags": lambda: _kernels.label_above(1, PAIR, KEYS, np.empty(4, bool)),
     "counting.mismatch": lambda: _kernels.count_mismatches(KEYS[None], KEYS, None),
     "counting.suspects": lambda: _kernels.find_suspects(KEYS[None], KEYS, 0, True, False),

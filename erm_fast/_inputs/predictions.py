@@ -40,6 +40,11 @@ class Hypotheses(Sample):
             return task(self.rows)
         return (self.lazy or ArraySource(self.rows, 1)).reduce(task, merge)
 
+    def whole(self) -> Rows:
+        """All the rows of a sample in memory, as a task gets them."""
+        convert = self._convert_parts
+        return self.rows if convert is None else convert(self.rows.part(slice(None)))
+
     def title(self, index: int) -> str:
         """What a message calls one hypothesis."""
         label = self.names[index] if self.names else index

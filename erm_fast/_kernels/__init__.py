@@ -4,7 +4,8 @@ try:
     from erm_fast._kernels.common.columns import first_two, from_keys, to_keys
     from erm_fast._kernels.common.cpu import allow_avx2, took_portable_loop
     from erm_fast._kernels.common.losses import Formula, loss_of
-    from erm_fast._kernels.counting.betting import log_wealth
+    from erm_fast._kernels.counting.betting import log_wealth, spread_on_grid
+    from erm_fast._kernels.counting.clusters import ClusteredRows
     from erm_fast._kernels.counting.flags import label_above
     from erm_fast._kernels.counting.mismatch import count_mismatches, counts_in_place
     from erm_fast._kernels.counting.suspects import find_suspects
@@ -48,6 +49,7 @@ __all__ = [
     "MAX_GAIN",
     "SHUFFLE_BATCH",
     "SPLITS",
+    "ClusteredRows",
     "Counts",
     "Formula",
     "HashTable",
@@ -97,6 +99,7 @@ __all__ = [
     "search_groups",
     "set_level_sizes",
     "split_classes",
+    "spread_on_grid",
     "to_keys",
     "took_portable_loop",
 ]

@@ -8,8 +8,10 @@ from erm_fast._inputs.rows import SampleSize
 from erm_fast._results.fit import Fit, Limits, Measure, sample_fields
 from erm_fast._results.record import require
 from erm_fast._utils.arguments import read_integer, read_loss_range, read_number
+from erm_fast.bounds._arguments import from_unit
+from erm_fast.bounds._betting import Histogram, betting_limit, least_favourable
 
-BOUNDED_METHODS = ("bentkus", "hoeffding", "kl")
+BOUNDED_METHODS = ("bentkus", "hoeffding", "kl", "betting")
 
 
 def finite_limits(
@@ -19,7 +21,8 @@ def finite_limits(
     delta: float,
     log_size: float,
     loss_range: tuple[float, float],
-    variance: float = 0.0,
+    variance: float = math.inf,
+    histogram: Histogram | None = None,
 ) -> Limits:
     """The limits for a hypothesis that has a share exp(-log_size) of δ."""
     low, high = loss_range
@@ -32,6 +35,10 @@ def finite_limits(
         return Limits(max(risk - width, low), min(risk + width, high), method, fixed)
     if method == "binomial":
         upper = bounds.binomial_upper(round(risk * n), n, delta, log_size=log_size)
+    elif method == "betting":
+        width = high - low
+        losses = histogram or least_favourable((risk - low) / width, variance / width / width, n)
+        upper = from_unit(betting_limit(losses, n, log_size - math.log(delta)), loss_range)
     elif method == "bernstein":
         upper = bounds.bernstein_upper(risk, n, delta, variance=variance, **options)
     else:
@@ -49,7 +56,8 @@ def error_variance(risk: float, n: int) -> float:
 class FiniteClassFit(Fit):
     """A result that was computed elsewhere, as bare numbers. It holds no rule.
 
-    Its certificate's methods are "bentkus", which is the default, "hoeffding" and "kl".
+    Its certificate's methods are "bentkus", which is the default, "hoeffding", "kl" and "betting".
+    The last gains nothing here, since it does not know how little the loss varies.
 
     Attributes
     ----------

@@ -11,11 +11,13 @@ from erm_fast._inputs.named import in_order
 from erm_fast._inputs.predictions import Hypotheses, open_losses, open_predictions
 from erm_fast._inputs.reading import read_column
 from erm_fast._learners.finite_class import BOUNDED_METHODS, error_variance, finite_limits
-from erm_fast._results.certificate import NotCertifiable
+from erm_fast._results.certificate import NotCertifiable, over_clusters
 from erm_fast._results.fit import Fit, Limits, Measure, sample_fields
 from erm_fast._results.record import require
+from erm_fast._risk.clusters import ByCluster
+from erm_fast._risk.histogram import histogram_of_means, is_histogram
 from erm_fast._risk.losses import Loss, sign_error, zero_one
-from erm_fast._risk.pairing import Pairing, pair_errors, pair_losses
+from erm_fast._risk.pairing import Pairing, histogram_of_best, pair_errors, pair_losses
 from erm_fast._risk.scoring import (
     LossFunction,
     Missing,
@@ -34,6 +36,7 @@ from erm_fast._utils.arguments import (
     read_probability,
 )
 from erm_fast._utils.types import TIE, Array, Data, NanPolicy
+from erm_fast.bounds._betting import Histogram, betting_limit, least_favourable
 from erm_fast.bounds._binomial import bentkus_limit, clopper_pearson, complement, log_cdf
 
 
@@ -48,11 +51,14 @@ class SelectionFit(Fit):
     names : tuple
         Those of all K; empty if they have none.
     risks : ndarray of shape (K,)
-        Each one's mean loss on the sample.
+        Each one's mean loss on the sample; with `clusters`, the mean of the clusters' means.
     errors : int, float or None
-        The best one's, or their weight. None unless the loss is 0-1.
+        The best one's, or their weight. None unless the loss is 0-1, and with `clusters`.
+    n_clusters : int or None
+        With `clusters`: how many have a row in use.
     wins, losses : ndarray of shape (K,) or None
-        With `paired=True`: the rows on which each does better, and worse, than the best one.
+        With `paired=True`: the rows or clusters on which each does better, and worse, than the
+        best one.
 
     Examples
     --------
@@ -73,6 +79,12 @@ class SelectionFit(Fit):
     wins: Array | None = None
     losses: Array | None = None
     _log_evidence: Array | None = None
+    n_clusters: int | None = None
+    #: With clusters and a range: each one's variance among the clusters' means, scaled to [0, 1].
+    _variances: Array | None = None
+    #: The best one's `Histogram`, unless its loss is 0-1 on rows, or came from Dask or version 0.2.
+    _loss_values: Array | None = None
+    _loss_masses: Array | None = None
     _inputs = "predictions"
 
     def contenders(self, delta: float = 0.05, *, weights_are_counts: bool = False) -> Array:
@@ -92,9 +104,9 @@ class SelectionFit(Fit):
 
         Notes
         -----
-        The rows must be independent, and the hypotheses fixed before they were seen. After
-        `paired=True`, each is compared with the best row by row, which usually leaves far fewer.
-        If several tie for truly best, `delta` then applies to each, and not to all at once.
+        The rows or clusters must be independent, and the hypotheses fixed before they were seen.
+        After `paired=True`, each is compared with the best on every one, which usually leaves far
+        fewer. If several tie for truly best, `delta` then applies to each, and not to all at once.
 
         Examples
         --------
@@ -111,10 +123,13 @@ class SelectionFit(Fit):
         log_inv_deltas = self._log_sizes() + math.log(2) - log_delta
         # A hypothesis with no prior mass gets no share of δ, so nothing rules it out.
         judged = np.isfinite(log_inv_deltas)
-        pairs = np.array([(self.risks[judged] - low) / (high - low), log_inv_deltas[judged]])
-        (rates, log_inv_deltas), inverse = np.unique(pairs, axis=1, return_inverse=True)
+        variances = np.zeros(len(judged)) if self._variances is None else self._variances
+        cases = np.array([(self.risks - low) / (high - low), variances, log_inv_deltas])[:, judged]
+        (rates, variances, log_inv_deltas), inverse = np.unique(cases, axis=1, return_inverse=True)
 
         def upper(rates: Array) -> Array:
+            if self.n_clusters:
+                return betting_limit(least_favourable(rates, variances, n), n, log_inv_deltas)
             if self.errors is None:
                 return bentkus_limit(rates, n, log_inv_deltas)
             return clopper_pearson(np.rint(rates * n), n, log_inv_deltas)
@@ -162,9 +177,10 @@ class SelectionFit(Fit):
 
     def __repr__(self) -> str:
         best = self.index if self.name is None else self.name
+        clusters = f" in {self.n_clusters} clusters" if self.n_clusters else ""
         return (
             f"SelectionFit({best!r} of {len(self.risks)}, "
-            f"empirical_risk={self.empirical_risk:.6g}, n={self.n})"
+            f"empirical_risk={self.empirical_risk:.6g}, n={self.n}{clusters})"
         )
 
     def _log_sizes(self) -> Array:
@@ -200,7 +216,17 @@ class SelectionFit(Fit):
             )
         return read_loss_range(self._loss_range)
 
+    def _observations(self, weights_are_counts: bool) -> int:
+        rows = super()._observations(weights_are_counts)
+        return self.n_clusters or rows
+
+    def _units(self) -> str:
+        return "clusters" if self.n_clusters else "rows"
+
     def _subject(self) -> str:
+        if self.n_clusters:
+            is_error = self._loss in (zero_one.name, sign_error.name)
+            return over_clusters("error rate" if is_error else f"mean {self._loss} loss")
         return f"mean {self._loss} loss" if self.errors is None else "error rate"
 
     def _measure(self) -> Measure:
@@ -208,15 +234,18 @@ class SelectionFit(Fit):
         return Measure(objective, self._range() if self._loss_range else None)
 
     def _methods(self) -> tuple[str, ...]:
-        exact = () if self.errors is None else ("binomial",)
-        return *exact, *BOUNDED_METHODS, "bernstein"
+        first = ("betting",) if self.n_clusters else () if self.errors is None else ("binomial",)
+        return tuple(dict.fromkeys((*first, *BOUNDED_METHODS, "bernstein")))
 
     def _limits(self, n: int, delta: float, method: str) -> Limits:
         risk, log_size = self.empirical_risk, float(self._log_sizes()[self.index])
         variance = self._variance * n / max(n - 1, 1)
         if self.errors is not None:
             variance = error_variance(risk, n)
-        return finite_limits(method, risk, n, delta, log_size, self._range(), variance)
+        histogram = None
+        if self._loss_values is not None and self._loss_masses is not None:
+            histogram = Histogram(self._loss_values, self._loss_masses)
+        return finite_limits(method, risk, n, delta, log_size, self._range(), variance, histogram)
 
     def _check(self) -> None:
         super()._check()
@@ -233,7 +262,23 @@ class SelectionFit(Fit):
         if self._prior is not None:
             _read_prior(self._prior, len(risks))
         require(len(self.names) in (0, len(risks)), "its names are wrong")
+        if self._loss_values is not None or self._loss_masses is not None:
+            total = self.n_clusters or self._mass()
+            require(
+                is_histogram(self._loss_values, self._loss_masses, total), "its losses are wrong"
+            )
+        self._check_clusters()
         self._check_pairs()
+
+    def _check_clusters(self) -> None:
+        count, variances = self.n_clusters, self._variances
+        require(
+            count is None or (0 < count <= self.n and self.errors is None), "its clusters are wrong"
+        )
+        require((variances is not None) == bool(count and self._loss_range), "it lacks variances")
+        if variances is not None:
+            sound = variances.shape == self.risks.shape and variances.dtype == np.float64
+            require(sound and variances.min() >= 0 and variances.max() <= 1, "a variance is wrong")
 
     def _check_pairs(self) -> None:
         wins, losses, evidence = self.wins, self.losses, self._log_evidence
@@ -245,7 +290,8 @@ class SelectionFit(Fit):
             require(sound and np.isfinite(values).all(), "its pairs are wrong")
         require(min(wins.min(), losses.min()) >= 0, "its pairs are negative")
         require(wins[self.index] == losses[self.index] == 0, "its best differs from itself")
-        can_bet = bool(self._loss_range) and self._whole_weights and self._mass() < 2**53
+        are_counts = self._whole_weights and self._mass() < 2**53
+        can_bet = bool(self._loss_range and (self.n_clusters or are_counts))
         require(
             (evidence is not None) == (can_bet and self.errors is None), "its evidence is wrong"
         )
@@ -272,6 +318,7 @@ def select_best(
     loss_range: tuple[float, float] | None = None,
     prior: Data = None,
     paired: bool = False,
+    clusters: Data = None,
     missing: Missing = None,
     sample_weight: Data = None,
     nan_policy: NanPolicy = "raise",
@@ -299,6 +346,10 @@ def select_best(
     paired : bool, default False
         Also compare each hypothesis with the best row by row, in a second pass. `contenders` then
         rules out more of those that err on much the same rows as the best.
+    clusters : array-like of shape (n,), or several columns, optional
+        Labels rows that are not independent, such as the questions on one passage. A risk is then
+        the mean over clusters of each cluster's mean loss, and `paired` compares those means. Each
+        cluster counts once, and weights apply only within it. It does not stream from Dask.
     missing : {None, "wrong"}, default None
         "wrong" gives a missing prediction the greatest loss. With None it falls under `nan_policy`.
     sample_weight : array-like of shape (n,), optional
@@ -332,17 +383,20 @@ def select_best(
         raise ValueError("loss_range has no effect on a 0-1 loss. Pass loss= too, or leave it out.")
     bounds = (0.0, 1.0) if counts else bounds
     scorer = Scorer(loss, None if counts else bounds, given.n_threads, _worst(missing, bounds))
+    if clusters is not None:
+        return _select_by_cluster(given, scorer, bounds, clusters, prior, paired)
     scores = score_all(given, scorer)
     totals, size = scores.totals, scores.sample_size
-    masses = None
-    if prior is not None:
-        names = given.names or tuple(range(len(totals)))
-        masses = _read_prior(in_order(prior, "prior", names, "hypotheses"), len(totals))
+    masses = None if prior is None else _prior_of(given, prior, len(totals))
     index = _first_least(totals, 0 if counts and not weighted else TIE)
     risks = totals / size.mass if bounds is None else np.clip(totals / size.mass, *bounds)
     pairs: Pairing | None = None
     if paired:
         pairs = (pair_errors if counts else pair_losses)(given, scorer, scores, index)
+    histogram: dict[str, Any] = {}
+    # On Dask that would be a second pass, so the betting bound makes do with the variance.
+    if scorer.loss_range and size.whole_weights and given.lazy is None:
+        histogram = _histogram_fields(histogram_of_best(given, scorer, scores, index))
     kind = np.float64 if weighted else np.int64
     return SelectionFit(
         **sample_fields(size),
@@ -354,12 +408,58 @@ def select_best(
         errors=kind(totals[index]).item() if counts else None,
         wins=None if pairs is None else pairs.wins.astype(kind),
         losses=None if pairs is None else pairs.losses.astype(kind),
-        _loss=loss.name if isinstance(loss, Loss) else getattr(loss, "__name__", "custom"),
+        _loss=_name_of(loss),
         _loss_range=bounds or (),
         _prior=masses,
         _variance=_variance(scores, index, float(risks[index]), bounds),
         _log_evidence=None if pairs is None else pairs.log_evidence,
+        **histogram,
     )._remember_loss(None if counts else loss)
+
+
+def _select_by_cluster(
+    given: Hypotheses, scorer: Scorer, bounds: Range, clusters: Data, prior: Data, paired: bool
+) -> SelectionFit:
+    sample = ByCluster(given, scorer, bounds, clusters)
+    (totals, squares, size), count = sample.scores(), sample.count
+    masses = None if prior is None else _prior_of(given, prior, len(totals))
+    index, risks = _first_least(totals, TIE), totals / count
+    means, fields = sample.means_of(index), dict[str, Any](_variance=0.0)
+    if bounds is not None and squares is not None:
+        risks, low, width = np.clip(risks, *bounds), bounds[0], bounds[1] - bounds[0]
+        variances = np.maximum(squares / count - ((risks - low) / width) ** 2, 0)
+        fields = _histogram_fields(histogram_of_means((means - low) / width))
+        fields |= {"_variances": variances, "_variance": float(variances[index]) * width * width}
+    if paired:
+        wins, losses, fields["_log_evidence"] = sample.pair(means)
+        fields |= {"wins": wins.astype(np.int64), "losses": losses.astype(np.int64)}
+    return SelectionFit(
+        **sample_fields(size),
+        n_clusters=count,
+        empirical_risk=float(risks[index]),
+        index=index,
+        name=given.names[index] if given.names else None,
+        names=given.names or (),
+        risks=risks,
+        errors=None,
+        _loss=_name_of(scorer.loss),
+        _loss_range=bounds or (),
+        _prior=masses,
+        **fields,
+    )._remember_loss(scorer.loss)
+
+
+def _name_of(loss: LossFunction) -> str:
+    return loss.name if isinstance(loss, Loss) else getattr(loss, "__name__", "custom")
+
+
+def _prior_of(given: Hypotheses, prior: Data, size: int) -> Array:
+    names = given.names or tuple(range(size))
+    return _read_prior(in_order(prior, "prior", names, "hypotheses"), size)
+
+
+def _histogram_fields(histogram: Histogram) -> dict[str, Any]:
+    return {"_loss_values": histogram.values, "_loss_masses": histogram.masses}
 
 
 class _Opened(NamedTuple):

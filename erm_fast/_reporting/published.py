@@ -5,8 +5,9 @@ from typing import Any, Literal
 import numpy as np
 
 from erm_fast._inputs.binary import BinarySample
+from erm_fast._inputs.exact import on_side
 from erm_fast._inputs.scales import from_ranks, show_on
-from erm_fast._results.evaluation import Evaluation, evaluation
+from erm_fast._results.evaluation import Evaluation, evaluation, rates_by_cluster
 from erm_fast._risk.counting import count_grid, read_thresholds
 from erm_fast._utils.arguments import check_choice
 from erm_fast._utils.kernel_types import Confusion
@@ -22,6 +23,7 @@ def evaluate(
     *,
     threshold: Any,
     direction: Literal[">=", "<=", ">", "<"] = ">=",
+    clusters: Data = None,
     sample_weight: Data = None,
     pos_label: Any = None,
     nan_policy: NanPolicy = "raise",
@@ -42,6 +44,10 @@ def evaluate(
         narrower.
     direction
         ">=", "<=", ">" or "<".
+    clusters
+        Labels rows that are not independent, such as one patient's visits, by one column or
+        several. The certificate is then of the mean over clusters of each cluster's error rate,
+        and the rates get no limits. It does not stream from Dask.
     sample_weight
         A weight for each row.
     pos_label
@@ -65,12 +71,19 @@ def evaluate(
     if threshold is None or np.ndim(threshold):
         raise TypeError(f"threshold must be one value of x's kind; got {threshold!r}.")
     sample = BinarySample(x, y, sample_weight, pos_label, nan_policy, n_threads)
+    numbers = None if clusters is None else sample.read_clusters(clusters)
     grid, scale = read_thresholds([threshold], sample), sample.scales[0]
     side: Any = _COMPLEMENTS.get(direction, direction)
     confusion, size = count_grid(sample, grid, [side])
     cells = np.roll(np.ravel(confusion), 2 * (direction in _COMPLEMENTS))
     rule = f"{marker_name(sample)} {direction} {show_on(from_ranks(grid[0], scale), scale)}"
-    return evaluation(rule, Confusion(*cells), size)
+    if numbers is None:
+        return evaluation(rule, Confusion(*cells), size)
+    complete = sample.complete()
+    flagged = on_side(complete.columns[0], side, grid[0]) ^ (direction in _COMPLEMENTS)
+    wrong = flagged != sample.positives(complete)
+    rates = rates_by_cluster(numbers[numbers >= 0], wrong, complete.weights)
+    return evaluation(rule, Confusion(*cells), size, rates)
 
 
 def marker_name(sample: BinarySample) -> str:

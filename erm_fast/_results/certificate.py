@@ -43,12 +43,17 @@ def sampling(n: int, n_dropped: int, *extra: str, kind: str = "rows") -> str:
     return f"if {', '.join(others)}{' and ' * bool(others)}{last}{note}"
 
 
+def over_clusters(subject: str) -> str:
+    """Says which mean is certified: that over rows is the same only for clusters of one size."""
+    return f"mean over clusters of each cluster's {subject}"
+
+
 class Certificate(Record):
     """With probability at least 1 − `delta`, the true risk lies from `lower` to `upper`.
 
     The true risk is the rule's mean loss on the population. The probability is over samples of `n`
-    independent rows, and allows for the rule having been chosen on the sample. `str()` says it in a
-    sentence, with its assumptions.
+    independent rows or clusters, and allows for the rule having been chosen on the sample. `str()`
+    says it in a sentence, with its assumptions.
 
     Attributes
     ----------
@@ -61,7 +66,7 @@ class Certificate(Record):
     method
         The name of the bound.
     n
-        The rows that it rests on: under count weights, their total.
+        The rows or clusters that it rests on. Under count weights, the rows are their total.
     empirical_risk
         The rule's risk on the sample.
 

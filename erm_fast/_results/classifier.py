@@ -12,7 +12,7 @@ from erm_fast._inputs.column import Column, Table
 from erm_fast._inputs.exact import differ
 from erm_fast._inputs.levels import require_same_spelling
 from erm_fast._inputs.rows import Rows, check_rows
-from erm_fast._results.evaluation import Evaluation, evaluation
+from erm_fast._results.evaluation import Evaluation, evaluation, rates_by_cluster
 from erm_fast._results.fit import Fit
 from erm_fast._results.rule_model import RuleModel
 from erm_fast._utils.kernel_types import Confusion, RowCounts
@@ -25,6 +25,7 @@ class Classifier(Fit, saved=False):
         x: Data,
         y: Data,
         *,
+        clusters: Data = None,
         sample_weight: Data = None,
         pos_label: Any = None,
         nan_policy: NanPolicy = "raise",
@@ -38,6 +39,10 @@ class Classifier(Fit, saved=False):
             The new values, as `predict` takes them. They may be a Dask collection.
         y
             Their labels, of which there are at most two.
+        clusters
+            Labels rows that are not independent, such as one patient's visits, by one column or
+            several. The certificate is then of the mean over clusters of each cluster's error rate,
+            and the rates get no limits. It does not stream from Dask.
         sample_weight
             A weight for each row.
         pos_label
@@ -66,9 +71,13 @@ class Classifier(Fit, saved=False):
         )
         predict = partial(_values_of, model) if model.takes_missing else self._apply
         task = partial(_tally, predict, sample.pair, match(sample.found, pos_label).flag)
-        tally: _Tally = sample.chunks().reduce(task, _Tally.merge, cost=4)
+        if clusters is None:
+            tally: _Tally = sample.chunks().reduce(task, _Tally.merge, cost=4)
+        else:
+            numbers = sample.read_clusters(clusters)
+            tally = task(sample.rows, numbers[numbers >= 0])
         size = sample.accept(tally.row_counts, tally.row_counts.weight)
-        return evaluation(self._rule(), tally.confusion, size)
+        return evaluation(self._rule(), tally.confusion, size, tally.cluster_rates)
 
     def _model(self) -> RuleModel:
         raise NotImplementedError
@@ -120,16 +129,22 @@ def _match_labels(known: Array, positive: Any, found: Array, pos_label: Any) -> 
 class _Tally(NamedTuple):
     row_counts: RowCounts
     confusion: Confusion
+    cluster_rates: Array | None = None  #: only of a whole sample
 
     @staticmethod
     def merge(parts: Sequence["_Tally"]) -> "_Tally":
-        row_counts, confusions = zip(*parts, strict=True)
+        row_counts, confusions, _ = zip(*parts, strict=True)
         return _Tally(RowCounts.merge(row_counts), Confusion(*np.sum(confusions, axis=0)))
 
 
 def _tally(
-    predict: Callable[[Sequence[Column]], Array], pair: Array, flag: Array, rows: Rows
+    predict: Callable[[Sequence[Column]], Array],
+    pair: Array,
+    flag: Array,
+    rows: Rows,
+    clusters: Array | None = None,
 ) -> _Tally:
+    """`clusters` holds the numbers of the rows in use."""
     counts, used = check_rows(rows)
     rows = rows if used is None else rows.part(used)
     if not rows.size():
@@ -139,4 +154,6 @@ def _tally(
     weights = None if rows.weights is None else rows.weights.values.astype(np.float64)
     cells = [(passed == side) & (positive == kind) for side in (0, 1) for kind in (1, 0)]
     totals = [np.count_nonzero(c) if weights is None else weights[c].sum() for c in cells]
-    return _Tally(counts._replace(invalid=counts.invalid + strangers.sum()), Confusion(*totals))
+    rates = None if clusters is None else rates_by_cluster(clusters, passed == positive, weights)
+    counts = counts._replace(invalid=counts.invalid + strangers.sum())
+    return _Tally(counts, Confusion(*totals), rates)

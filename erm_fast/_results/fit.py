@@ -50,6 +50,10 @@ class Sampled(Record, saved=False):
     def _observations(self, weights_are_counts: bool) -> int:
         return observations(self._size(), weights_are_counts)
 
+    def _units(self) -> str:
+        """What `_observations` counts."""
+        return "rows"
+
     def _check_counts(self, counts: Confusion) -> None:
         require(
             min(counts) >= 0 and math.isclose(sum(counts), self._mass()), "its counts are wrong"
@@ -144,7 +148,9 @@ class Fit(Sampled, saved=False):
             n=n,
             empirical_risk=self.empirical_risk,
             _subject=self._subject(),
-            _assumptions=sampling(n, self.n_dropped, *unfitted, *limits.assumptions),
+            _assumptions=sampling(
+                n, self.n_dropped, *unfitted, *limits.assumptions, kind=self._units()
+            ),
         )
 
     def _with_share(self, fraction: float) -> Self:

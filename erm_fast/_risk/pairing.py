@@ -13,10 +13,12 @@ from erm_fast._inputs.exact import differ
 from erm_fast._inputs.predictions import Hypotheses
 from erm_fast._inputs.rows import Rows, check_rows, hypothesis
 from erm_fast._inputs.sources import source_changed
+from erm_fast._risk.histogram import histogram_of
 from erm_fast._risk.losses import zero_one
 from erm_fast._risk.mismatches import total_mismatches
 from erm_fast._risk.scoring import Scorer, Scores, Statistics, add_up, losses_of
 from erm_fast._utils.types import Array
+from erm_fast.bounds._betting import Histogram
 from erm_fast.bounds._finite import paired_bets
 
 #: Rows of the best hypothesis that are scored at a time.
@@ -24,7 +26,7 @@ _PIECE = 1 << 16
 
 
 class Pairing(NamedTuple):
-    """For each hypothesis, in rows or in weight."""
+    """For each hypothesis, in rows, in weight or in clusters."""
 
     wins: Array  #: where its loss is below the best's
     losses: Array  #: where it is above
@@ -53,12 +55,30 @@ def pair_losses(given: Hypotheses, scorer: Scorer, scores: Scores, best: int) ->
     can_bet = scorer.loss_range is not None and size.whole_weights and size.mass < 2**53
     bets = paired_bets(size.mass) if can_bet else np.zeros(0)
     task = partial(_compare_chunk, scorer, best, not size.n_dropped, bets)
-    sums = given.total(task, _add)
-    if not can_bet:
-        return Pairing(sums[0], sums[1])
+    return weigh_evidence(given.total(task, _add), size.mass)
+
+
+def weigh_evidence(sums: Array, n: float) -> Pairing:
+    """From the sums of `compare_tile` over `n` independent rows or clusters."""
+    wins, losses, *wealths = sums
+    if not wealths:
+        return Pairing(wins, losses)
     # Each row's factor is rounded a few times, which must not add to the evidence.
-    evidence = np.logaddexp.reduce(sums[2:]) - math.log(len(bets)) - size.mass * 2**-48
-    return Pairing(sums[0], sums[1], evidence)
+    return Pairing(wins, losses, np.logaddexp.reduce(wealths) - math.log(len(wealths)) - n * 2**-48)
+
+
+def histogram_of_best(given: Hypotheses, scorer: Scorer, scores: Scores, best: int) -> Histogram:
+    """Scores the best one again, on a sample in memory, and scales its losses to [0, 1]."""
+    assert scorer.loss_range is not None
+    rows, (low, high) = given.whole(), scorer.loss_range
+    used = _used(scorer, not scores.sample_size.n_dropped, rows)
+    kept = slice(None) if used is None else used
+    losses = _row_losses(scorer, rows, hypothesis(rows, best), used)[kept]
+    losses -= low
+    losses /= high - low
+    return histogram_of(
+        losses, None if rows.weights is None else rows.weights.values[kept].astype(float)
+    )
 
 
 def _add(parts: Sequence[Array]) -> Array:
@@ -97,11 +117,11 @@ def _shared_errors(scorer: Scorer, best: int, is_complete: bool, rows: Rows) -> 
 def _compare_chunk(scorer: Scorer, best: int, is_complete: bool, bets: Array, rows: Rows) -> Array:
     used = _used(scorer, is_complete, rows)
     least = _row_losses(scorer, rows, hypothesis(rows, best), used)
-    compare = partial(_compare_tile, least, scorer.loss_range or (0, 1), bets)
+    compare = partial(compare_tile, least, scorer.loss_range or (0, 1), bets)
     return add_up(scorer, rows, used, Statistics(2 + len(bets), compare))
 
 
-def _compare_tile(
+def compare_tile(
     least: Array,
     loss_range: tuple[float, float],
     bets: Array,

@@ -6,6 +6,7 @@ seen; `log_size`, its natural logarithm, can replace it. docs/bounds.md says whi
 """
 
 from erm_fast._utils.public import publish
+from erm_fast.bounds._betting import betting_upper
 from erm_fast.bounds._boxes import any_box_upper
 from erm_fast.bounds._finite import (
     bentkus_upper,
@@ -47,6 +48,7 @@ __all__ = [
     "band_epsilon",
     "bentkus_upper",
     "bernstein_upper",
+    "betting_upper",
     "binomial_lower",
     "binomial_upper",
     "box_sample_size",

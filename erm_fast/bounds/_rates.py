@@ -67,6 +67,20 @@ def fixed_rule_limits(
     return spans | {name: exact_span(*rows, log_inv_delta) for name, rows in rates.items()}
 
 
+def rate_estimates(counts: Confusion, prevalence: float | None) -> dict[str, float]:
+    """The estimates of `fixed_rule_limits`, for counts that need not be whole."""
+    tp, fp, fn, tn = counts
+    share = _ratio(tp + fn, sum(counts)) if prevalence is None else prevalence
+    tpr, tnr = _ratio(tp, tp + fn), _ratio(tn, tn + fp)
+    spans = _measures(*(Span(rate, rate, rate) for rate in (tpr, tnr, share)))
+    flagged = (
+        (tp + fp) / sum(counts) if prevalence is None else share * tpr + (1 - share) * (1 - tnr)
+    )
+    return {name: float(span.estimate) for name, span in spans.items()} | {
+        "flag_rate": float(flagged)
+    }
+
+
 def fbeta_band_limit(counts: Confusion, log_inv_delta: float, beta: float) -> float:
     """A lower bound on the true F score of every threshold on one score."""
     tp, fp, fn, tn = counts

@@ -1,6 +1,8 @@
-"""The wealth of a gambler who bets that one hypothesis loses more than another."""
+"""The wealth of a gambler who bets on losses, and the losses in a form that can be kept."""
 
 from libc.math cimport log
+
+from erm_fast._kernels.common.checks cimport require
 
 import numpy as np
 
@@ -33,4 +35,28 @@ def log_wealth(const double[:, ::1] gaps not None, const double[::1] bets not No
                             products[b] *= 1 + stakes[b] * gaps[k, i]
                     for b in range(min(BETS_AT_ONCE, n_bets - first)):
                         sums[first + b, k] += log(products[b])
+    return result
+
+
+def spread_on_grid(const double[::1] losses not None, const double[::1] weights, Py_ssize_t steps):
+    """The masses at 0, 1/steps, ..., 1, when each loss is shared between its two neighbours so as
+    to keep its mean."""
+    cdef Py_ssize_t n = losses.shape[0], i, below
+    require(steps > 0 and (weights is None or weights.shape[0] == n), "the weights do not match")
+    result = np.zeros(steps + 1)
+    cdef double[::1] masses = result
+    cdef double place = 0, weight = 1, above
+    cdef bint is_weighted = weights is not None
+    with nogil:
+        for i in range(n):
+            place = losses[i] * steps
+            if not 0 <= place <= steps:
+                break
+            if is_weighted:
+                weight = weights[i]
+            below = min(<Py_ssize_t>place, steps - 1)
+            above = (place - below) * weight
+            masses[below] += weight - above
+            masses[below + 1] += above
+    require(0 <= place <= steps, "a loss is out of range")
     return result

@@ -163,6 +163,7 @@ class BinFit(Fit):
         x: Data,
         y: Data = None,
         *,
+        clusters: None = None,
         sample_weight: Data = None,
         pos_label: Any = None,
         nan_policy: NanPolicy = "raise",
@@ -176,6 +177,8 @@ class BinFit(Fit):
             New values of the fitted column, in memory.
         y : optional
             Their labels.
+        clusters : None
+            Refused: a bin's limits hold only for independent rows.
         sample_weight : optional
             A weight for each row.
         pos_label : optional
@@ -192,6 +195,12 @@ class BinFit(Fit):
             With `psi`, and `to_frame()` for each bin's share and rate beside the fitted ones.
         """
         check_shared(nan_policy, n_threads)
+        if clusters is not None:
+            raise ValueError(
+                "BinFit.evaluate takes no clusters: a bin's limits hold only for independent rows. "
+                "Its shares, rates and psi need none, so leave clusters out and call "
+                "to_frame(delta=None); or evaluate one row from each cluster."
+            )
         if y is None and pos_label is not None:
             raise ValueError("pos_label has no effect without y.")
         size, counts, classes = recount(

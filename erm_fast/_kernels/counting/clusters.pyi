@@ -1,0 +1,9 @@
+from typing import Self, final
+
+from erm_fast._utils.types import Array
+
+@final
+class ClusteredRows:
+    def __new__(cls, numbers: Array, count: int) -> Self: ...
+    def add_losses(self, losses: Array, rows: Array, sums: Array) -> None: ...
+    def count_errors(self, blocks: list[Array], labels: Array, each: bool) -> Array: ...
