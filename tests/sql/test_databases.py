@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import erm_fast as ef
 from erm_fast._inputs.exact import next_value
+from erm_fast._inputs.scales import Scale
 from erm_fast._results.rule_model import Compare, Region, Variable
 from tests import strategies
 from tests.rule_models import NAMES, ROWS, Handmade, expected, trees
@@ -291,6 +292,12 @@ def test_labels(database, labels):
 def test_a_label_that_has_no_name_is_null(database):
     fit = ef.fit_box([1, 2], ["ill", "ill"], pos_label="ill")
     assert database.run(fit.to_sql(database.dialect, columns="x"), {"x": [1, 3]}) == ["ill", None]
+
+
+def test_a_constant_rule_that_takes_missing_values_reads_no_column(database):
+    graded = Variable(0, np.dtype("u1"), Scale(np.array(["low", "high"])))
+    sql = Handmade([Region((), 7)], variables=[graded]).to_sql(database.dialect)
+    assert database.run(sql, {"other": [None, 1]}) == [7, 7]
 
 
 def test_a_misspelt_column_is_an_error(database):

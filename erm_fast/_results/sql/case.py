@@ -15,7 +15,9 @@ from erm_fast._results.sql.predicates import SqlColumn, all_of, any_of
 def case_of(model: RuleModel, names: Sequence[str], dialect: Dialect) -> exp.Expr:
     """NULL wherever `predict` would refuse. `names` are those of the model's variables."""
     columns = [SqlColumn(v, name, dialect) for v, name in zip(model.variables, names, strict=True)]
-    refused = [test for column in columns for test in column.refused(model.takes_missing)]
+    # A constant rule has a variable only to be drawn on. If it takes missing values, it takes any.
+    is_blind = model.takes_missing and not model.regions[0].conditions
+    refused = [] if is_blind else [t for c in columns for t in c.refused(model.takes_missing)]
     branches = [exp.If(this=any_of(refused), true=exp.null())] if refused else []
     *others, (_, rest) = _branches(model, columns)
     branches += [exp.If(this=test, true=_value(value, dialect)) for test, value in others]
