@@ -54,9 +54,9 @@ def fit_tree(
     ----------
     X : (n, d) array or dataframe
         Numbers, times, text or categories. Each column keeps its own dtype and is compared
-        exactly. From depth 2 it takes up to 1,000 columns. Without a `time_limit`, rows × columns²
-        is limited to 25 million at depth 3 and 2.5 million at depth 4. Depths 0 and 1 take Dask
-        collections, with two classes and ordered columns.
+        exactly. From depth 2 it takes up to 1,000 columns. Without a `time_limit`, depth 3 takes
+        up to a million values, and rows × columns² of 25 million; depth 4 takes 150,000 and 2.5
+        million. Depths 0 and 1 take Dask collections, with two classes and ordered columns.
     y : (n,) array
         Labels of up to 64 classes.
     depth : {0, 1, 2, 3, 4}

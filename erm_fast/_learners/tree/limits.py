@@ -9,8 +9,8 @@ MAX_COLUMNS = 1000
 MAX_ROWS = 2**31 - 2
 #: For a table whose columns are sorted.
 MAX_SORTED_ROWS = 2**24
-#: Rows × columns² at each depth, with no time limit. Time grows about as its power of depth/2.
-MAX_SIZE = {3: 25_000_000, 4: 2_500_000}
+#: With no time limit: the most rows × columns, and rows × columns², at each depth.
+MAX_SIZES = {3: (1_000_000, 25_000_000), 4: (150_000, 2_500_000)}
 
 _CHOOSE = (
     "choose columns first. If the labels guide that choice, make it on other rows, or the "
@@ -33,12 +33,13 @@ def check_rows(n: int, most: int) -> None:
 
 def check_size(n: int, width: int, incomplete: int, depth: int) -> None:
     """`incomplete` counts the columns with missing values, which are searched twice."""
-    size = n * (width + incomplete) ** 2
-    if size > MAX_SIZE.get(depth, size):
-        twice = f", counting twice the {incomplete:,} with missing values" * bool(incomplete)
-        raise ValueError(
-            f"Without a time_limit, a tree of depth {depth} is limited to {MAX_SIZE[depth]:,} for "
-            f"rows × columns². X has {n:,} rows and {width:,} columns, which makes {size:,}"
-            f"{twice}. Pass time_limit= for the best tree in so many seconds, lower the depth, or "
-            f"{_CHOOSE}"
-        )
+    searched = width + incomplete
+    for power, most in enumerate(MAX_SIZES.get(depth, ()), 1):
+        if (size := n * searched**power) > most:
+            twice = f", counting twice the {incomplete:,} with missing values" * bool(incomplete)
+            raise ValueError(
+                f"Without a time_limit, a tree of depth {depth} is limited to {most:,} for rows × "
+                f"columns{'²' * (power - 1)}. X has {n:,} rows and {width:,} columns, which makes "
+                f"{size:,}{twice}. Pass time_limit= for the best tree in so many seconds, lower "
+                f"the depth, or {_CHOOSE}"
+            )

@@ -148,10 +148,12 @@ def test_a_split_must_gain_more_than_its_cost(depth, is_large):
     assert [(fit.n_splits, fit.lower_bound) for fit in fits] == [(1, 0.0699), (0, 0.07), (0, 0.07)]
 
 
-@pytest.mark.parametrize(("depth", "n"), [(3, 2501), (4, 251)])
-def test_a_long_search_needs_a_time_limit(depth, n):
-    table, y = np.eye(n, 100), np.arange(n) == 5
-    with pytest.raises(ValueError, match=f"Without a time_limit.*{n:,} rows and 100 columns"):
+@pytest.mark.parametrize(
+    ("depth", "n", "width"), [(3, 2501, 100), (4, 251, 100), (3, 100_001, 10), (4, 15_001, 10)]
+)
+def test_a_long_search_needs_a_time_limit(depth, n, width):
+    table, y = np.eye(n, width), np.arange(n) == 5
+    with pytest.raises(ValueError, match=f"Without a time_limit.*{n:,} rows and {width} columns"):
         ef.fit_tree(table, y, depth=depth)
     assert ef.fit_tree(table, y, depth=depth, time_limit=1e6).errors == 0
     assert ef.fit_tree(table[1:], y[1:], depth=depth).errors == 0
