@@ -110,6 +110,7 @@ cdef inline void find_bounds(node_t *node) noexcept nogil:
 
 
 @cython.final
+@cython.internal
 cdef class Search:
     cdef const int32_t *below  # the number of rows below each rank
     cdef const entry_t *end  # of the room for lists
