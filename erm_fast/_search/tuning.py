@@ -1,6 +1,6 @@
 """Sizes that steer a search. They affect speed and memory, never the answer.
 
-Those of a level in memory are at the top of search.pyx and bucket_map.pxd, in src_cython/search/.
+Those that the kernels use are at the top of their files, in src_cython/search/.
 """
 
 import math

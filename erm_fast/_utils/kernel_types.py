@@ -83,7 +83,7 @@ class FoundRule(NamedTuple):
 class Pruned(NamedTuple):
     """What is left of a level."""
 
-    segments: Array  #: in order; their fields are those of `segment_t` in search/search.pxd
+    segments: Array  #: in order; their fields are those of `segment_t` in search/segments.pxd
     is_flat: bool  #: the risk curve is so flat that finer buckets would prune little
 
 

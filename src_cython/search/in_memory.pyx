@@ -10,7 +10,8 @@ from erm_fast._kernels.common.columns cimport BLOCK, bit_length, block_at, colum
 from erm_fast._kernels.common.labels cimport INVALID, labels_t, open_labels, read_labels
 from erm_fast._kernels.common.memory cimport Memory
 from erm_fast._kernels.common.tiles cimport transpose_tile
-from erm_fast._kernels.search.search cimport Search, as_found_rule, found_t, rows_t
+from erm_fast._kernels.search.search cimport Search, as_found_rule, found_t
+from erm_fast._kernels.search.segments cimport rows_t
 
 import numpy as np
 

@@ -1,31 +1,11 @@
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int64_t, uint16_t, uint32_t
 
-from erm_fast._kernels.common.columns cimport column_t
 from erm_fast._kernels.common.memory cimport Memory
 from erm_fast._kernels.search.counts cimport counts_t
 from erm_fast._kernels.search.goal cimport progress_t, rule_t
-from erm_fast._kernels.search.loops cimport edges_t, masses_t
-
-
-cdef struct rows_t:
-    column_t x  # the values
-    uint8_t *codes  # each row's class, or why it is left out
-    double *weights  # NULL without weights
-    bint unusual  # whether a code may be other than a class
-
-
-# Rows that are next to each other in order, and may hold or touch the best cut.
-cdef struct segment_t:
-    int64_t rank  # the rows of the sample below it
-    int64_t count  # its rows
-    int64_t first  # its first bucket, in the level that it came from
-    int64_t last  # and its last
-    int64_t is_tied  # whether its rows are known to have one value, and so need no copy
-    int64_t key  # of that value
-    double lower_bound  # on the loss of a cut in it or beside it
-    masses_t below  # of the rows below it
-    masses_t above  # of the rows above it, and of its own too if it is tied
+from erm_fast._kernels.search.loops cimport edges_t
+from erm_fast._kernels.search.segments cimport rows_t
 
 
 cdef struct found_t:
@@ -61,8 +41,8 @@ cdef class Search:
     cdef uint32_t *kept  # the buckets that survive
     cdef int n_kept  # their number
     cdef int64_t survivors  # their rows, less those known to be tied
-    cdef uint16_t *segment_of  # as in a choice_t
-    cdef uint32_t *cursors  # where each segment's next row goes, with segments counted from 1
+    cdef uint16_t *segment_of  # for a copy_t
+    cdef uint32_t *cursors  # likewise
     cdef uint16_t *slots  # of each row
     cdef rows_t sample  # the caller fills its codes and weights, which lie here too
     cdef Py_ssize_t n_segments  # on the stack

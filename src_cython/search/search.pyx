@@ -19,21 +19,23 @@ from erm_fast._kernels.common.columns cimport (
 from erm_fast._kernels.common.labels cimport INCOMPLETE, WEIGHTLESS
 from erm_fast._kernels.common.losses cimport fit_loss, read_loss
 from erm_fast._kernels.common.sums cimport sum_add, sum_t, sum_value
-from erm_fast._kernels.common.tiles cimport place_rows
 from erm_fast._kernels.search.bucket_map cimport (
     DOUBLED_BELOW, DOUBLED_FROM, NOISE_FACTOR, SAMPLE_ROWS, buckets_for, map_from_rows,
     map_from_sample,
 )
 from erm_fast._kernels.search.counts cimport (
-    add_weights, block_t, choice_t, clear_counts, count_block, pick_rows, start_counts,
+    add_weights, block_t, clear_counts, count_block, start_counts,
 )
 from erm_fast._kernels.search.goal cimport (
     ALWAYS, AT_LEAST, AT_MOST, BEATEN, NEVER, UNDEFINED, UNSETTLED, constant_rule, forget_rules,
     goal_t, mass_above, mass_below, note_loss, score, take_values, winner,
 )
 from erm_fast._kernels.search.loops cimport (
-    MAX_LEAF_ROWS, bucket_map_t, key_range_t, lower_least, pick_slots, rank_slots, tally_slots,
+    MAX_LEAF_ROWS, bucket_map_t, key_range_t, lower_least, masses_t, rank_slots, tally_slots,
     total_rows,
+)
+from erm_fast._kernels.search.segments cimport (
+    copy_rows, copy_t, cursors_are_at_ends, part_of, segment_t, start_cursors,
 )
 from erm_fast._kernels.sorted.merges cimport merge_t, merge_values
 
@@ -58,9 +60,6 @@ cdef enum:
     JOINED_ROWS = 16
     # The risk curve is flat if most survivors would survive buckets this many times finer.
     FINER = 16
-    # Placing a row alone costs about this many looks at a slot, and starting a pass this many.
-    ROW_PASSES = 16
-    PASS_ROWS = 100
     # The most that a copied row takes: its value, weight and code.
     ROW_BYTES = 17
 
@@ -213,7 +212,8 @@ cdef class Search:
         cdef const uint16_t[::1] slots
         cdef const double[::1] weights
         cdef Buffer _held
-        start_cursors(work, 0)
+        cdef copy_t copy = copy_from(work, 0)
+        start_cursors(&copy)
         for piece in pieces:
             _held = open_column(piece.x, &rows.x)
             slots = piece.slots
@@ -225,8 +225,8 @@ cdef class Search:
             )
             rows.weights = <double *>&weights[0] if weighted else NULL
             with nogil:
-                fits = fits and copy_rows(work, &rows, &slots[0], 0, &copied)
-        if not (fits and cursors_are_at_ends(work, 0)):
+                fits = fits and copy_rows(&copy, &rows, &slots[0], &copied)
+        if not (fits and cursors_are_at_ends(&copy)):
             return None
         with nogil:
             search_segments(work, 0, &copied, NULL, 1)
@@ -420,14 +420,9 @@ cdef inline int reserve_rows(
     return 0
 
 
-cdef inline rows_t part_of(const rows_t *rows, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
-    cdef rows_t part = rows[0]
-    part.x.data += start * part.x.stride
-    part.x.length = n
-    part.codes += start
-    if part.weights:
-        part.weights += start
-    return part
+cdef inline copy_t copy_from(Search s, Py_ssize_t base) noexcept nogil:
+    """For the segments from `base` to the top of the stack."""
+    return copy_t(stacked_at(s, base), s.n_segments - base, s.cursors, s.segment_of)
 
 
 # Counting.
@@ -629,127 +624,6 @@ cdef int push_segments(
     return 0
 
 
-# Copying. These act on the segments from `base` to the top of the stack that are not tied.
-
-cdef inline Py_ssize_t start_cursors(Search s, Py_ssize_t base) noexcept nogil:
-    """Returns their rows."""
-    cdef Py_ssize_t total = 0, k = 0, i
-    for i in range(base, s.n_segments):
-        if not stacked_at(s, i).is_tied:
-            k += 1
-            s.cursors[k] = total
-            total += stacked_at(s, i).count
-    s.cursors[0] = k
-    return total
-
-
-cdef bint cursors_are_at_ends(Search s, Py_ssize_t base) noexcept nogil:
-    cdef Py_ssize_t total = 0, k = 0, i
-    for i in range(base, s.n_segments):
-        if not stacked_at(s, i).is_tied:
-            k += 1
-            total += stacked_at(s, i).count
-            if s.cursors[k] != total:
-                return False
-    return True
-
-
-cdef bint copy_rows(
-    Search s, const rows_t *rows, const uint16_t *slots, Py_ssize_t base, const rows_t *to
-) noexcept nogil:
-    """Returns False, having stopped, if they would overflow."""
-    cdef int64_t n = rows.x.length, passes = s.cursors[0]
-    if (passes - 1) * (n + PASS_ROWS) <= ROW_PASSES * min(n, to.x.length):
-        return copy_by_segment(s, rows, slots, base, to)
-    return copy_by_row(s, rows, slots, base, to)
-
-
-cdef inline bint copy_by_segment(
-    Search s, const rows_t *rows, const uint16_t *slots, Py_ssize_t base, const rows_t *to
-) noexcept nogil:
-    """For a few segments, with a pass over the slots for each."""
-    cdef uint16_t picks[BLOCK + 8]
-    cdef const segment_t *segment
-    cdef uint8_t *codes
-    cdef Py_ssize_t start = 0, place, i, j, k
-    cdef int count, picked
-    while start < rows.x.length:
-        count = block_at(start, rows.x.length)
-        k = 0
-        for i in range(base, s.n_segments):
-            segment = stacked_at(s, i)
-            if segment.is_tied:
-                continue
-            k += 1
-            picked = pick_slots(
-                slots + start, count, 2 * segment.first, 2 * segment.last + 1, picks
-            )
-            place = s.cursors[k]
-            if place + picked > to.x.length:
-                return False
-            s.cursors[k] += picked
-            fetch(&rows.x, start, picked, picks, <char *>to.x.data + place * rows.x.size)
-            codes = to.codes + place
-            for j in range(picked):
-                codes[j] = slots[start + picks[j]] & 1
-            if rows.weights:
-                for j in range(picked):
-                    to.weights[place + j] = rows.weights[start + picks[j]]
-        start += BLOCK
-    return True
-
-
-cdef bint copy_by_row(
-    Search s, const rows_t *rows, const uint16_t *slots, Py_ssize_t base, const rows_t *to
-) noexcept nogil:
-    """For many segments, in one pass."""
-    cdef int64_t scratch[BLOCK]
-    cdef uint32_t places[BLOCK]
-    cdef uint16_t picks[BLOCK + 8]
-    cdef uint32_t *cursors = s.cursors
-    cdef uint8_t *codes = to.codes
-    cdef choice_t choice = choose_segments(s, base)
-    cdef column_t picked = to.x
-    cdef Py_ssize_t start = 0, count, j
-    cdef uint32_t segment, farthest = 0
-    while start < rows.x.length:
-        count = pick_rows(&choice, slots + start, block_at(start, rows.x.length), picks, places)
-        for j in range(count):
-            segment = places[j]
-            places[j] = cursors[segment]
-            cursors[segment] += 1
-            farthest = max(farthest, places[j])
-        if farthest >= to.x.length:
-            return False
-        for j in range(count):
-            codes[places[j]] = slots[start + picks[j]] & 1
-        if rows.weights:
-            for j in range(count):
-                to.weights[places[j]] = rows.weights[start + picks[j]]
-        picked.data = fetch(&rows.x, start, count, picks, <char *>scratch)
-        picked.length = count
-        place_rows(&picked, places, <char *>to.x.data)
-        start += BLOCK
-    return True
-
-
-cdef inline choice_t choose_segments(Search s, Py_ssize_t base) noexcept nogil:
-    cdef choice_t choice = choice_t(s.segment_of, 0, -1)
-    cdef const segment_t *segment
-    cdef Py_ssize_t k = 0, i, b
-    for i in range(base, s.n_segments):
-        segment = stacked_at(s, i)
-        if segment.is_tied:
-            continue
-        if k == 0:
-            choice.first = segment.first
-        k += 1
-        for b in range(max(choice.last + 1, choice.first), segment.last + 1):
-            s.segment_of[b] = k if b >= segment.first else 0
-        choice.last = segment.last
-    return choice
-
-
 # The levels.
 
 cdef int descend(
@@ -766,15 +640,16 @@ cdef int descend(
     cdef Py_ssize_t base = s.n_segments
     cdef int64_t few = leaf_rows
     push_segments(s, parent, 0, max(n // 2, few) if halved else few, max(n // 8, few))
-    cdef Py_ssize_t total = start_cursors(s, base)
+    cdef copy_t copy = copy_from(s, base)
+    cdef Py_ssize_t total = start_cursors(&copy)
     cdef rows_t copied
     assert total <= n and (spare != NULL or depth < 2)
     if spare:
         copied = part_of(spare, 0, total)
     else:
         reserve_rows(s, FIRST_ROWS + depth, &rows.x, total, rows.weights != NULL, &copied)
-    copy_rows(s, rows, s.slots, base, &copied)
-    assert cursors_are_at_ends(s, base)
+    copy_rows(&copy, rows, s.slots, &copied)
+    assert cursors_are_at_ends(&copy)
     # Rows that were themselves copied are not needed again, so the next level can use their room.
     return search_segments(s, base, &copied, rows if depth else NULL, depth + 1)
 
