@@ -13,6 +13,8 @@ from erm_fast._utils.kernel_types import (
 )
 from erm_fast._utils.types import Array
 
+__pyx_capi__: dict[str, object]
+
 class Outcome(IntEnum):
     AT_LEAST = 0
     AT_MOST = 1
