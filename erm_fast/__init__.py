@@ -41,13 +41,15 @@ from erm_fast._learners.threshold.uncertified import UncertifiedFit
 from erm_fast._learners.tree.fit import fit_tree
 from erm_fast._learners.tree.result import TreeFit
 from erm_fast._learners.tree.splits import TreeSplit
-from erm_fast._reporting.auc import AucComparison, compare_auc
+from erm_fast._reporting.auc_comparison import AucComparison, compare_auc
 from erm_fast._reporting.bootstrap import Bootstrap
 from erm_fast._reporting.curve import ThresholdCurve, threshold_curve
 from erm_fast._reporting.cutoff_set import CutoffSet
 from erm_fast._reporting.grey_zone import GreyZone, grey_zone
 from erm_fast._reporting.published import evaluate
-from erm_fast._reporting.report import Report, report
+from erm_fast._reporting.report import report
+from erm_fast._reporting.report_result import Report
+from erm_fast._reporting.reported_fit import ReportedFit
 from erm_fast._reporting.split_report import SplitReport, report_split
 from erm_fast._results.certificate import Certificate, NotCertifiable
 from erm_fast._results.evaluation import Evaluation
@@ -81,6 +83,7 @@ __all__ = [
     "MemorizerFit",
     "NotCertifiable",
     "Report",
+    "ReportedFit",
     "SRMResult",
     "SegmentFit",
     "SelectionFit",

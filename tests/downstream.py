@@ -68,11 +68,14 @@ def reported() -> list[ef.Interval]:
     comparison: ef.AucComparison = ef.compare_auc(x, x**2, y)
     zones: ef.GreyZone = ef.grey_zone(x, y, min_sensitivity=0.9, min_specificity=0.9)
     plot.report(found)
+    given = ef.report(x, y, threshold=cutoffs.lower, clusters=np.arange(len(x)) // 2)
+    assert isinstance(given.fit, ef.ReportedFit)
     separated: ef.SplitReport = ef.report_split(x, x**2, repeats=99)
     plot.report(separated)
     plot.tree(ef.fit_tree([[1], [2]], ["a", "b"], split_cost=0.01, nan_policy="learn"))
     return [
         resamples.interval(),
+        given.approximate_intervals()["youden"],
         validation.intervals()["ppv"],
         comparison.interval(),
         zones.rule_in.intervals()["npv"],

@@ -57,6 +57,9 @@ VECTOR_CALLS = {
     "sorted.splits": lambda: _kernels.SplitSearch(KEYS / 1, None, 0, True, None, None),
     "tree.solver": lambda: _kernels.TreeSearch(SORTED, 2, print).deepen(),
     "tree.orders": sort_columns,
+    "sorted.ties": lambda: _kernels.tied_blocks(
+        KEYS[None], KEYS > 1, None, PAIR, np.array([0, 4]), np.ones(1, "u1"), False
+    ),
     "tree.roots": lambda: _kernels.TreeTable([KEYS], KEYS > 1, None, PAIR, [(0.5, 0)] * 2, 2),
 }
 

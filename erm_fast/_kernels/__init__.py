@@ -29,10 +29,11 @@ try:
     from erm_fast._kernels.sorted.hazards import RiskSets
     from erm_fast._kernels.sorted.merges import merge_classes, merge_curve, running_totals
     from erm_fast._kernels.sorted.ranking import cuts_at
-    from erm_fast._kernels.sorted.resampling import resampled_cuts
+    from erm_fast._kernels.sorted.resampling import resampled_areas, resampled_cuts, shuffled_gaps
     from erm_fast._kernels.sorted.segments import pair_cuts
     from erm_fast._kernels.sorted.shuffles import SHUFFLE_BATCH, Shuffles
     from erm_fast._kernels.sorted.splits import SPLITS, SplitOutcome, SplitSearch, least_rows
+    from erm_fast._kernels.sorted.ties import TieSearch, tied_blocks
     from erm_fast._kernels.sorted.walks import absorbed_mass, rejected_runs
     from erm_fast._kernels.tree.box import MAX_GAIN, best_strip
     from erm_fast._kernels.tree.orders import SortedTable
@@ -62,6 +63,7 @@ __all__ = [
     "SortedTable",
     "SplitOutcome",
     "SplitSearch",
+    "TieSearch",
     "TreeSearch",
     "TreeTable",
     "absorbed_mass",
@@ -91,6 +93,7 @@ __all__ = [
     "put_in_order",
     "recode",
     "rejected_runs",
+    "resampled_areas",
     "resampled_cuts",
     "rising_bins",
     "running_totals",
@@ -98,8 +101,10 @@ __all__ = [
     "search_columns",
     "search_groups",
     "set_level_sizes",
+    "shuffled_gaps",
     "split_classes",
     "spread_on_grid",
+    "tied_blocks",
     "to_keys",
     "took_portable_loop",
 ]

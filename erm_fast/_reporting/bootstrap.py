@@ -1,27 +1,24 @@
 """The best cut-off of many resamples."""
 
 import math
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from erm_fast._inputs.scales import SavedScale, from_ranks, lies_on, load_scale
 from erm_fast._kernels import resampled_cuts
+from erm_fast._reporting.draws import Draws
 from erm_fast._results.interval import Interval
 from erm_fast._results.record import Record, require
-from erm_fast._risk.objectives import ObjectiveLabel, objective_of
-from erm_fast._utils import threads
-from erm_fast._utils.arguments import read_integer, read_probability
-from erm_fast._utils.kernel_types import Confusion, Goal, ResampledCuts
-from erm_fast._utils.types import ORDERED, Array
+from erm_fast._risk.objectives import Objective, ObjectiveLabel, objective_of
+from erm_fast._search.goals import goal_of
+from erm_fast._utils.arguments import check_choice, read_probability
+from erm_fast._utils.kernel_types import Confusion, ResampledCuts
+from erm_fast._utils.types import ORDERED, TIE, Array, Side
 
-#: A row is drawn with 32 random bits, which up to this many rows favour none by over 2.4%.
-_MAX_ROWS = 10**8
-MAX_REPEATS = 10**8
-#: The rows drawn in one job. It is fixed, so that the answer does not depend on the threads.
-_JOB_ROWS = 1 << 17
+#: Resamples understate the regret of the truly best cut, since their own best is the sample's.
+#: docs/reporting-proofs.md says how this factor was set.
+_STRETCH = 1.5
 
 
 class Bootstrap(Record):
@@ -36,7 +33,7 @@ class Bootstrap(Record):
     --------
     >>> curve = threshold_curve(range(100), [0] * 60 + [1] * 40)
     >>> curve.bootstrap().interval()
-    Interval(60, 60 to 63, approximate)
+    Interval(60, 55 to 65, approximate)
     """
 
     objective: ObjectiveLabel
@@ -47,6 +44,10 @@ class Bootstrap(Record):
     _out_of_bag: tuple[int, ...]  #: tp, fp, fn and tn, over all resamples
     _scale: SavedScale = None
     _turned: Array | None = None  #: `turned`, unless it is all False
+    #: The ends of the nested intervals that the resamples' regrets give, the narrowest first.
+    #: Each array stops where that end becomes unbounded. Format 1 has neither.
+    _lows: Array | None = None
+    _highs: Array | None = None
 
     @property
     def repeats(self) -> int:
@@ -78,23 +79,40 @@ class Bootstrap(Record):
             counts = Confusion(*np.array(self._out_of_bag, float))
             return float(objective_of(self.objective)._risk(counts))
 
-    def interval(self, delta: float = 0.05) -> Interval:
-        """The approximate percentile interval for the cut-off.
-
-        It is narrower than `cutoff_set`, but can miss far more often than `delta` where a class
-        is rare or the risk is lopsided about its minimum.
+    def interval(
+        self, delta: float = 0.05, *, method: Literal["regret", "percentile"] = "regret"
+    ) -> Interval:
+        """An approximate interval for the truly best cut-off.
 
         Parameters
         ----------
         delta
-            The share of the resamples to leave outside, half at each end.
+            About the chance that it misses.
+        method
+            "percentile" is pROC's and cutpointr's: the middle of the resamples' thresholds. It
+            misses far more often than `delta` where a class is rare or the risk is lopsided.
+            "regret" widens it to every cut-off that falls short of the sample's best by no more
+            than chance explains. A bootstrap saved by version 0.1 has only the first.
 
         Returns
         -------
         Interval
-            The sample's own threshold and two resampled ones. A constant rule gives None.
+            The sample's own threshold, and two values of the marker. None is a constant rule's
+            threshold, or an unbounded end.
         """
-        skipped = math.floor(read_probability("delta", delta) / 2 * self.repeats)
+        delta = read_probability("delta", delta)
+        check_choice("method", method, ("regret", "percentile"))
+        if method == "percentile" or self._lows is None or self._highs is None:
+            return self._percentiles(delta)
+        place, scale = self.repeats - 1 - math.floor(delta * self.repeats), load_scale(self._scale)
+        lower, upper = (
+            from_ranks(ends[place], scale) if place < len(ends) else None
+            for ends in (self._lows, self._highs)
+        )
+        return Interval(self._threshold(0), lower, upper, approximate=True)
+
+    def _percentiles(self, delta: float) -> Interval:
+        skipped = math.floor(delta / 2 * self.repeats)
         order = 1 + np.lexsort((self._values[1:], self._beyond[1:]))
         estimate, lower, upper = map(self._threshold, (0, order[skipped], order[-1 - skipped]))
         # Where nearly every rule is the same constant, the interval runs outwards from the data.
@@ -122,50 +140,95 @@ class Bootstrap(Record):
         turned = self.turned
         require(turned.dtype == bool and turned.shape == (self.repeats,), "a direction is wrong")
         require(self.objective != "custom", "its objective is unknown")
+        for ends in (self._lows, self._highs):
+            if ends is not None:
+                fits = ends.dtype == values.dtype and len(ends) <= self.repeats
+                require(fits and lies_on(from_ranks(ends, scale), scale), "an end is wrong")
 
 
-def check_rows(n: int) -> None:
-    read_integer("A bootstrap's number of rows", n, least=1, most=_MAX_ROWS)
+class Search(NamedTuple):
+    """The search of a sample, which each resample repeats."""
+
+    #: Of every rule of one direction, from the one that flags no row to the one that flags all.
+    tp: Array
+    fp: Array
+    side: Side
+    may_turn: bool  #: whether the rules of the other direction compete too
+    objective: Objective
+    own: int  #: the place of the sample's rule
+
+    def resample(self, draws: Draws, clusters: Array | None = None) -> ResampledCuts:
+        """With `clusters`, in the kernel's order of the rows, whole ones are drawn."""
+        goal = goal_of(self.objective, "auto" if self.may_turn else self.side, False)
+        n = int(self.tp[-1] + self.fp[-1])
+
+        def search(bits: Array) -> tuple[ResampledCuts, int]:
+            options = self.side == "<=", self.own, clusters
+            found = resampled_cuts(self.tp, self.fp, bits, goal, *options)
+            return found, len(found.cuts)
+
+        width = n if clusters is None else int(clusters.max()) + 1
+        cuts, left_out, counts = zip(*draws.run("Resamples", n, width, search), strict=True)
+        out_of_bag = Confusion(*map(sum, zip(*left_out, strict=True)))
+        return ResampledCuts(np.concatenate(cuts), out_of_bag, np.concatenate(counts))
+
+    def optimism(self, found: ResampledCuts) -> tuple[float, float]:
+        """By how much a resample overstates its rule's sensitivity and specificity, on average."""
+        # A constant rule's rates are known.
+        if self.own in (0, len(self.tp) - 1):
+            return 0.0, 0.0
+        tp, fp, fn, tn = found.counts[:, 0].T
+        tpr, fpr = (cell[abs(found.cuts)] / cell[-1] for cell in (self.tp, self.fp))
+        tpr, fpr = (np.where(found.cuts < 0, 1 - rate, rate) for rate in (tpr, fpr))
+        return _mean_excess(tp, fn, tpr), _mean_excess(tn, fp, 1 - fpr)
+
+    def bootstrap(
+        self,
+        found: ResampledCuts,
+        values: Array,
+        scale: SavedScale,
+        slack: tuple[float, ...] = (1, 1),
+    ) -> Bootstrap:
+        """`values` are the thresholds' ranks. `slack` is one independent row of each class."""
+        cuts, turned = np.append(self.own, found.cuts), found.cuts < 0
+        beyond = (cuts == 0).astype(np.int8) - (cuts == len(values))
+        lows, highs = self._ends(found, values, slack)
+        return Bootstrap(
+            objective=self.objective._label(),
+            _values=values.take(np.where(cuts < 0, -cuts, cuts - 1), mode="clip"),
+            _beyond=-beyond if self.side == "<=" else beyond,
+            _out_of_bag=tuple(found.out_of_bag),
+            _scale=scale,
+            _turned=turned if turned.any() else None,
+            _lows=lows,
+            _highs=highs,
+        )
+
+    def _ends(self, found: ResampledCuts, values: Array, slack: tuple[float, ...]) -> list[Array]:
+        """For each resample's regret, the values just outside all the cuts that are within it."""
+        n1, n0, risk = self.tp[-1], self.fp[-1], self.objective._risk
+        cells = np.array([self.tp, self.fp, n1 - self.tp, n0 - self.fp], float)
+        # No resample holds a row beyond the sample's, so one more error of each kind is allowed.
+        lost, raised = np.minimum(slack, cells[::3, self.own])
+        worse = cells[:, self.own] + [-lost, raised, lost, -raised]
+        with np.errstate(all="ignore"):
+            best, own = (risk(Confusion(*c.T.astype(float))) for c in found.counts.swapaxes(0, 1))
+            risks = risk(Confusion(*cells))
+            least = max(risk(Confusion(*worse)), risks[self.own])
+            if self.may_turn:
+                risks[1:-1] = np.minimum(risks, risk(Confusion(*np.roll(cells, 2, axis=0))))[1:-1]
+        ceilings = (least + _STRETCH * np.sort(own - best).clip(0)) * (1 + TIE)
+        ends, cuts = [], abs(found.cuts)
+        for onwards, places in ((slice(None), cuts), (slice(None, None, -1), len(values) - cuts)):
+            first = (-np.minimum.accumulate(risks[onwards])).searchsorted(-ceilings)
+            # Each also spans the percentile interval of its level.
+            first = np.minimum(first, np.sort(places)[np.arange(len(cuts))[::-1] // 2])
+            ends.append(values[onwards][first[first > 0] - 1])
+        return ends if self.side == "<=" else ends[::-1]
 
 
-def resample(
-    tp: Array,
-    fp: Array,
-    goal: Goal,
-    flags_below: bool,
-    repeats: int,
-    seed: int,
-    n_threads: int | None,
-    advance: Callable[[int], object],
-) -> ResampledCuts:
-    """`tp` and `fp` are of every rule, from the one that flags no row to the one that flags all."""
-    n = int(tp[-1] + fp[-1])
-    each = max(_JOB_ROWS // n, 1)
-    search = partial(resampled_cuts, tp, fp, goal=goal, flags_below=flags_below)
-    jobs = [
-        partial(_resample_part, search, n, min(each, repeats - done), (seed, done), advance)
-        for done in range(0, repeats, each)
-    ]
-    return _joined(threads.run(jobs, threads.thread_count(n_threads, 4 * n * repeats)))
-
-
-def _resample_part(
-    search: Callable[[Array], ResampledCuts],
-    n: int,
-    repeats: int,
-    seed: tuple[int, int],
-    advance: Callable[[int], object],
-) -> ResampledCuts:
-    generator = np.random.SFC64(seed)
-    parts, wanted = [], repeats
-    while wanted:  # a resample that lacks a class which the objective needs is drawn again
-        bits = generator.random_raw((wanted * n + 1) // 2).view(np.uint32)[: wanted * n]
-        parts.append(search(bits.reshape(wanted, n)))
-        wanted -= len(parts[-1].cuts)
-    advance(repeats)
-    return _joined(parts)
-
-
-def _joined(parts: list[ResampledCuts]) -> ResampledCuts:
-    cuts, left_out = zip(*parts, strict=True)
-    return ResampledCuts(np.concatenate(cuts), Confusion(*map(sum, zip(*left_out, strict=True))))
+def _mean_excess(hits: Array, misses: Array, rates: Array) -> float:
+    """Over the resamples that have rows of that class."""
+    rows = hits + misses
+    has_rows = rows > 0
+    return float((hits[has_rows] / rows[has_rows] - rates[has_rows]).sum() / max(has_rows.sum(), 1))

@@ -1,5 +1,6 @@
 """The confusion counts of every threshold, and the questions that they answer."""
 
+import copy
 import math
 from typing import Any, Literal, TypeAlias
 
@@ -19,16 +20,18 @@ from erm_fast._inputs.scales import (
 )
 from erm_fast._kernels import from_keys, merge_curve
 from erm_fast._learners.threshold.direction import rank_statistic, require_rising
-from erm_fast._reporting import auc, bootstrap
-from erm_fast._reporting.bootstrap import Bootstrap
+from erm_fast._reporting import auc
+from erm_fast._reporting.bootstrap import Bootstrap, Search
 from erm_fast._reporting.cutoff_set import CutoffSet, cutoff_set, kept_cuts
+from erm_fast._reporting.draws import MAX_REPEATS, Draws, check_rows
+from erm_fast._reporting.reported_fit import refuse_clusters
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.field_types import normalise
 from erm_fast._results.fit import Sampled, sample_fields
 from erm_fast._results.interval import Interval, normal_interval
 from erm_fast._results.record import require
 from erm_fast._risk.objectives import Cost, FBeta, Objective, ObjectiveLike, read_objective
-from erm_fast._search.goals import goal_of, tolerance_of
+from erm_fast._search.goals import tolerance_of
 from erm_fast._search.sorting import confusions, distinct_values, sorted_classes
 from erm_fast._utils.arguments import (
     check_choice,
@@ -38,7 +41,6 @@ from erm_fast._utils.arguments import (
     read_probability,
 )
 from erm_fast._utils.kernel_types import Confusion
-from erm_fast._utils.progress import progress_line
 from erm_fast._utils.types import OPPOSITE, Array, Data, NanPolicy, Side
 from erm_fast.bounds._permutation import PValue, search_pvalue
 
@@ -69,6 +71,7 @@ class ThresholdCurve(Sampled):
 
     Its methods assume independent rows, and a score that was chosen before they were seen. The
     direction of a report's curve may have been chosen from the rows. Its methods allow for that.
+    If a report's rows are clustered, its curve refuses all that needs independent ones.
 
     Attributes
     ----------
@@ -95,6 +98,7 @@ class ThresholdCurve(Sampled):
     _tn: Array | None
     _scale: SavedScale = None
     _origin: Origin = "stated"
+    _clustered: bool = False
 
     @property
     def fn(self) -> Array:
@@ -285,26 +289,14 @@ class ThresholdCurve(Sampled):
             The most threads to use.
         """
         chosen, seed = read_named(objective), read_integer("seed", seed, least=0)
-        repeats = read_integer("repeats", repeats, least=1, most=bootstrap.MAX_REPEATS)
+        repeats = read_integer("repeats", repeats, least=1, most=MAX_REPEATS)
         check_flag("progress", progress)
         check_shared("raise", n_threads)
-        bootstrap.check_rows(self._observations(weights_are_counts))
+        check_rows(self._observations(weights_are_counts))
         self._require_direction()
-        tp, fp = self._flagged(weights_are_counts)
-        own, flags_below = self._best_rules(chosen)[0], self.direction == "<="
-        goal = goal_of(chosen, "auto" if self._origin == "chosen" else self.direction, False)
-        with progress_line(progress, "Resamples", repeats) as advance:
-            found = bootstrap.resample(tp, fp, goal, flags_below, repeats, seed, n_threads, advance)
-        cuts, turned = np.append(own, found.cuts), found.cuts < 0
-        beyond = (cuts == 0).astype(np.int8) - (cuts == len(self.tp))
-        return Bootstrap(
-            objective=chosen._label(),
-            _values=self._ranks().take(np.where(cuts < 0, -cuts, cuts - 1), mode="clip"),
-            _beyond=-beyond if flags_below else beyond,
-            _out_of_bag=tuple(found.out_of_bag),
-            _scale=self._scale,
-            _turned=turned if turned.any() else None,
-        )
+        search = self._search(chosen, self._best_rules(chosen)[0], weights_are_counts)
+        found = search.resample(Draws(repeats, seed, progress, n_threads))
+        return search.bootstrap(found, self._ranks(), self._scale)
 
     def band(self, delta: float = 0.05, *, weights_are_counts: bool = False) -> tuple[float, float]:
         """Half-widths for `fpr` and `tpr` that hold at all thresholds at once.
@@ -328,6 +320,24 @@ class ThresholdCurve(Sampled):
         """The score's name, for figures. It is neither saved nor compared."""
         return vars(self).get("_score_name")
 
+    def _observations(self, weights_are_counts: bool) -> int:
+        if self._clustered:
+            refuse_clusters()
+        return super()._observations(weights_are_counts)
+
+    def _of_clusters(self) -> "ThresholdCurve":
+        twin = copy.copy(self)
+        vars(twin)["_clustered"] = True
+        return twin
+
+    def _search(self, objective: Objective, own: int, weights_are_counts: bool) -> Search:
+        tp, fp = self._flagged(weights_are_counts)
+        return Search(tp, fp, self.direction, self._origin == "chosen", objective, int(own))
+
+    def _place(self, flagged: float) -> int:
+        """That of the rule which flags so many rows, among `_counts`."""
+        return int(np.searchsorted(self.tp + self.fp, flagged, "right"))
+
     def _ranks(self) -> Array:
         return to_ranks(self.thresholds, load_scale(self._scale))
 
@@ -343,7 +353,8 @@ class ThresholdCurve(Sampled):
         return -rank_statistic(*(np.diff(c, prepend=0) / unit for c in (self.fp, self.tp)))
 
     def _is_contradicted(self) -> bool:
-        return self._origin == "assumed" and self._rank_statistic() < -_CONTRADICTED
+        is_checked = self._origin == "assumed" and not self._clustered
+        return is_checked and self._rank_statistic() < -_CONTRADICTED
 
     def _require_direction(self) -> None:
         """The best cut-off of the wrong direction is not what a caller who gave none asks for."""

@@ -8,9 +8,9 @@ import numpy as np
 
 from erm_fast._inputs import points
 from erm_fast._inputs.exact import on_side
-from erm_fast._inputs.scales import SavedScale, Scale, from_ranks, lies_on, load_scale, show_on
+from erm_fast._inputs.scales import SavedScale, from_ranks, lies_on, load_scale
 from erm_fast._kernels import rejected_runs
-from erm_fast._results.certificate import rounded
+from erm_fast._reporting.decimals import range_text
 from erm_fast._results.record import Record, require
 from erm_fast._utils import threads
 from erm_fast._utils.types import ORDERED, Array, Side
@@ -28,7 +28,7 @@ class CutoffSet(Record):
 
     With probability at least 1 − `delta` it holds any given best cut-off, whatever the
     distribution. `t in result` asks about one value; None, a constant rule's threshold, is in it
-    if it is unbounded.
+    if it is unbounded. Ranges that no recorded value separates print as one.
 
     It is about the rules of one direction. If that was chosen from the data, as a report's is, the
     set pays for the choice and prints the direction. It then also holds the other direction's best
@@ -56,6 +56,8 @@ class CutoffSet(Record):
     _direction: Side | None = None
     #: If it covers both directions, the `CutoffSet` of each.
     _parts: tuple[Record, ...] = ()
+    #: The ranges that no recorded value separates from the next.
+    _joined: tuple[int, ...] = ()
 
     @property
     def ranges(self) -> tuple[tuple[Any, Any], ...]:
@@ -93,14 +95,23 @@ class CutoffSet(Record):
     def __repr__(self) -> str:
         return f"CutoffSet({self._text()}, delta={self.delta:.6g})"
 
+    def _shown_ranges(self) -> list[tuple[Any, Any]]:
+        """A reader cannot tell those that are `_joined` apart, so they show as one."""
+        ranges, joined = self.ranges, set(self._joined)
+        lows = [low for i, (low, _) in enumerate(ranges) if i - 1 not in joined]
+        highs = [high for i, (_, high) in enumerate(ranges) if i not in joined]
+        return list(zip(lows, highs, strict=True))
+
     def _text(self, separator: str = " ") -> str:
         if self._parts:
-            return f"{separator}or ".join(cast(CutoffSet, part)._text() for part in self._parts)
-        ranges, scale = self.ranges, load_scale(self._scale)
+            texts = (cast(CutoffSet, part)._text(separator) for part in self._parts)
+            return f"{separator}or ".join(texts)
+        ranges, scale = self._shown_ranges(), load_scale(self._scale)
         if len(ranges) > _LISTED:
-            text = f"{range_text(self.lower, self.upper, scale)}, with {len(ranges) - 1} gaps"
+            text = range_text(self.lower, self.upper, scale)
+            text += f",{separator}with {len(ranges) - 1} gaps"
         else:
-            text = " or ".join(range_text(low, high, scale) for low, high in ranges)
+            text = f"{separator}or ".join(range_text(low, high, scale) for low, high in ranges)
         return f"{text} (for {self._direction})" if self._direction else text
 
     def _check(self) -> None:
@@ -108,24 +119,10 @@ class CutoffSet(Record):
         require(0 < self.delta < 1, "its delta is out of range")
         require(len(ends) and not len(ends) % 2 and ends.dtype.kind in ORDERED, "it has no ranges")
         require(all(type(part) is CutoffSet for part in self._parts), "a part is no set")
+        require(all(0 <= i < len(ends) // 2 - 1 for i in self._joined), "a join is wrong")
         require((ends[:-1] <= ends[1:]).all(), "its ranges are out of order")
         scale = load_scale(self._scale)
         require(lies_on(from_ranks(ends, scale), scale), "its levels or its zone are wrong")
-
-
-def range_text(low: Any, high: Any, scale: Scale | None) -> str:
-    if low is None:
-        return "any value" if high is None else f"up to {_end_text(high, scale, up=True)}"
-    start = _end_text(low, scale, up=False)
-    return f"{start} upwards" if high is None else f"{start} to {_end_text(high, scale, up=True)}"
-
-
-def _end_text(value: Any, scale: Scale | None, *, up: bool) -> str:
-    """A float of many decimals is cut short, outwards."""
-    text = show_on(value, scale)
-    if scale is None and value.dtype.kind == "f" and abs(value) < 1000:
-        return min(text, rounded(value, up=up, digits=6), key=lambda t: max(len(t), 8))
-    return text
 
 
 def cutoff_set(
@@ -149,6 +146,7 @@ def cutoff_set(
         _scale=scale,
         _direction=direction,
         _parts=tuple(parts),
+        _joined=tuple(np.flatnonzero(changes[2::2] - changes[1:-1:2] == 1).tolist()),
     )
 
 

@@ -1,141 +1,44 @@
 """Everything that a paper says of one cut-off, from one call."""
 
-from typing import Any, cast
+import sys
+from functools import partial
+from typing import Any, Literal, NamedTuple, cast
+
+import numpy as np
 
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.column import Name
 from erm_fast._inputs.sample import require_in_memory
-from erm_fast._learners.threshold.fit import read_options, threshold_fit
-from erm_fast._learners.threshold.result import ThresholdFit
-from erm_fast._reporting import report_text
-from erm_fast._reporting.bootstrap import MAX_REPEATS, Bootstrap, check_rows
+from erm_fast._learners.threshold.direction import require_rising
+from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
+from erm_fast._learners.threshold.rule import Rule
+from erm_fast._reporting import auc
+from erm_fast._reporting.approximate import Design, approximate_limits
+from erm_fast._reporting.clusters import ClusteredRows, area_errors
 from erm_fast._reporting.curve import (
-    ConservativeP,
     LinearObjective,
     NamedObjective,
     ThresholdCurve,
     curve_of,
     read_named,
 )
-from erm_fast._reporting.cutoff_set import CutoffSet
+from erm_fast._reporting.decimals import short_cut
+from erm_fast._reporting.draws import (
+    MAX_REPEATS,
+    REPEATS,
+    Draws,
+    affordable_repeats,
+    check_rows,
+    read_cluster_repeats,
+)
 from erm_fast._reporting.published import marker_name
-from erm_fast._reporting.report_text import Findings
-from erm_fast._results.interval import Interval, read_prevalence
-from erm_fast._results.record import Record, require
-from erm_fast._risk.objectives import read_objective
+from erm_fast._reporting.report_result import Report
+from erm_fast._reporting.reported_fit import ReportedFit, fixed_fit, require_both_classes
+from erm_fast._results.fit import observations
+from erm_fast._results.interval import read_prevalence
+from erm_fast._risk.objectives import Objective, read_objective
 from erm_fast._search.minimise import minimise
-from erm_fast._utils.arguments import check_flag, read_integer, read_probability
-from erm_fast._utils.types import Array, Data, Direction, NanPolicy
-
-#: By default the bootstrap has this many resamples, within this many draws of a row in all.
-_REPEATS, _DRAWS = 2000, 5 * 10**7
-#: With fewer than this, its interval would rest on too few at each end.
-_LEAST_REPEATS = 200
-
-
-class Report(Record):
-    """One cut-off with its uncertainty. Print it, or show it in a notebook.
-
-    Attributes
-    ----------
-    name
-        The marker's name.
-    fit
-        The best rule.
-    curve
-        The counts of every threshold in the rule's direction.
-    delta
-        The chance of a miss, for each statement.
-    prevalence
-        That of the predictive values, or None for the sample's own.
-    optima
-        Every threshold of that direction that ties with the rule's.
-    cutoff_set
-        The guaranteed set for the best cut-off of each direction that it prints, or None if the
-        objective has none.
-    bootstrap
-        The resampled cut-offs, or None if they were left out.
-    auc
-        The area under the ROC curve with approximate limits, or None if a class has one row.
-
-    Examples
-    --------
-    >>> result = report(range(100), [0] * 60 + [1] * 40, name="dose")
-    >>> result, result.pvalue < 1e-20
-    (Report(dose >= 60, n=100), True)
-    """
-
-    name: str
-    fit: ThresholdFit
-    curve: ThresholdCurve
-    delta: float
-    prevalence: float | None
-    optima: Array
-    cutoff_set: CutoffSet | None
-    bootstrap: Bootstrap | None
-    auc: Interval | None
-    _pvalue: float
-    _pvalue_is_exact: bool
-    _chose_direction: bool
-    _shortened: bool  #: whether the sample's size cut the bootstrap short, or out
-    #: The thresholds of the other direction that tie with the rule, if there are any.
-    _opposite_optima: Array | None = None
-    _both_beat_chance: bool = False
-    #: Whether it was saved in format 1, whose figures did not pay for the choice of direction.
-    _outdated: bool = False
-
-    @property
-    def pvalue(self) -> float:
-        """The chance of a cut-off this good if the labels had nothing to do with the marker."""
-        return self._pvalue if self._pvalue_is_exact else ConservativeP(self._pvalue)
-
-    def intervals(self) -> dict[str, Interval]:
-        """The fit's guaranteed limits, at this report's `delta` and `prevalence`."""
-        weighted = self.fit._total_weight is not None
-        return self.fit.intervals(
-            self.delta, prevalence=self.prevalence, weights_are_counts=weighted
-        )
-
-    def to_frame(self) -> Any:
-        """A pandas dataframe of `measure`, `estimate`, `lower`, `upper` and `basis`."""
-        return report_text.as_frame(self._findings())
-
-    def __repr__(self) -> str:
-        return f"Report({self.fit._rule(self.name)}, n={self.fit.n})"
-
-    def __str__(self) -> str:
-        return report_text.as_text(self._findings())
-
-    def _repr_html_(self) -> str:
-        return report_text.as_html(self._findings())
-
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(str(self))
-
-    def _findings(self) -> Findings:
-        return Findings(
-            name=self.name,
-            fit=self.fit,
-            side=self.curve.direction,
-            chose_direction=self._chose_direction,
-            delta=self.delta,
-            prevalence=self.prevalence,
-            optima=self.optima,
-            opposite_optima=self._opposite_optima,
-            both_beat_chance=self._both_beat_chance,
-            outdated=self._outdated,
-            intervals=self.intervals(),
-            cutoff_set=self.cutoff_set,
-            bootstrap=self.bootstrap,
-            shortened=self._shortened,
-            auc=self.auc or self.curve.auc,
-            pvalue=self.pvalue,
-        )
-
-    def _check(self) -> None:
-        require(0 < self.delta < 1 and 0 < self._pvalue <= 1, "a probability is out of range")
-        require(self.prevalence is None or 0 < self.prevalence < 1, "its prevalence is wrong")
-        require(self.fit.n == self.curve.n, "its fit and its curve disagree")
+from erm_fast._utils.arguments import check_choice, check_flag, read_integer, read_probability
+from erm_fast._utils.types import DIRECTIONS, Array, Data, Direction, NanPolicy
 
 
 def report(
@@ -143,7 +46,9 @@ def report(
     y: Data,
     *,
     objective: NamedObjective = "youden",
-    direction: Direction = "auto",
+    direction: Direction | Literal[">", "<"] = "auto",
+    threshold: Any = None,
+    clusters: Data = None,
     delta: float = 0.05,
     prevalence: float | None = None,
     name: str | None = None,
@@ -172,7 +77,14 @@ def report(
         A named objective, a `Cost` or an `FBeta`. Only "youden", "error" and a `Cost` have a
         cut-off set and a test of their own; the others get Youden's test.
     direction
-        ">=", "<=", or "auto" for the better of the two. Every figure allows for that choice.
+        ">=", "<=", or "auto" for the better of the two. Every figure allows for that choice. With
+        `threshold` it may also be ">" or "<". Nothing is then chosen: "auto" means ">=", and a
+        marker that clearly points the other way is refused.
+    threshold
+        A cut-off that was fixed before these rows were seen, to report in place of the best.
+    clusters
+        Labels rows that are not independent, such as one patient's visits. Whole clusters are
+        then resampled, and what holds only for independent rows is left out.
     delta
         The chance of a miss, for each statement.
     prevalence
@@ -181,10 +93,11 @@ def report(
     name
         The marker's name. By default it is the series' own.
     midpoint
-        Puts the threshold halfway to the next value.
+        Puts the threshold halfway to the next value. Either way, one of more than six digits gives
+        way to the shortest decimal that makes the same cut.
     repeats
         The bootstrap's resamples, or 0 for none. By default there are 2,000 up to 25,000 rows,
-        then fewer, and none beyond 250,000 rows. The report says which.
+        then fewer, and none beyond 250,000 rows, where clusters get 200. The report says which.
     seed
         Fixes the resamples.
     progress
@@ -209,71 +122,185 @@ def report(
     --------
     >>> report(range(100), [1] * 30 + [0] * 70)
     Report(x <= 29, n=100)
+    >>> report(range(100), [0] * 30 + [1] * 70, threshold=25).fit.fp
+    5
     """
     chosen, delta = read_named(objective), read_probability("delta", delta)
     prevalence, seed = read_prevalence(prevalence), read_integer("seed", seed, least=0)
     check_flag("progress", progress)
+    check_flag("midpoint", midpoint)
     if not isinstance(name, str | None):
         raise TypeError(f"name must be text; got {name!r}.")
     check_flag("weights_are_counts", weights_are_counts)
+    is_fixed, is_clustered = threshold is not None, clusters is not None
+    check_choice("direction", direction, (*DIRECTIONS, ">", "<") if is_fixed else DIRECTIONS)
     if repeats is not None:
         repeats = read_integer("repeats", repeats, least=0, most=MAX_REPEATS)
+        repeats = read_cluster_repeats(repeats) if is_clustered else repeats
     if repeats == 0 and seed:
         raise ValueError("seed has no effect with repeats=0.")
+    if is_fixed:
+        searching = {"objective": chosen._label() != "balanced", "midpoint": midpoint}
+        resampling = {"repeats": repeats, "seed": seed, "progress": progress}
+        _check_threshold(threshold, searching | ({} if is_clustered else resampling))
     require_in_memory("report", "fit_threshold does.", x=x, y=y, sample_weight=sample_weight)
     sample = BinarySample(x, y, sample_weight, pos_label, nan_policy, n_threads, streams=False)
-    goal = read_options(direction, objective, midpoint)
-    fit = threshold_fit(minimise(sample, goal, direction), sample.pair, goal, midpoint)
-    n = fit._observations(weights_are_counts)
-    counted: dict[str, Any] = {"weights_are_counts": weights_are_counts}
-    if not (smaller_class := min(fit.tp + fit.fn, fit.fp + fit.tn)):
-        raise ValueError("A report needs both classes, but y holds only one.")
-    if repeats:
+    numbers = sample.read_clusters(clusters) if is_clustered else None
+    if is_fixed:
+        sign: Any = ">=" if direction == "auto" else direction
+        fit: ThresholdFit = fixed_fit(sample, threshold, sign, is_clustered)
+    else:
+        fit = _best_fit(sample, chosen, cast(Direction, direction), midpoint)
+    n = observations(fit._size(), weights_are_counts)
+    require_both_classes(fit._counts())
+    if repeats or is_clustered:
         check_rows(n)
-    curve, is_auto = _curve_for(sample, fit, direction, sample.marker), direction == "auto"
-    cutoffs = resamples = None
-    if chosen._is_linear and min(chosen._costs() or [1]):
-        linear = cast(LinearObjective, objective)
-        cutoffs = curve.cutoff_set(delta, objective=linear, n_threads=n_threads, **counted)
-    if count := _affordable_repeats(n) if repeats is None else repeats:
-        options: dict[str, Any] = {"seed": seed, "progress": progress, "n_threads": n_threads}
-        resamples = curve.bootstrap(objective=objective, repeats=count, **options, **counted)
-    tested = chosen if chosen._is_linear else read_objective("youden")
-    pvalue = curve._pvalue(tested, is_auto, weights_are_counts)
-    tied = curve._opposite_optima(chosen, fit.empirical_risk) if is_auto else None
-    # A cut-off set of one direction has already found the other to be of no use.
-    may_turn = is_auto and (cutoffs is None or bool(cutoffs._parts))
+    curve = _curve_for(sample, fit, direction, is_fixed)
+    count = affordable_repeats(n, needed=is_clustered) if repeats is None else repeats
+    draws = Draws(count, seed, progress, n_threads)
+    study = _Study(fit, curve, objective, is_fixed, delta, prevalence, draws, weights_are_counts)
+    fields = {
+        "name": marker_name(sample) if name is None else name,
+        "fit": fit,
+        "curve": curve,
+        "delta": delta,
+        "prevalence": prevalence,
+        "_chose_direction": curve._origin == "chosen",
+        "_shortened": repeats is None and count < REPEATS,
+        **study.ties(),
+    }
     return Report(
-        name=marker_name(sample) if name is None else name,
-        fit=fit,
-        curve=curve,
-        delta=delta,
-        prevalence=prevalence,
-        optima=curve.optima(objective),
-        cutoff_set=cutoffs,
-        bootstrap=resamples,
-        auc=curve.auc_interval(delta, **counted) if smaller_class > 1 else None,
-        _pvalue=pvalue.value,
-        _pvalue_is_exact=pvalue.is_exact,
-        _chose_direction=is_auto,
-        _shortened=repeats is None and count < _REPEATS,
-        _opposite_optima=tied if tied is not None and len(tied) else None,
-        _both_beat_chance=may_turn and curve._both_beat_chance(delta, weights_are_counts),
+        **fields | (study.of_rows() if numbers is None else study.of_clusters(sample, numbers))
     )
 
 
+def _check_threshold(threshold: Any, unused: dict[str, Any]) -> None:
+    if np.ndim(threshold):
+        raise TypeError(f"threshold must be one value of x's kind; got {threshold!r}.")
+    for option, is_given in unused.items():
+        if is_given:
+            raise ValueError(f"{option} has no effect with threshold=, which leaves no search.")
+
+
+def _best_fit(
+    sample: BinarySample, objective: Objective, direction: Direction, midpoint: bool
+) -> ThresholdFit:
+    best = minimise(sample, objective, direction)
+    found = best.rule
+    rule = Rule(found.direction, found.threshold, found.neighbor, best.dtype, best.scale)
+    if rule.threshold is not None:
+        wanted = rule.at_midpoint().threshold if midpoint else None
+        rule = rule._replace(threshold=short_cut(rule.threshold, rule.neighbor, rule.scale, wanted))
+    return ThresholdFit(**cut_fields(rule, found.counts, best.size, sample.pair, objective))
+
+
 def _curve_for(
-    sample: BinarySample, fit: ThresholdFit, direction: Direction, name: Name | None
+    sample: BinarySample, fit: ThresholdFit, direction: str, is_fixed: bool
 ) -> ThresholdCurve:
+    of_side = partial(curve_of, sample, name=sample.marker)
     if direction != "auto":
-        return curve_of(sample, direction, "stated", name)
-    curve = curve_of(sample, "<=" if fit.direction == "<=" else ">=", "chosen", name)
+        return of_side("<=" if "<" in direction else ">=", "stated")
+    if is_fixed:
+        return of_side(">=", "assumed")
+    curve = of_side("<=" if fit.direction == "<=" else ">=", "chosen")
     # A constant rule points neither way, so the area decides.
-    if fit.threshold is None and curve.auc < 0.5:
-        return curve_of(sample, "<=", "chosen", name)
-    return curve
+    return of_side("<=", "chosen") if fit.threshold is None and curve.auc < 0.5 else curve
 
 
-def _affordable_repeats(n: int) -> int:
-    repeats = min(_REPEATS, _DRAWS // n)
-    return repeats if repeats >= _LEAST_REPEATS else 0
+class _Study(NamedTuple):
+    """Works out a report's fields."""
+
+    fit: ThresholdFit
+    curve: ThresholdCurve
+    objective: NamedObjective
+    is_fixed: bool
+    delta: float
+    prevalence: float | None
+    draws: Draws
+    counted: bool  #: whether there are weights, which are counts
+
+    def ties(self) -> dict[str, Any]:
+        curve = self.curve
+        if self.is_fixed:
+            return {"optima": curve.thresholds[:0].copy()}
+        fields = {"optima": curve.optima(self.objective)}
+        if curve._origin == "chosen":
+            tied = curve._opposite_optima(self.fit._objective(), self.fit.empirical_risk)
+            fields |= {"_opposite_optima": tied} if len(tied) else {}
+        return fields
+
+    def of_rows(self) -> dict[str, Any]:
+        fit, curve, delta, counted = self.fit, self.curve, self.delta, self.counted
+        has_area = min(fit.tp + fit.fn, fit.fp + fit.tn) > 1
+        fields: dict[str, Any] = {
+            "auc": curve.auc_interval(delta, weights_are_counts=counted) if has_area else None,
+            "cutoff_set": None,
+            "bootstrap": None,
+        }
+        if curve._origin == "assumed":
+            require_rising(curve._rank_statistic(), "x")
+        if self.is_fixed:
+            return fields | self._limits() | {"_pvalue": _fisher(fit), "_pvalue_is_exact": True}
+        chosen, is_auto, cutoffs = fit._objective(), curve._origin == "chosen", None
+        if chosen._is_linear and min(chosen._costs() or [1]):
+            fields["cutoff_set"] = cutoffs = curve.cutoff_set(
+                delta,
+                objective=cast(LinearObjective, self.objective),
+                weights_are_counts=counted,
+                n_threads=self.draws.n_threads,
+            )
+        if self.draws.repeats:
+            search = curve._search(chosen, curve._place(fit.tp + fit.fp), counted)
+            found = search.resample(self.draws)
+            fields["bootstrap"] = search.bootstrap(found, curve._ranks(), curve._scale)
+            fields |= self._limits(search.optimism(found))
+        tested = chosen if chosen._is_linear else read_objective("youden")
+        fields["_pvalue"], fields["_pvalue_is_exact"] = curve._pvalue(tested, is_auto, counted)
+        # A cut-off set of one direction has already found the other to be of no use.
+        may_turn = is_auto and (cutoffs is None or bool(cutoffs._parts))
+        return fields | {"_both_beat_chance": may_turn and curve._both_beat_chance(delta, counted)}
+
+    def of_clusters(self, sample: BinarySample, numbers: Array) -> dict[str, Any]:
+        fit, curve, draws, complete = self.fit, self.curve, self.draws, sample.complete()
+        marker, labels = complete.columns[0], sample.positives(complete)
+        rows = ClusteredRows(
+            marker, curve.direction, labels, numbers[numbers >= 0], complete.weights
+        )
+        if curve._origin == "assumed":
+            require_rising(rows.discounted(curve._rank_statistic()), "x")
+        search = curve._search(fit._objective(), curve._place(fit.tp + fit.fp), self.counted)
+        found = search.resample(draws, rows.by_class)
+        design = rows.design(search.own, found.counts[:, 1], self.delta)
+        if self.is_fixed:
+            fields = self._limits(design=design) | {"bootstrap": None}
+            pvalue = rows.pvalue([search.own], True, draws)
+        else:
+            fields = self._limits(search.optimism(found), design)
+            slack = design.effects[:2]
+            fields["bootstrap"] = search.bootstrap(found, curve._ranks(), curve._scale, slack)
+            fields["fit"] = ReportedFit(**vars(fit), _clustered=True)
+            pvalue = rows.pvalue(slice(None), search.may_turn, draws)
+        (error,), freedom = area_errors([rows], draws), rows.scarcer.freedom
+        return fields | {
+            "curve": curve._of_clusters(),
+            "cutoff_set": None,
+            "auc": auc.score_interval(curve.auc, error, *rows.area_sizes(), self.delta, freedom),
+            "n_clusters": rows.count,
+            "_pvalue": pvalue,
+            "_pvalue_is_exact": True,
+            "_cluster_repeats": draws.repeats,
+        }
+
+    def _limits(
+        self, optimism: tuple[float, float] = (0.0, 0.0), design: Design | None = None
+    ) -> dict[str, Any]:
+        counts, design = self.fit._counts(), design or Design()
+        limits = approximate_limits(counts, optimism, design, self.delta, self.prevalence)
+        return {"_approximate": limits}
+
+
+def _fisher(fit: ThresholdFit) -> float:
+    from scipy.stats import fisher_exact
+
+    table = np.reshape(fit._counts(), (2, 2)).astype(np.int64)
+    return max(float(fisher_exact(table).pvalue), sys.float_info.min)

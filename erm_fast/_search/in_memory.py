@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -27,6 +27,11 @@ MAX_ROWS = 2**31 - 2
 _OVERHEAD = 600
 
 
+#: Sees rows while they are at hand: the place of their first entry, their `Batch`, where each
+#: entry's rows start in its column, and what was found. Threads call it in any order.
+Inspector: TypeAlias = Callable[[int, Batch, Array, Array], None]
+
+
 class Searched(NamedTuple):
     found: Array  #: of dtype FOUND, an entry a column or group
     dtypes: list[np.dtype[Any]]
@@ -40,6 +45,7 @@ def search_table(
     *,
     best_only: bool = False,
     progress: bool = False,
+    inspect: Inspector | None = None,
 ) -> Searched:
     """With `best_only`, columns that cannot tie with the best may be left as BEATEN."""
     n, width, n_threads = sample.rows.size(), len(sample.rows.columns), sample.n_threads
@@ -51,13 +57,16 @@ def search_table(
     # The caller's own objective may not be safe to run in threads.
     workers = threads.thread_count(n_threads, width * (n + _OVERHEAD)) if objective._prunes else 1
 
-    def search(batch: Batch, out: Array) -> bool:
+    def search(batch: Batch, first: int) -> bool:
         x, y, weights, pair, _ = batch
+        out = result.found[first : first + len(x)]
         if not _kernels.search_columns(x, y, weights, pair, goal, out, best_only):
             return False
         for j in range(0 if objective._prunes else len(x)):
             chunk = Chunk([x[j]], y if y.ndim == 1 else y[j], weights, pair)
             every_cut.rescore(chunk, objective, direction, out[j : j + 1])
+        if inspect:
+            inspect(first, batch, np.array([0, n], np.int64), out)
         advance(len(x))
         return True
 
@@ -67,7 +76,7 @@ def search_table(
             result.dtypes.extend([batch.x.dtype] * count)
             result.scales.extend([batch.scale] * count)
             for part in threads.split(count, workers if count == width else 1, n + _OVERHEAD):
-                yield partial(search, batch.part(part), result.found[first:][part])
+                yield partial(search, batch.part(part), first + part.start)
 
     with progress_line(progress, "Columns", width) as advance:
         for valid in threads.stream(jobs(), workers, wave=2 * workers):
@@ -86,6 +95,7 @@ def search_groups(
     direction: Direction,
     n_threads: int | None,
     progress: bool,
+    inspect: Inspector,
 ) -> Array:
     """An array of FOUND, for a sample that has been checked. It makes one copy of the rows."""
     count = groups.size()
@@ -110,6 +120,7 @@ def search_groups(
         for g in () if objective._prunes else range(first, stop):
             rows = ordered.part(slice(starts[g], starts[g + 1]))
             every_cut.rescore(rows, objective, direction, found[g : g + 1])
+        inspect(first, Batch(x[None], y, weights, chunk.pair, None), starts[first : stop + 1], part)
         advance(stop - first)
 
     with progress_line(progress, "Groups", count) as advance:

@@ -146,6 +146,26 @@ class ResampledCuts(NamedTuple):
     #: rule of the other direction that flags all but the first k.
     cuts: Array
     out_of_bag: Confusion  #: of those rules on the rows that each left out, added up
+    #: Of shape (resamples, 2, 4): on each, the cells of its best rule and of the sample's own.
+    counts: Array
+
+
+class TiedBlocks(NamedTuple):
+    """The blocks of tied values in a table's entries."""
+
+    counts: Array  #: of each entry's blocks
+    bounds: Array  #: for each block in turn, the rows below it, and the rows up to its end
+    areas: Array  #: on request: under each entry's ROC curve for ">=", or -1 without both classes
+
+
+class ShuffledGaps(NamedTuple):
+    """For each shuffle of the clusters' labels."""
+
+    #: The least and the greatest Youden's J of any rule, times the product of the class sizes.
+    least: Any
+    most: Any
+    positives: Any  #: rows
+    squares: Any  #: the sum of the positive clusters' squared sizes
 
 
 class PairedCuts(NamedTuple):

@@ -49,8 +49,11 @@ def search_pvalue(
     return PValue(mass, True)
 
 
-def rule_pvalue(counts: Confusion, costs: Costs, two_sided: bool) -> float:
-    """From the counts of the chosen rule alone. Tied values make it conservative."""
+def rule_pvalue(counts: Confusion, costs: Costs, two_sided: bool, cuts: Array | None) -> float:
+    """From the counts of the chosen rule, and the rising numbers of rows that a cut can leave out.
+
+    None allows a cut after every row, which is conservative if values are tied.
+    """
     tp, fp, fn, tn = counts
     n0, n1 = fp + tn, tp + fn
     if not (n0 and n1):
@@ -59,7 +62,7 @@ def rule_pvalue(counts: Confusion, costs: Costs, two_sided: bool) -> float:
         return _from_evidence(n0, n1, np.array([tn]), np.array([fn]), two_sided)
     fp_cost, fn_cost = _costs(costs, n0, n1)
     loss = fp_cost * fp + fn_cost * fn
-    return absorbed_mass(n0, n1, None, fp_cost, fn_cost, loss, two_sided)
+    return absorbed_mass(n0, n1, cuts, fp_cost, fn_cost, loss, two_sided)
 
 
 def _costs(costs: Costs, n0: int, n1: int) -> tuple[float, float]:

@@ -9,9 +9,11 @@ from matplotlib.axes import Axes
 from erm_fast._inputs.scales import load_scale
 from erm_fast._learners.threshold.result import ThresholdFit
 from erm_fast._reporting import auc
-from erm_fast._reporting.curve import ThresholdCurve, read_named
+from erm_fast._reporting.curve import NamedObjective, ThresholdCurve, read_named
+from erm_fast._reporting.report_text import rule_text
 from erm_fast._results.certificate import confidence
-from erm_fast._risk.objectives import ObjectiveLike
+from erm_fast._results.interval import Interval
+from erm_fast._results.text import limits_text
 from erm_fast._utils.arguments import read_optional_delta
 from erm_fast._utils.caller import warn
 from erm_fast._utils.kernel_types import Confusion
@@ -44,7 +46,7 @@ def _next_style(ax: Axes, curve: ThresholdCurve, label: str | None, unnamed: str
 def risk_curve(
     curve: ThresholdCurve,
     *,
-    objective: ObjectiveLike = "error",
+    objective: NamedObjective = "error",
     delta: float | None = 0.05,
     label: str | None = None,
     weights_are_counts: bool = False,
@@ -53,7 +55,8 @@ def risk_curve(
     """An objective against the threshold, in a band that holds every true value at once.
 
     The line runs a little past the data at the end where no row is flagged, to show the rule
-    "never".
+    "never". The best rule is marked, unless the curve was given no direction and its score clearly
+    points the other way.
 
     Parameters
     ----------
@@ -91,14 +94,19 @@ def risk_curve(
 def draw_risk(
     curve: ThresholdCurve,
     axis: Axis,
-    objective: ObjectiveLike,
+    objective: NamedObjective,
     delta: float | None,
     label: str | None,
     weights_are_counts: bool,
     ax: Axes | None,
+    fit: ThresholdFit | None = None,
+    mark: str = "best on the sample",
 ) -> Axes:
+    """It marks the cut of `fit`, or else the best rule."""
     chosen, delta = read_named(objective), read_optional_delta(delta, weights_are_counts)
     risks, best = curve._risks(chosen), curve._best_rules(chosen)[0]
+    if fit is not None:
+        best = curve._place(fit.tp + fit.fp)
     shown, band = np.union1d(_outline(risks), best), None
     if delta is not None:
         curve._observations(weights_are_counts)
@@ -130,15 +138,19 @@ def draw_risk(
         label=literal(style.label),
     )
     point = cuts[shown == best], height(risks[best : best + 1])
-    _mark(ax, *point, style, "best on the sample" if style.is_first else None)
-    if best == 0:
-        place = float(cuts[0]), float(point[1][0])
-        ax.annotate("never", place, (0, -14), textcoords="offset points", ha="center")
-    if not is_youden:
-        # Setting a limit would stop a later curve from widening the view.
-        ax.update_datalim([(cuts[0], 0)])
-        ax.lines[-1].sticky_edges.y.append(0)
-        ax.autoscale_view()
+    if fit is not None and fit.threshold is not None:
+        _mark(ax, axis.place([fit._cut()]), point[1], style, mark)
+    elif curve._is_contradicted():
+        ax.plot([], [], " ", label='low values do better: pass direction="<="')
+    else:
+        _mark(ax, *point, style, mark if style.is_first else None)
+        if best == 0:
+            place = float(cuts[0]), float(point[1][0])
+            ax.annotate("never", place, (0, -14), textcoords="offset points", ha="center")
+    # The axis ends at a perfect rule. Setting a limit would stop a later curve from widening it.
+    ax.update_datalim([(cuts[-1], height(0))])
+    ax.lines[-1].sticky_edges.y.append(height(0))
+    ax.autoscale_view()
     return ax
 
 
@@ -168,7 +180,7 @@ def roc(
     weights_are_counts: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
-    """The ROC curve with its area, in a band that holds at every threshold at once.
+    """The ROC curve in a band that holds at every threshold at once, and its area with limits.
 
     Parameters
     ----------
@@ -177,7 +189,8 @@ def roc(
     fit
         A rule to mark. If it has the other direction, the curve is drawn for that direction.
     delta
-        The chance that the band fails anywhere. None leaves it out.
+        The chance that the band fails anywhere, and about the chance that the area's limits miss.
+        None leaves both out.
     label
         The curve's name in the legend. By default it is the series' own.
     weights_are_counts
@@ -199,15 +212,31 @@ def roc(
     expect("fit", fit, ThresholdFit | None, "a threshold fit")
     if not (curve.tp[-1] and curve.fp[-1]):
         raise ValueError("A ROC curve needs both classes, but y holds only one.")
+    delta, widths, area = read_optional_delta(delta, weights_are_counts), None, None
+    if delta is not None:
+        widths = curve.band(delta, weights_are_counts=weights_are_counts)
+        if min(curve.tp[-1], curve.fp[-1]) > 1:
+            area = curve.auc_interval(delta, weights_are_counts=weights_are_counts)
+    return draw_roc(curve, fit, delta, widths, area, label, ax)
+
+
+def draw_roc(
+    curve: ThresholdCurve,
+    fit: ThresholdFit | None,
+    delta: float | None,
+    widths: tuple[float, float] | None,
+    area: Interval | None,
+    label: str | None,
+    ax: Axes | None,
+) -> Axes:
+    """The band's `widths` and the `area` are at `delta`."""
     fp, tp, turned = np.append(0, curve.fp), np.append(0, curve.tp), ""
-    if fit is not None and {fit.direction, curve.direction} == {">=", "<="}:
+    if fit is not None and {fit.direction[0], curve.direction[0]} == {">", "<"}:
         # Each rule of one direction flags the rows that a rule of the other leaves.
         fp, tp = np.append(curve.tn[::-1], fp[-1]), np.append(curve.fn[::-1], tp[-1])
         turned = f", for x {fit.direction} t"
+        area = area and Interval(1 - area.estimate, 1 - area.upper, 1 - area.lower, True)
     fpr, tpr = fp / fp[-1], tp / tp[-1]
-    delta, widths = read_optional_delta(delta, weights_are_counts), None
-    if delta is not None:
-        widths = curve.band(delta, weights_are_counts=weights_are_counts)
     ax = new_axes(ax, "false-positive rate", "true-positive rate")
     style, shown = _next_style(ax, curve, label, "on the sample"), _corners(fpr, tpr)
     if style.is_first:
@@ -217,11 +246,13 @@ def roc(
         outline = _roc_band(fpr[shown], tpr[shown], *widths)
         ax.fill(*outline, color=style.colour, alpha=_BAND_OPACITY, lw=0, label=name)
     words = literal(f"{style.label}{turned}, AUC {auc.area(tp, fp):.3f}")
+    if area is not None and delta is not None:
+        words += f"\n(approx. {confidence(delta)}: {limits_text('auc', area)})"
     ax.plot(fpr[shown], tpr[shown], color=style.colour, gid="curve", label=words)
     if fit is not None:
         variable = label or (curve._name() if fit._variable() == "x" else None)
         point = 1 - fit.specificity, fit.recall
-        rule = fit._rule(None if variable is None else str(variable))
+        rule = rule_text(fit, fit._variable() if variable is None else str(variable))
         if not (np.hypot(fpr - point[0], tpr - point[1]) < 1e-9).any():
             rule += ", on its own sample"
             warn(

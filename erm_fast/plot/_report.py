@@ -1,6 +1,7 @@
 """The figure that goes with a report."""
 
 from collections.abc import Sequence
+from typing import Any, cast
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -8,7 +9,9 @@ from matplotlib.axes import Axes
 
 from erm_fast._inputs.exact import show
 from erm_fast._inputs.scales import load_scale, to_rank
-from erm_fast._reporting.report import Report
+from erm_fast._reporting.cutoff_set import CutoffSet
+from erm_fast._reporting.report_result import Report
+from erm_fast._reporting.report_text import rule_text
 from erm_fast._reporting.split_report import SplitReport
 from erm_fast._results.certificate import confidence
 from erm_fast._utils.types import Array
@@ -22,21 +25,19 @@ from erm_fast.plot._canvas import (
     literal,
     new_axes,
 )
-from erm_fast.plot._curves import draw_risk, roc
+from erm_fast.plot._curves import draw_risk, draw_roc
+from erm_fast.plot._histogram import Histogram
 from erm_fast.plot._split import split_report
 
-#: A marker with no more values than this gets a bar for each.
-_FEW_VALUES = 25
-#: A marker's view leaves out this share of the rows at each end, if that doubles its detail.
-_OUTLIERS = 0.005
-#: The share of a panel that lies below its legend.
+#: The share of a panel that its legend leaves free.
 _DATA_HEIGHT = 0.74
 
 
 def report(report: Report | SplitReport, *, ax: Sequence[Axes] | None = None) -> Array:
     """Three panels: both classes with the cut-off, the ROC curve, and the objective.
 
-    A split's report has two: the statistic at each cut, and the Kaplan–Meier curves or the rows.
+    A skewed marker gets a log axis. Clustered rows get no bands, which need independent ones.
+    A split's report has two panels: the statistic at each cut, and the Kaplan–Meier curves or rows.
 
     Parameters
     ----------
@@ -67,28 +68,51 @@ def report(report: Report | SplitReport, *, ax: Sequence[Axes] | None = None) ->
         raise ValueError(f"ax must hold three axes, one for each panel; got {len(axes)}.")
     fit, curve, weighted = report.fit, report.curve, report.fit._total_weight is not None
     axis = Axis(curve._ranks(), load_scale(curve._scale))
-    _draw_classes(report, axis, new_axes(axes[0], ylabel="share of the class"))
-    options = {"delta": report.delta, "label": report.name, "weights_are_counts": weighted}
-    roc(curve, fit, ax=axes[1], **options)  # type: ignore[arg-type]
-    objective = "youden" if fit.objective == "balanced" else fit.objective
-    draw_risk(curve, axis, objective, report.delta, "on the sample", weighted, axes[2])  # type: ignore[arg-type]
+    histogram = Histogram(curve, axis)
+    histogram.set_scale(new_axes(axes[0], ylabel="share of the class"))
+    _draw_classes(report, histogram, axis, axes[0])
     _draw_cut(report, axis, axes[0])
-    axis.label(axes[0].xaxis, report.name)
-    axis.label(axes[2].xaxis, f"threshold on {report.name}")
+    delta = None if report.n_clusters else report.delta
+    widths = None if delta is None else curve.band(delta, weights_are_counts=weighted)
+    draw_roc(curve, fit, report.delta, widths, report.auc, report.name, axes[1])
+    objective: Any = "youden" if fit.objective == "balanced" else fit.objective
+    mark = "the fixed rule" if report._is_fixed() else "best on the sample"
+    counted = weighted and delta is not None
+    draw_risk(curve, axis, objective, delta, "on the sample", counted, axes[2], fit, mark)
+    histogram.set_scale(axes[2])
+    note = " (log scale)" * histogram.is_skewed
+    axis.label(axes[0].xaxis, report.name + note)
+    axis.label(axes[2].xaxis, f"threshold on {report.name}{note}")
     axes[2].set_xlim(axes[0].get_xlim())
-    for panel in axes[0::2]:
-        bottom, top = panel.get_ylim()
-        panel.set_ylim(bottom, bottom + (top - bottom) / _DATA_HEIGHT)
-        add_legend(panel, "upper right")
+    _add_legend_above(axes[0])
+    if objective == "youden":
+        _add_legend_under_one(axes[2])
+    else:
+        _add_legend_above(axes[2])
     return axes
 
 
-def _draw_classes(report: Report, axis: Axis, ax: Axes) -> None:
-    curve, labels = report.curve, report.fit._labels
-    places = axis.place(curve._ranks())
-    classes = [np.diff(flagged, prepend=0) for flagged in (curve.fp, curve.tp)]
-    edges = _bin_edges(places, classes, axis, report)
-    for rows, label, colour in zip(classes, labels, (SAMPLE, RULE), strict=True):
+def _add_legend_above(ax: Axes) -> None:
+    bottom, top = ax.get_ylim()
+    ax.set_ylim(bottom, bottom + (top - bottom) / _DATA_HEIGHT)
+    add_legend(ax, "upper right")
+
+
+def _add_legend_under_one(ax: Axes) -> None:
+    """J's axis ends at 1, so where its band comes near that, the legend goes below."""
+    bottom = ax.get_ylim()[0]
+    heights = [path.vertices[:, 1].max() for band in ax.collections for path in band.get_paths()]
+    top = max([*heights, np.max(ax.lines[0].get_ydata())])
+    has_room = top <= bottom + (1 - bottom) * _DATA_HEIGHT
+    ax.set_ylim(bottom if has_room else 1 - (1 - bottom) / _DATA_HEIGHT, 1)
+    add_legend(ax, "upper right" if has_room else "lower right")
+
+
+def _draw_classes(report: Report, histogram: Histogram, axis: Axis, ax: Axes) -> None:
+    fit, places = report.fit, histogram.places
+    cut = None if fit.threshold is None else float(axis.place([fit._cut()])[0])
+    edges = histogram.edges(cut, report.curve._place(fit.tp + fit.fp), ax)
+    for rows, label, colour in zip(histogram.classes, fit._labels, (SAMPLE, RULE), strict=True):
         shares = np.histogram(places, edges, weights=rows / rows.sum())[0]
         words = literal(
             f"{label if isinstance(label, str) else show(label)} (n = {rows.sum():,.0f})"
@@ -97,56 +121,47 @@ def _draw_classes(report: Report, axis: Axis, ax: Axes) -> None:
         ax.stairs(shares, edges, color=colour)
     hidden = (places < edges[0]) | (places > edges[-1])
     if hidden.any():
-        count = sum(rows[hidden].sum() for rows in classes)
+        count = sum(rows[hidden].sum() for rows in histogram.classes)
         as_text(
             ax.set_title(f"{count:,.0f} outlying rows are out of view", loc="right", size="small")
         )
-    reach = (edges[-1] - edges[0]) * (0.02 if hidden.any() else 0.09)
-    ax.set_xlim(edges[0] - reach, edges[-1] + reach)
-
-
-def _bin_edges(places: Array, classes: list[Array], axis: Axis, report: Report) -> Array:
-    order = places.argsort(kind="stable")
-    rising = places[order]
-    steps = np.diff(np.unique(rising[:: max(len(rising) // 1000, 1)]))
-    if not len(steps):
-        return rising[0] + np.array([-0.5, 0.5]) * axis.pad
-    if (width := (rising[-1] - rising[0]) / steps.min()) < _FEW_VALUES:
-        return rising[0] + steps.min() * (np.arange(round(width) + 2) - 0.5)
-    # Each class counts equally, so that a rare one stays in view.
-    shares = sum(rows[order].cumsum() / rows.sum() for rows in classes) / 2
-    low, high = rising[np.searchsorted(shares, [_OUTLIERS, 1 - _OUTLIERS])]
-    if not 0 < 2 * (high - low) < rising[-1] - rising[0]:
-        low, high = rising[0], rising[-1]
-    count = int(np.clip(2.5 * min(rows.sum() for rows in classes) ** 0.4, 10, 80))
-    # Bins of a whole number of steps keep rounded values from making a comb.
-    width = np.ceil((high - low) / count / steps.min()) * steps.min()
-    # One edge lies at the cut, so that no bar holds rows from both sides.
-    cut = low if report.fit.threshold is None else axis.place([report.fit._cut()])[0]
-    edge = cut + steps.min() / (2 if report.fit.direction == "<=" else -2)
-    first, last = np.floor((low - edge) / width), np.floor((high - edge) / width)
-    return edge + width * np.arange(first, last + 2)
+    # A cut that was given may lie beyond the data.
+    ends = [edges[0], edges[-1], *([] if cut is None else [cut])]
+    scale = ax.xaxis.get_transform()
+    low, high = scale.transform(np.array([min(ends), max(ends)]))
+    reach = (high - low) * (0.02 if hidden.any() else 0.05)
+    ax.set_xlim(*scale.inverted().transform(np.array([low - reach, high + reach])))
 
 
 def _draw_cut(report: Report, axis: Axis, ax: Axes) -> None:
-    fit, scale = report.fit, load_scale(report.fit._scale)
-    view = ax.get_xlim()
+    fit, scale, view = report.fit, load_scale(report.fit._scale), ax.get_xlim()
     if fit.threshold is None:
         ax.plot([], [], " ", label=f"best rule: {fit.direction}")
     else:
         cut = float(axis.place([fit._cut()])[0])
         if axis.has_levels:  # nothing lies between two levels, so the line goes where it is clear
-            cut += 0.5 if fit.direction == "<=" else -0.5
-        ax.axvline(cut, ymax=_DATA_HEIGHT, color="black", label=literal(fit._rule(report.name)))
-        view = min(view[0], cut - axis.pad / 8), max(view[1], cut + axis.pad / 8)
-    words: str | None = f"{confidence(report.delta)} set for the best cut-off"
-    for ends in report.cutoff_set.ranges if report.cutoff_set else ():
+            cut += 0.5 if fit.direction in ("<=", ">") else -0.5
+        words = literal(rule_text(fit, report.name))
+        ax.axvline(cut, ymax=_DATA_HEIGHT, color="black", label=words)
+    label, ranges = _region(report)
+    for i, ends in enumerate(ranges):
         low, high = (
             edge if end is None else axis.place([to_rank(end, scale)])[0]
             for end, edge in zip(ends, view, strict=True)
         )
-        ax.axvspan(
-            low, high, ymax=_DATA_HEIGHT, color="black", alpha=0.1, lw=0, zorder=0, label=words
-        )
-        words = None
+        name = None if i else label
+        ax.axvspan(low, high, ymax=_DATA_HEIGHT, color="k", alpha=0.1, lw=0, zorder=0, label=name)
     ax.set_xlim(view)
+
+
+def _region(report: Report) -> tuple[str, list[tuple[Any, Any]]]:
+    """The label and the ranges of where the best cut-off may lie."""
+    level = confidence(report.delta)
+    if report.cutoff_set:
+        parts = cast(Sequence[CutoffSet], report.cutoff_set._parts or [report.cutoff_set])
+        sides = " and ".join(part._direction or report.curve.direction for part in parts)
+        return f"{level} set for the best cut-off (for {sides})", report.cutoff_set._shown_ranges()
+    if report.bootstrap:
+        _, low, high = report.bootstrap.interval(report.delta)
+        return f"approx. {level} interval for the best cut-off", [(low, high)]
+    return "", []

@@ -64,7 +64,7 @@ def test_the_default_interval_on_asah(published):
     report = ef.report(data["s100b"], data["outcome"], pos_label="Poor", repeats=0)
     assert report.auc == report.curve.auc_interval()
     assert tuple(report.auc) == pytest.approx((0.731369, 0.618366, 0.817536), abs=1e-6)
-    assert "Its limits are approximate" in " ".join(str(report).split())
+    assert "ROC curve 0.731 0.618 to 0.818" in " ".join(str(report).split())
 
 
 def test_separated_classes_leave_an_interval():
@@ -90,7 +90,29 @@ def test_procs_paired_test(published):
     data = published("asah.csv")
     found = ef.compare_auc(data["wfns"], data["s100b"], data["outcome"], pos_label="Poor")
     assert (found.statistic, found.pvalue) == pytest.approx((2.208984, 0.027176), abs=1e-6)
-    assert found.interval(found.pvalue).lower == pytest.approx(0, abs=1e-12)
+    assert found.interval(found.pvalue, method="delong").lower == pytest.approx(0, abs=1e-12)
+
+
+@pytest.mark.unchecked_results
+def test_the_interval_of_a_difference_covers_on_few_rows():
+    y, shifts = np.arange(30) >= 15, np.array([[2.9], [2]])
+    truth, ours, delong = np.subtract(*norm.cdf(shifts[:, 0] / 2**0.5)), [], []
+    for shared, *own in np.random.default_rng(0).normal(size=(400, 3, 30)):
+        markers = 0.9 * shared + 0.19**0.5 * np.array(own) + shifts * y
+        if (found := ef.compare_auc(*markers, y)).standard_error:
+            ours.append(truth in found.interval())
+            delong.append(truth in found.interval(method="delong"))
+    assert np.mean(ours) >= 0.95 > 0.92 > np.mean(delong)
+
+
+@pytest.mark.unchecked_results
+def test_the_two_intervals_of_a_difference_agree_on_many_rows():
+    rng = np.random.default_rng(0)
+    y = rng.random(4000) < 0.5
+    found = ef.compare_auc(*(rng.normal(size=(2, 4000)) + rng.normal(size=4000) + [y, y / 2]), y)
+    assert tuple(found.interval()) == pytest.approx(
+        tuple(found.interval(method="delong")), abs=1e-3
+    )
 
 
 def test_gaps_and_counts():

@@ -47,7 +47,8 @@ def test_each_resample_can_choose_its_direction(cpu_path, seed, n, objective, si
     assume(is_defined(objective, y[drawn], None))
     counts = np.append(0, curve.tp), np.append(0, curve.fp)
     goal = goal_of(read_objective(objective), "auto", False)
-    (cut,), out_of_bag = _kernels.resampled_cuts(*counts, bits, goal, side == "<=")
+    own = seed % len(counts[0])
+    (cut,), out_of_bag, (cells,) = _kernels.resampled_cuts(*counts, bits, goal, side == "<=", own)
     _, direction, t, *_ = oracles.best_threshold(x[drawn], y[drawn], "auto", objective, None)
     flagged = np.full(n, direction == "always")
     if t is not None:
@@ -56,6 +57,8 @@ def test_each_resample_can_choose_its_direction(cpu_path, seed, n, objective, si
     assert (np.isin(x, curve.thresholds[: abs(cut)]) ^ (cut < 0) == flagged).all()
     left = ~np.isin(range(n), drawn)
     assert out_of_bag == tuple(np.sum(left & f & c) for f in (flagged, ~flagged) for c in (y, ~y))
+    for found, rule in zip(cells, (flagged, np.isin(x, curve.thresholds[:own])), strict=True):
+        assert found.tolist() == [(f & c)[drawn].sum() for f in (rule, ~rule) for c in (y, ~y)]
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -90,7 +93,7 @@ def test_it_agrees_with_a_plain_loop(sign):
         cuts.append(fit.threshold)
         risks.append(np.delete(fit.predict(x) != Y, rows).mean())
     found = ef.threshold_curve(x, Y, direction=direction).bootstrap(objective="error")
-    estimate, lower, upper = found.interval(0.2)
+    estimate, lower, upper = found.interval(0.2, method="percentile")
     assert estimate == ef.fit_threshold(x, Y, direction=direction).threshold
     assert 0.75 < np.mean((lower <= np.array(cuts)) & (cuts <= upper)) < 0.93
     assert found.thresholds.mean() == pytest.approx(np.mean(cuts), abs=0.03)
@@ -114,7 +117,34 @@ def test_constant_rules_lie_beyond_the_values(direction):
     found = ef.threshold_curve(X, Y & ~Y, direction=direction).bootstrap(objective="error")
     assert found.thresholds.mask.all()
     expected = (None, X.max(), None) if direction == ">=" else (None, None, X.min())
-    assert tuple(found.interval()) == expected
+    assert tuple(found.interval(method="percentile")) == expected
+    assert (found.interval().upper if direction == ">=" else found.interval().lower) is None
+
+
+@pytest.mark.parametrize("objective", ["youden", "error", "f1", "mcc"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_intervals_are_nested_and_span_the_percentiles(sign, objective):
+    found = ef.report(sign * X, Y, objective=objective).bootstrap
+    narrow, wide = found.interval(0.3), found.interval()
+    assert wide.lower <= narrow.lower < narrow.estimate < narrow.upper <= wide.upper
+    assert all(end in wide for end in found.interval(method="percentile"))
+    assert np.mean((wide.lower <= sign * X) & (wide.upper >= sign * X)) < 0.35
+
+
+@pytest.mark.unchecked_results
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_correction_is_that_of_a_plain_loop(sign):
+    rng, x, excess = np.random.default_rng(0), sign * X[:60], []
+    y = Y[:60] ^ (rng.random(60) < 0.3)
+    for rows in rng.integers(60, size=(1500, 60)):
+        fit = ef.fit_threshold(x[rows], y[rows], objective="youden")
+        flagged = fit.predict(x)
+        excess.append([fit.recall - flagged[y].mean(), fit.specificity - np.mean(~flagged[~y])])
+    report = ef.report(x, y)
+    observed, corrected = report.intervals(), report.approximate_intervals()
+    found = [observed[k].estimate - corrected[k].estimate for k in ("sensitivity", "specificity")]
+    assert found == pytest.approx(np.mean(excess, axis=0), abs=0.01)
+    assert sum(found) > 0.05
 
 
 @pytest.mark.parametrize(

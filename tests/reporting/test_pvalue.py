@@ -135,7 +135,7 @@ def test_weights_must_be_counts(capsys):
         np.c_[x], y, sample_weight=counts, objective="youden", direction="auto"
     )
     assert curve.pvalue(weights_are_counts=True) == expected
-    assert expected <= table.pvalues(weights_are_counts=True, progress=True)[0] < 1
+    assert table.pvalues(weights_are_counts=True, progress=True)[0] == pytest.approx(expected)
     assert "1/1" in capsys.readouterr().err
     for call in (
         curve.pvalue,

@@ -23,18 +23,19 @@ def test_its_figures_are_those_of_its_parts(objective, sign):
     report = ef.report(sign * X, Y, objective=objective, delta=0.1, prevalence=0.2, seed=3)
     fit = ef.fit_threshold(sign * X, Y, objective=objective, direction="auto")
     curve = ef.threshold_curve(sign * X, Y, direction=fit.direction)
-    assert (report.fit, report.curve.direction) == (fit, fit.direction)
+    assert (report.fit.predict(sign * X) == fit.predict(sign * X)).all()
+    assert report.fit.direction == report.curve.direction == fit.direction
     assert (report.curve.tp == curve.tp).all()
-    figures = report.to_frame().set_index("measure").T.to_dict("list")
+    figures = report.to_frame().set_index("measure").iloc[:, :4].T.to_dict("list")
     cutoffs = curve.cutoff_set(0.05, objective=objective)
     resampled = curve.bootstrap(objective=objective, seed=3).interval(0.1)
-    ppv = fit.intervals(0.1, prevalence=0.2)["ppv"]
-    assert figures["Cut-off"] == [fit.threshold, cutoffs.lower, cutoffs.upper, "guaranteed"]
-    assert figures["Cut-off, bootstrap"] == [*resampled, "approximate"]
+    cut, ppv = report.fit.threshold, fit.intervals(0.1, prevalence=0.2)["ppv"]
+    assert figures["Cut-off"] == [cut, cutoffs.lower, cutoffs.upper, "guaranteed"]
+    assert figures["Cut-off, bootstrap"] == [cut, resampled.lower, resampled.upper, "approximate"]
     assert figures["Positive predictive value"] == [*ppv, "guaranteed"]
     assert figures["Area under the ROC curve"] == [*curve.auc_interval(0.1), "approximate"]
     assert figures["P-value"] == [curve.pvalue(objective=objective), None, None, "exact"]
-    assert f"(for {fit.direction}) guaranteed" in words(report)
+    assert f"(for {fit.direction})" in words(report)
     assert "Warning" not in words(report)
     assert ("least" in words(report)) == ("at this sample's prevalence, in" in words(report))
     assert str(ef.from_dict(report.to_dict())) == str(report)
@@ -52,6 +53,35 @@ def test_it_speaks_the_fields_language(published):
     text = words(ef.report(data["s100b"], data["outcome"], pos_label="Poor"))
     assert "predict 'Poor' when s100b >= 0.22 Chosen for the greatest Youden's J" in text
     assert "balanced" not in text
+
+
+def test_j_has_the_certificates_limits(published):
+    data = published("asah.csv")
+    report = ef.report(data["s100b"], data["outcome"], pos_label="Poor")
+    row, proof = report.to_frame().set_index("measure").loc["Youden's J"], report.fit.certificate()
+    assert (row["lower"], row["upper"]) == pytest.approx((0.113, 0.766), abs=5e-4)
+    assert (row["lower"], row["upper"]) == pytest.approx((1 - 2 * proof.upper, 1 - 2 * proof.lower))
+    assert "the predictive values all hold at once. Every other pair" in words(report)
+
+
+@pytest.mark.parametrize("prevalence", [None, 0.02])
+def test_each_rate_has_two_pairs_of_limits(prevalence):
+    report = ef.report(X, Y ^ (np.arange(300) % 5 == 0), prevalence=prevalence)
+    frame = report.to_frame()
+    assert list(frame)[4:] == ["basis", "corrected", "approximate_lower", "approximate_upper"]
+    rows = frame.iloc[2:9].itertuples()
+    for row, (key, limits) in zip(rows, report.approximate_intervals().items(), strict=True):
+        assert (row.corrected, row.approximate_lower, row.approximate_upper) == tuple(limits)
+        assert row.lower < limits.lower < row.estimate < limits.upper < row.upper
+        assert (row.corrected < row.estimate) == (key != "lr_negative")
+        assert row.corrected in limits
+        assert limits.approximate
+
+
+def test_without_resamples_nothing_is_corrected():
+    report = ef.report(X, Y, repeats=0)
+    assert report.approximate_intervals() == {}
+    assert report.to_frame()["corrected"].isna().all()
 
 
 def test_a_name_stays_text():
@@ -106,7 +136,7 @@ def test_times_keep_their_zone(zone):
     times = pd.date_range("2020", periods=40, tz=zone)
     report = ef.report(times, [0] * 20 + [1] * 20)
     assert "+09:00" in words(report)
-    _, estimate, lower, upper, _ = report.to_frame().iloc[0]
+    _, estimate, lower, upper, *_ = report.to_frame().iloc[0]
     assert lower < estimate == times[20] < upper
     assert estimate.utcoffset() == times[20].utcoffset()
 

@@ -6,6 +6,7 @@ from scipy.stats import binom
 
 import erm_fast as ef
 from erm_fast import simulate
+from tests.coverage_grid import MARKERS, coverage, held, samples
 
 pytestmark = pytest.mark.unchecked_results
 DELTA, REPEATS = 0.2, 250
@@ -120,13 +121,23 @@ def test_every_row_of_a_report_on_noise():
     assert_rare([report._both_beat_chance for report in reports])
 
 
-def test_the_bootstrap_misses_an_uneven_step_more_often():
+def test_only_the_percentile_interval_misses_an_uneven_step():
     truth = simulate.Steps([0.05, 0.55], [0.4])
     curves = (ef.threshold_curve(*truth.sample(300, seed)) for seed in range(100))
-    intervals = (
-        curve.bootstrap(objective="error", repeats=200).interval(DELTA) for curve in curves
-    )
-    assert np.mean([0.4 not in interval for interval in intervals]) > 2 * DELTA
+    found = [curve.bootstrap(objective="error", repeats=200) for curve in curves]
+    assert_rare([0.4 not in each.interval(DELTA) for each in found])
+    assert np.mean([0.4 not in each.interval(DELTA, method="percentile") for each in found]) > 0.4
+
+
+@pytest.mark.parametrize(
+    ("name", "n"), [("rare and strong", 50), ("early step", 200), ("ties", 50), ("noise", 50)]
+)
+def test_every_interval_of_the_default_report(name, n):
+    """The hardest corners of the grid that benchmarks/coverage.py runs in full."""
+    marker = MARKERS[name]
+    shares = coverage([held(ef.report(*rows), marker) for rows in samples(marker, n, 100)])
+    assert len(shares) == 17
+    assert min(shares.values()) >= 0.9
 
 
 def test_the_grey_zone():

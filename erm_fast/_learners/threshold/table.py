@@ -16,11 +16,12 @@ from erm_fast._kernels import Outcome, from_keys
 from erm_fast._learners.threshold.fit import read_options, threshold_fit
 from erm_fast._learners.threshold.result import ThresholdFit
 from erm_fast._learners.threshold.rule import halfway
+from erm_fast._learners.threshold.screening import TieScan
 from erm_fast._learners.threshold.table_result import DIRECTIONS, ThresholdTable
 from erm_fast._risk.objectives import BalancedError, Objective, ObjectiveLike, UndefinedRisk
 from erm_fast._search.in_memory import Searched, check_rows_fit, search_groups, search_table
 from erm_fast._search.minimise import minimise
-from erm_fast._utils.arguments import check_shared, read_integer
+from erm_fast._utils.arguments import check_flag, check_shared, read_integer
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import OPPOSITE, Array, Data, Direction, NanPolicy, Side
 
@@ -42,6 +43,7 @@ def fit_thresholds(
     direction: Direction | None = None,
     objective: ObjectiveLike = "error",
     midpoint: bool = False,
+    auc: bool = False,
     progress: bool = False,
     sample_weight: Data = None,
     pos_label: Any = None,
@@ -74,6 +76,8 @@ def fit_thresholds(
         What to minimise, as in `fit_threshold`.
     midpoint
         Whether to move each threshold from an observed value to halfway across the gap.
+    auc
+        Whether to find each entry's area under the ROC curve too, which takes a sort of each.
     progress
         Shows a progress bar.
     sample_weight
@@ -98,22 +102,24 @@ def fit_thresholds(
     """
     goal = read_options("auto" if direction is None else direction, objective, midpoint)
     check_shared(nan_policy, n_threads)
+    check_flag("auc", auc)
     if (least := read_integer("min_class_size", min_class_size, least=0)) and groups is None:
         raise ValueError("min_class_size has no effect without groups.")
     inputs = {"X": X, "y": y, "groups": groups, "sample_weight": sample_weight}
     require_in_memory("fit_thresholds", "fit_threshold and fit_stump do.", **inputs)
     shared = sample_weight, pos_label, nan_policy, n_threads
+    scan = TieScan(auc)
     if groups is None:
         sample, names = _read_columns(X, y, *shared)
         direction = direction or (">=" if sample.rows.y.values.ndim > 1 else "auto")
-        searched = search_table(sample, goal, direction, progress=progress)
+        searched = search_table(sample, goal, direction, progress=progress, inspect=scan.add)
         entries = _Entries(searched, sample.pair, names)
     else:
         sample = BinarySample(X, y, *shared, x_name="X")
-        entries = _by_group(sample, groups, goal, direction, midpoint, progress)
+        entries = _by_group(sample, groups, goal, direction, midpoint, progress, scan)
     # The pooled direction was chosen from the data too, so a group's p-value must pay for both.
     searched_in = direction or "auto"
-    return _as_table(entries, goal, searched_in, midpoint, sample_weight is not None, least)
+    return _as_table(entries, goal, searched_in, midpoint, sample_weight is not None, least, scan)
 
 
 def _read_columns(
@@ -144,6 +150,7 @@ def _by_group(
     direction: Direction | None,
     midpoint: bool,
     progress: bool,
+    scan: TieScan,
 ) -> _Entries:
     rows = sample.whole()
     check_rows_fit(rows.size())
@@ -161,7 +168,7 @@ def _by_group(
     except UndefinedRisk:
         pooled = None
     direction = direction or _shared_direction(sample, pooled)
-    found = search_groups(rows, groups, objective, direction, sample.n_threads, progress)
+    found = search_groups(rows, groups, objective, direction, sample.n_threads, progress, scan.add)
     searched = Searched(found, sample.dtypes, sample.scales)
     return _Entries(searched, sample.pair, (), Table(groups.names, names), pooled)
 
@@ -182,6 +189,7 @@ def _as_table(
     midpoint: bool,
     weighted: bool,
     min_class_size: int,
+    scan: TieScan,
 ) -> ThresholdTable:
     (found, dtypes, scales), (groups, group_names) = entries.searched, entries.groups
     defined = found["outcome"] != Outcome.UNDEFINED
@@ -198,6 +206,7 @@ def _as_table(
     smaller_class = np.minimum(found["positive_rows"], n - found["positive_rows"])
     thresholds, neighbors = _values(found, dtypes, midpoint)
     names = [c.values.astype(object) if c.values.dtype.kind in "US" else c.values for c in groups]
+    ties = scan.result()
     return ThresholdTable(
         directions=DIRECTIONS.take(found["outcome"], mode="clip"),
         n=n,
@@ -223,6 +232,9 @@ def _as_table(
         _more_groups=tuple(names[1:]),
         _more_group_scales=save_scales([column.scale for column in groups[1:]]),
         _group_names=group_names if group_names and names[1:] else (),
+        _tie_counts=ties.counts if len(ties.bounds) else None,
+        _tie_bounds=ties.bounds if len(ties.bounds) else None,
+        _areas=ties.areas if scan.with_areas else None,
     )
 
 

@@ -33,7 +33,7 @@ from erm_fast._inputs.target import label_rows
 from erm_fast._learners.threshold.entries import find_entries
 from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
 from erm_fast._learners.threshold.rule import Rule
-from erm_fast._learners.threshold.screening import entry_pvalues, limit_columns
+from erm_fast._learners.threshold.screening import check_ties, entry_pvalues, limit_columns
 from erm_fast._results.fit import check_labels, observations
 from erm_fast._results.record import Record, require
 from erm_fast._results.rule_model import (
@@ -112,6 +112,10 @@ class ThresholdTable(Record):
     _more_groups: tuple[Array, ...] = ()
     _more_group_scales: tuple[SavedScale, ...] = ()
     _group_names: tuple[Name, ...] = ()
+    #: The entries' blocks of tied values, as in `TiedBlocks`, unless none were found.
+    _tie_counts: Array | None = None
+    _tie_bounds: Array | None = None
+    _areas: Array | None = None  #: for ">=", with -1 where one is not defined
 
     @cached_property
     def _names(self) -> tuple[Any, ...]:
@@ -145,6 +149,20 @@ class ThresholdTable(Record):
     def empirical_risk(self) -> Array:
         """The minimised objective, or NaN where it is not defined."""
         return np.where(self.defined, self._risks, np.nan)
+
+    @property
+    def auc(self) -> Array:
+        """The area under each entry's ROC curve, if `fit_thresholds` was given `auc=True`.
+
+        It is for the direction of the entry's rule. A constant rule has the direction that was
+        stated, or else the better one. NaN without both classes.
+        """
+        if self._areas is None:
+            raise AttributeError("This table has no areas. Pass auc=True to fit_thresholds.")
+        areas = np.where(self._areas < 0, np.nan, self._areas)
+        falls = areas < 0.5 if self._direction == "auto" else self._direction == "<="
+        falls = np.where(np.isin(self.directions, DIRECTIONS[:2]), self.directions == "<=", falls)
+        return np.where(falls, 1 - areas, areas)
 
     def __len__(self) -> int:
         return len(self.n)
@@ -212,10 +230,10 @@ class ThresholdTable(Record):
         """For each entry, the chance of a rule this good if its labels were shuffled.
 
         They pay for the search, and for a direction that the data chose. They are exact for
-        Youden's J, error or a cost on untied values, while the product of the class sizes is at
-        most 10**8. Otherwise they are valid but conservative, as they are for groups that share the
-        pooled direction; another objective's rule is tested by its J. An entry that lacks a class
-        gets 1.
+        Youden's J, error or a cost, while the product of the class sizes is at most 10**8. They
+        allow for ties, unless those are too scarce to matter. Otherwise they are valid but
+        conservative, as they are for groups that share the pooled direction; another objective's
+        rule is tested by its J. An entry that lacks a class gets 1.
 
         Parameters
         ----------
@@ -231,11 +249,13 @@ class ThresholdTable(Record):
         if adjust is not None:
             check_choice("adjust", adjust, ("holm", "fdr"))
         counts, costs = self._row_counts(weights_are_counts), objective_of(self.objective)._costs()
-        pvalues = entry_pvalues(counts, costs, self._direction == "auto", progress)
+        pvalues = entry_pvalues(
+            counts, costs, self._direction, self._tie_counts, self._tie_bounds, progress
+        )
         return pvalues if adjust is None else adjusted(pvalues, adjust)
 
     def to_frame(self, delta: float | None = None, *, weights_are_counts: bool = False) -> Any:
-        """A pandas dataframe with a row for each entry.
+        """A pandas dataframe with a row for each entry. It has `auc` if the table does.
 
         Parameters
         ----------
@@ -258,6 +278,7 @@ class ThresholdTable(Record):
                 "threshold": self._threshold_column(),
                 **{name: getattr(self, name) for name in figures},
                 **({} if self._groups is None else {"uses_pooled": self.uses_pooled}),
+                **({} if self._areas is None else {"auc": self.auc}),
                 **limits,
             }
         )
@@ -453,6 +474,11 @@ class ThresholdTable(Record):
                 "its pooled fit is wrong",
             )
         self._check_entries()
+        if (areas := self._areas) is not None:
+            fits = areas.dtype == float and len(areas) == count
+            require(fits and ((areas == -1) | (abs(areas - 0.5) <= 0.5)).all(), "an area is wrong")
+        if self._tie_counts is not None or self._tie_bounds is not None:
+            check_ties(self._tie_counts, self._tie_bounds, sum(cells))
 
     def _check_entries(self) -> None:
         """The counts of all, and the rules in full of one of each kind."""
