@@ -48,6 +48,42 @@ def test_bootstrap(race):
     race(SECTION, "2,000 resamples of 1,000 rows", ours, rivals, unchecked=rivals)
 
 
+def test_clustered_report(race):
+    x, _ = samples.sample("Gaussian", 1000)
+    ids = np.arange(1000) // 10
+    y = ids % 5 < 2
+    x, members = x + y, np.arange(1000).reshape(100, 10)
+
+    def loop():
+        """Each resample's best cut and area, and each shuffle's greatest J."""
+        rng, order = np.random.default_rng(0), x.argsort()
+        for drawn in rng.integers(100, size=(2000, 100)):
+            rows = members[drawn].ravel()
+            labels = y[rows][x[rows].argsort()]
+            fnr, tnr = labels.cumsum() / labels.sum(), (~labels).cumsum() / (~labels).sum()
+            abs(tnr - fnr).argmax(), tnr[labels].mean()
+            shuffled = rng.permutation(y[::10])[ids[order]]
+            abs(shuffled.cumsum() / 400 - (~shuffled).cumsum() / 600).max()
+
+    rivals = {"a NumPy loop over as many resamples and shuffles": (loop, 5)}
+    ours = partial(ef.report, x, y, clusters=ids)
+    race(SECTION, "report, 1,000 rows in 100 clusters", ours, rivals, unchecked=rivals)
+
+
+def test_screening_counts(race):
+    rng, y = np.random.default_rng(0), np.arange(200) < 100
+    table = rng.poisson(1 + 0.3 * y[:, None], (200, 2000))
+
+    def ours():
+        return ef.fit_thresholds(table, y, objective="youden").pvalues(None).min()
+
+    def loop():
+        return min(ef.threshold_curve(x, y).pvalue() for x in table.T)
+
+    rivals = {"a loop over threshold_curve": (loop, None)}
+    race(SECTION, "Cuts and exact p-values, 200 × 2,000 counts", ours, rivals)
+
+
 def test_screening(race):
     table, y = samples.markers(200, 20_000)
 

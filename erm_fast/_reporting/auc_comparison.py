@@ -92,7 +92,7 @@ class AucComparison(Sampled):
         method
             "newcombe" combines the two areas' score intervals, and covers well on few rows.
             "delong" is pROC's, the difference plus or minus so many standard errors. It agrees with
-            `pvalue`, but is too narrow there. A comparison saved by version 0.1 has only that.
+            `pvalue`, but is too narrow there. A comparison saved before 0.3 has only that.
         """
         delta = read_probability("delta", delta)
         check_choice("method", method, ("newcombe", "delong"))

@@ -92,7 +92,7 @@ class Bootstrap(Record):
             "percentile" is pROC's and cutpointr's: the middle of the resamples' thresholds. It
             misses far more often than `delta` where a class is rare or the risk is lopsided.
             "regret" widens it to every cut-off that falls short of the sample's best by no more
-            than chance explains. A bootstrap saved by version 0.1 has only the first.
+            than chance explains. A bootstrap saved before version 0.3 has only the first.
 
         Returns
         -------
@@ -220,7 +220,7 @@ class Search(NamedTuple):
         ceilings = (least + _STRETCH * np.sort(own - best).clip(0)) * (1 + TIE)
         ends, cuts = [], abs(found.cuts)
         for onwards, places in ((slice(None), cuts), (slice(None, None, -1), len(values) - cuts)):
-            first = (-np.minimum.accumulate(risks[onwards])).searchsorted(-ceilings)
+            first: Array = (-np.minimum.accumulate(risks[onwards])).searchsorted(-ceilings)
             # Each also spans the percentile interval of its level.
             first = np.minimum(first, np.sort(places)[np.arange(len(cuts))[::-1] // 2])
             ends.append(values[onwards][first[first > 0] - 1])

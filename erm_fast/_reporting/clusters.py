@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from erm_fast._kernels import resampled_areas, shuffled_gaps, to_keys
-from erm_fast._learners.threshold.direction import CLEARLY
 from erm_fast._reporting.approximate import Design, quantile
 from erm_fast._reporting.draws import Draws, check_rows
 from erm_fast._results.certificate import NotCertifiable
@@ -112,8 +111,7 @@ class ClusteredRows:
     def discounted(self, statistic: float) -> float:
         """A rank statistic that took the rows as independent, on the same scale for clusters."""
         effect = sum(1 / n for n in self.area_sizes()) / sum(1 / s.rows for s in self.spreads)
-        tails = math.erfc(CLEARLY / math.sqrt(2))
-        return statistic / math.sqrt(effect) * CLEARLY / quantile(tails, self.scarcer.freedom)
+        return statistic / math.sqrt(effect)
 
     def pvalue(self, rules: list[int] | slice, two_sided: bool, draws: Draws) -> float | None:
         """For the greatest J of those rules, against whole clusters' labels shuffled.
@@ -145,8 +143,8 @@ class ClusteredRows:
             found = statistic(shuffled_gaps(flagged, self.clusters, self.count, bits))
             return int(np.count_nonzero(found >= observed * (1 - 1e-12))), len(bits)
 
-        hits = sum(draws.run("Shuffles", n, np.count_nonzero(positives), count))
-        return (1 + hits) / (1 + draws.repeats)
+        hits = draws.run("Shuffles", n, int(np.count_nonzero(positives)), count)
+        return (1 + sum(hits)) / (1 + draws.repeats)
 
 
 def area_errors(markers: Sequence[ClusteredRows], draws: Draws) -> list[float]:

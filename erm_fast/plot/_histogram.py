@@ -30,7 +30,7 @@ class Histogram:
         self._is_short = bool(rising[-1] - rising[0] <= _FEW_VALUES * self._step)
         self._has_names = axis.has_levels or curve.thresholds.dtype == bool
         is_amount = not self._has_names and curve.thresholds.dtype.kind in "iuf"
-        is_amount = is_amount and axis.origin is None and np.isfinite(curve.thresholds).all()
+        is_amount = is_amount and axis.origin is None and bool(np.isfinite(curve.thresholds).all())
         self.is_skewed = is_amount and not self._is_short and self._has_long_tail()
 
     def _has_long_tail(self) -> bool:

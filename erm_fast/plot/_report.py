@@ -101,7 +101,11 @@ def _add_legend_above(ax: Axes) -> None:
 def _add_legend_under_one(ax: Axes) -> None:
     """J's axis ends at 1, so where its band comes near that, the legend goes below."""
     bottom = ax.get_ylim()[0]
-    heights = [path.vertices[:, 1].max() for band in ax.collections for path in band.get_paths()]
+    heights = [
+        np.asarray(path.vertices)[:, 1].max()
+        for band in ax.collections
+        for path in band.get_paths()
+    ]
     top = max([*heights, np.max(ax.lines[0].get_ydata())])
     has_room = top <= bottom + (1 - bottom) * _DATA_HEIGHT
     ax.set_ylim(bottom if has_room else 1 - (1 - bottom) / _DATA_HEIGHT, 1)

@@ -204,8 +204,8 @@ def test_a_falling_marker_is_refused_on_the_evidence_of_clusters():
         lambda x, **options: ef.report(x, Y, threshold=0, **options),
     ):
         with pytest.raises(ef.NotCertifiable, match="low values"):
-            call(X - 2 * Y)
-        assert call(X - 2 * Y, clusters=IDS).n_clusters == 40
+            call(X - 1.7 * Y)
+        assert call(X - 1.7 * Y, clusters=IDS).n_clusters == 40
         with pytest.raises(ef.NotCertifiable, match="low values"):
             call(X - 9 * Y, clusters=IDS)
 

@@ -72,7 +72,9 @@ def test_the_printed_rule_gives_the_printed_counts():
 
 def test_tied_cuts_are_short_too():
     text = str(ef.report(np.arange(1, 8) / 7, [1, 0, 1, 0, 1, 0, 1], objective="error"))
-    assert "at 1.0, 0.6, 0.4, 0.14285 (for >=) and at 0.2, 0.5, 0.8 (for <=)" in text
+    assert "at 1.0, 0.6, 0.4, 0.14285 (for >=) and at 0.2, 0.5, 0.8 (for <=)" in " ".join(
+        text.split()
+    )
 
 
 @pytest.mark.parametrize("sign", [1, -1])

@@ -478,7 +478,7 @@ class ThresholdTable(Record):
             fits = areas.dtype == float and len(areas) == count
             require(fits and ((areas == -1) | (abs(areas - 0.5) <= 0.5)).all(), "an area is wrong")
         if self._tie_counts is not None or self._tie_bounds is not None:
-            check_ties(self._tie_counts, self._tie_bounds, sum(cells))
+            check_ties(self._tie_counts, self._tie_bounds, np.sum(cells, axis=0))
 
     def _check_entries(self) -> None:
         """The counts of all, and the rules in full of one of each kind."""
