@@ -1,6 +1,6 @@
 """How often the intervals of a default report hold the truth: python -m benchmarks.coverage
 
-It takes a few minutes. docs/reporting.md gives its worst figures.
+It takes about eight minutes. docs/reporting.md gives its worst figures.
 """
 
 import argparse
