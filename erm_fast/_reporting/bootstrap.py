@@ -178,7 +178,7 @@ class Search(NamedTuple):
         if self.own in (0, len(self.tp) - 1):
             return 0.0, 0.0
         tp, fp, fn, tn = found.counts[:, 0].T
-        tpr, fpr = (cell[abs(found.cuts)] / cell[-1] for cell in (self.tp, self.fp))
+        tpr, fpr = (cell[np.abs(found.cuts)] / cell[-1] for cell in (self.tp, self.fp))
         tpr, fpr = (np.where(found.cuts < 0, 1 - rate, rate) for rate in (tpr, fpr))
         return _mean_excess(tp, fn, tpr), _mean_excess(tn, fp, 1 - fpr)
 
@@ -218,9 +218,9 @@ class Search(NamedTuple):
             if self.may_turn:
                 risks[1:-1] = np.minimum(risks, risk(Confusion(*np.roll(cells, 2, axis=0))))[1:-1]
         ceilings = (least + _STRETCH * np.sort(own - best).clip(0)) * (1 + TIE)
-        ends, cuts = [], abs(found.cuts)
+        ends, cuts = [], np.abs(found.cuts)
         for onwards, places in ((slice(None), cuts), (slice(None, None, -1), len(values) - cuts)):
-            first: Array = (-np.minimum.accumulate(risks[onwards])).searchsorted(-ceilings)
+            first = (-np.minimum.accumulate(risks[onwards])).searchsorted(-ceilings)
             # Each also spans the percentile interval of its level.
             first = np.minimum(first, np.sort(places)[np.arange(len(cuts))[::-1] // 2])
             ends.append(values[onwards][first[first > 0] - 1])
