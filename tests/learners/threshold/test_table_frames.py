@@ -43,7 +43,9 @@ def test_each_column_keeps_its_type_and_drops_its_own_gaps(monkeypatch, convert,
     complete = convert(frame.dropna().reset_index(drop=True))
     expected = [table.get(name).predict(complete[name]) for name in frame]
     assert (table.predict(complete) == np.transpose(expected)).all()
-    assert table.to_frame()["threshold"].tolist() == table.thresholds.tolist()
+    cuts, day = table.thresholds.tolist(), table.names.index("day")
+    cuts[day] = pd.Timestamp(cuts[day], tz="UTC")
+    assert table.to_frame()["threshold"].tolist() == cuts
     stump = ef.fit_stump(given, WORDS, **options)
     assert (stump.n, stump.errors) == (57, 0)
     with pytest.raises(ValueError, match=r"3 missing.*'score 2', 'id 2', 'grade'"):
