@@ -12,10 +12,10 @@ from erm_fast._inputs.groups import find_groups
 from erm_fast._inputs.reading import feature_table, open_table, read_labels
 from erm_fast._inputs.sample import require_in_memory
 from erm_fast._inputs.scales import save_scale, save_scales
-from erm_fast._kernels import Outcome, from_keys
+from erm_fast._kernels import Outcome
+from erm_fast._learners.threshold.cuts import cuts_of_keys
 from erm_fast._learners.threshold.fit import read_options, threshold_fit
 from erm_fast._learners.threshold.result import ThresholdFit
-from erm_fast._learners.threshold.rule import halfway
 from erm_fast._learners.threshold.screening import TieScan
 from erm_fast._learners.threshold.table_result import DIRECTIONS, ThresholdTable
 from erm_fast._risk.objectives import BalancedError, Objective, ObjectiveLike, UndefinedRisk
@@ -204,7 +204,7 @@ def _as_table(
             risks[defined] = objective._risk(Confusion(*(cell[defined] for cell in counts)))
     n = found["rows"] - found["incomplete"] - found["weightless"]
     smaller_class = np.minimum(found["positive_rows"], n - found["positive_rows"])
-    thresholds, neighbors = _values(found, dtypes, midpoint)
+    thresholds, neighbors = cuts_of_keys(found, dtypes, midpoint)
     names = [c.values.astype(object) if c.values.dtype.kind in "US" else c.values for c in groups]
     ties = scan.result()
     return ThresholdTable(
@@ -252,19 +252,3 @@ def _require_weight(found: Array, totals: Array) -> None:
     if not totals.any():
         cause = "a weight of zero" if found["weightless"].any() else "a missing value"
         raise ValueError(f"Every row has {cause}, so the sample is empty.")
-
-
-def _values(found: Array, dtypes: list[np.dtype[Any]], midpoint: bool) -> tuple[Array, Array]:
-    """The thresholds and their neighbours. One dtype serves every entry, or each has its own."""
-    if len(kinds := set(dtypes)) == 1:
-        keys = found["threshold"], found["neighbor"]
-        thresholds, neighbors = (from_keys(key, dtypes[0]) for key in keys)
-        return halfway(thresholds, neighbors) if midpoint else thresholds, neighbors
-    thresholds, neighbors = np.empty((2, len(found)), object)
-    for dtype in kinds:
-        entries = [i for i, own in enumerate(dtypes) if own == dtype]
-        for whole, part in zip(
-            (thresholds, neighbors), _values(found[entries], [dtype], midpoint), strict=True
-        ):
-            whole[entries] = np.fromiter(part, object)
-    return thresholds, neighbors

@@ -11,15 +11,13 @@ import numpy as np
 
 from erm_fast._inputs import points
 from erm_fast._inputs.adapters.dispatch import frame_cell, make_frame
-from erm_fast._inputs.column import Column, Frame, Name, Table
+from erm_fast._inputs.column import Column, Name, Table
 from erm_fast._inputs.exact import place_cuts
 from erm_fast._inputs.groups import read_grouping
 from erm_fast._inputs.reading import (
     as_given,
-    as_query,
     column_or_table,
     read_query,
-    read_table,
 )
 from erm_fast._inputs.rows import SampleSize, require_same_rows
 from erm_fast._inputs.scales import (
@@ -30,6 +28,7 @@ from erm_fast._inputs.scales import (
     load_scales,
 )
 from erm_fast._inputs.target import label_rows
+from erm_fast._learners.threshold.cuts import cut_column, flag_columns, scale_of, shown_cuts
 from erm_fast._learners.threshold.entries import find_entries
 from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
 from erm_fast._learners.threshold.rule import Rule
@@ -133,12 +132,7 @@ class ThresholdTable(Record):
     @property
     def thresholds(self) -> Array:
         """Masked for a constant rule. It holds objects only if no one dtype is exact for all."""
-        values = self._thresholds
-        if self._scales:
-            ranked = (from_ranks(value, self._scale(i)) for i, value in enumerate(values))
-            values = np.fromiter(ranked, object, len(values))
-        constant = ~np.isin(self.directions, DIRECTIONS[:2])
-        return np.ma.array(_one_dtype(values) if values.dtype == object else values, mask=constant)
+        return shown_cuts(self._thresholds, self._scales, ~np.isin(self.directions, DIRECTIONS[:2]))
 
     @property
     def errors(self) -> Array:
@@ -275,7 +269,7 @@ class ThresholdTable(Record):
             {
                 "name": self._name_column(),
                 "direction": self.directions,
-                "threshold": self._threshold_column(),
+                "threshold": cut_column(self.thresholds, self._scales),
                 **{name: getattr(self, name) for name in figures},
                 **({} if self._groups is None else {"uses_pooled": self.uses_pooled}),
                 **({} if self._areas is None else {"auc": self.auc}),
@@ -352,16 +346,6 @@ class ThresholdTable(Record):
         scales = [column.scale for column in grouping]
         return [tuple(map(frame_cell, n, scales)) for n in self.names] if scales else self.names
 
-    def _threshold_column(self) -> Column:
-        masked, scales = self.thresholds, [self._scale(i) for i in range(len(self._scales))]
-        constant, zones = np.ma.getmaskarray(masked), {scale and scale.zone for scale in scales}
-        values = np.ma.getdata(masked)
-        if values.dtype.kind == "M" and len(zones) == 1:
-            return Column(values, constant, Scale(zone=zones.pop()))
-        if not any(zones):
-            return Column(values, constant)
-        return Column(np.fromiter(map(frame_cell, values, scales), object), constant)
-
     def _row_counts(self, weights_are_counts: bool) -> Confusion:
         """The counts, provided that they are of independent rows."""
         counts = Confusion(self.tp, self.fp, self.fn, self.tn)
@@ -372,7 +356,7 @@ class ThresholdTable(Record):
         return counts
 
     def _scale(self, i: int) -> Scale | None:
-        return load_scale(self._scales[i % len(self._scales)]) if self._scales else None
+        return scale_of(self._scales, i)
 
     def _fit(self, i: int) -> ThresholdFit:
         direction, threshold = self.directions[i].item(), self._thresholds[i]
@@ -388,20 +372,10 @@ class ThresholdTable(Record):
         )
 
     def _flag_columns(self, X: Data) -> Array:
-        frame, names = read_table(X, "X", as_query)
-        assert isinstance(frame, Frame)
-        points.require_same_columns(frame.width, names, "X", len(self), self._column_names)
-        flagged, first = np.empty((len(self), frame.n_rows), bool), 0
-        alike = self._thresholds.dtype != object and not self._scales
-        for block in frame.blocks():
-            split = not alike and block.values.ndim > 1
-            for part in map(Column, block.values) if split else [block]:
-                entries = slice(first, first + len(np.atleast_2d(part.values)))
-                cuts = self._thresholds[entries] if alike else np.array([self._thresholds[first]])
-                values = points.scaled_values(part, "X", cuts, self._scale(first))
-                flagged[entries] = _flag(values, cuts, self.directions[entries], _as_column)
-                first = entries.stop
-        return flagged.T
+        def flag(values: Array, cuts: Array, entries: slice) -> Array:
+            return _flag(values, cuts, self.directions[entries], _as_column)
+
+        return flag_columns(X, self._thresholds, self._scales, self._column_names, flag)
 
     def _flag_groups(self, x: Data, groups: Data) -> Array:
         column = read_query(x, "X")
@@ -497,20 +471,6 @@ class ThresholdTable(Record):
             from_ranks(self._thresholds[i], self._scale(i))
             if self.defined[i]:
                 self._fit(i)._check()
-
-
-def _one_dtype(scalars: Array) -> Array:
-    """Objects as an ordinary array, if one dtype holds them all exactly."""
-    dtypes = {getattr(scalar, "dtype", np.dtype(object)) for scalar in scalars}
-    if np.dtype(object) in dtypes:  # levels that NumPy's strings cannot hold
-        return scalars
-    if len(dtypes) == 1 or all(dtype.kind in "biuf" for dtype in dtypes):
-        values = np.array(list(scalars))
-        if values.tolist() == [scalar.item() for scalar in scalars]:
-            return values
-    elif all(dtype.kind == "U" for dtype in dtypes):
-        return np.array(list(scalars))
-    return np.fromiter((s if s.dtype.kind in "Mm" else s.item() for s in scalars), object)
 
 
 def _as_column(array: Array) -> Array:
