@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 __version__ = "0.2.0"
 
 from erm_fast import _compat, bounds, losses
-from erm_fast._inputs.outcome import Survival
 from erm_fast._learners.bins.evaluation import BinEvaluation
 from erm_fast._learners.bins.fit import fit_bins
 from erm_fast._learners.bins.result import BinFit
@@ -25,6 +24,7 @@ from erm_fast._learners.memorizer.fit import MemorizerFit, fit_memorizer
 from erm_fast._learners.segments import SegmentFit, fit_segments, segment_path
 from erm_fast._learners.selection import SelectionFit, select_best
 from erm_fast._learners.split.fit import fit_split
+from erm_fast._learners.split.outcome import Survival
 from erm_fast._learners.split.result import SplitFit
 from erm_fast._learners.split.table import fit_splits
 from erm_fast._learners.split.table_result import SplitTable

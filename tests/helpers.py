@@ -10,8 +10,8 @@ import pytest
 
 import erm_fast as ef
 from erm_fast import simulate
-from erm_fast._inputs.sources import ArraySource
 from erm_fast._results.record import Record, checksum
+from erm_fast._utils.sources import ArraySource
 from tests import oracles
 
 #: A sample whose limits and p-values were worked out independently.

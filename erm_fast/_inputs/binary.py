@@ -11,9 +11,9 @@ from erm_fast._inputs.levels import require_one_spelling
 from erm_fast._inputs.reading import ColumnReader, XReader, one_feature, read_labels
 from erm_fast._inputs.rows import Rows, find_missing, plain_weights
 from erm_fast._inputs.sample import Complete, Sample
-from erm_fast._inputs.scales import Scale
-from erm_fast._inputs.sources import ArraySource, Source
+from erm_fast._utils.sources import ArraySource, Source
 from erm_fast._utils.types import Array, Data
+from erm_fast._values.scales import Scale
 
 
 class Chunk(NamedTuple):

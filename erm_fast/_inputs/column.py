@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.scales import NAIVE, Scale
 from erm_fast._utils.types import Array, Data
+from erm_fast._values.scales import NAIVE, Scale
 
 Name = str | int
 

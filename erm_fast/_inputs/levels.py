@@ -11,10 +11,10 @@ import numpy as np
 
 from erm_fast import _kernels
 from erm_fast._inputs.column import Column
-from erm_fast._inputs.exact import family_of, require_comparable
-from erm_fast._inputs.scales import Scale, levels_of
 from erm_fast._utils.kernel_types import StringCodes
 from erm_fast._utils.types import STRINGS, Array
+from erm_fast._values.exact import family_of, require_comparable
+from erm_fast._values.scales import Scale, levels_of
 
 #: NumPy's own strings are all as long as the longest.
 _LONGEST_FIXED = 64

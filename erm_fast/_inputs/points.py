@@ -7,10 +7,10 @@ import numpy as np
 
 from erm_fast._inputs.adapters.dispatch import adapter, is_lazy
 from erm_fast._inputs.column import Column, Frame, Name, Role, Table, require_complete
-from erm_fast._inputs.exact import require_comparable
 from erm_fast._inputs.reading import as_values, column_or_table, on_scale, read_query
-from erm_fast._inputs.scales import Scale
 from erm_fast._utils.types import Array, Data
+from erm_fast._values.exact import require_comparable
+from erm_fast._values.scales import Scale
 
 
 def apply(rule: Callable[[Data], Array], x: Data, dtype: np.dtype[Any], name: str = "x") -> Any:

@@ -9,14 +9,14 @@ import numpy as np
 from erm_fast._inputs.adapters.dispatch import adapter, is_lazy, read
 from erm_fast._inputs.adapters.numpy import is_nested, read_numpy
 from erm_fast._inputs.column import BLOCK_VALUES, Column, Name, Table, as_names
-from erm_fast._inputs.exact import require_comparable
 from erm_fast._inputs.levels import holds_strings, require_same_spelling, share_levels
 from erm_fast._inputs.reading import as_given, read_column, read_labels, warn_of_repeats
 from erm_fast._inputs.rows import Rows, read_weights, require_same_rows
 from erm_fast._inputs.sample import Sample
-from erm_fast._inputs.sources import ArraySource
+from erm_fast._utils.sources import ArraySource
 from erm_fast._utils.threads import MAX_JOB
 from erm_fast._utils.types import Data
+from erm_fast._values.exact import require_comparable
 
 T = TypeVar("T")
 

@@ -8,7 +8,6 @@ import numpy as np
 from erm_fast._inputs.adapters.dispatch import read, reader_of
 from erm_fast._inputs.adapters.numpy import equal_rows, is_nested, read_list, read_numpy
 from erm_fast._inputs.column import Column, Frame, Name, Role, Table, as_masked
-from erm_fast._inputs.exact import show
 from erm_fast._inputs.levels import (
     as_numpy_strings,
     cells,
@@ -16,9 +15,10 @@ from erm_fast._inputs.levels import (
     first_non_number,
     require_same_spelling,
 )
-from erm_fast._inputs.scales import NAIVE, Scale, find_ranks, levels_of, list_levels, rank_dtype
 from erm_fast._utils.caller import warn
 from erm_fast._utils.types import NUMBERS, ORDERED, Array, Data
+from erm_fast._values.exact import show
+from erm_fast._values.scales import NAIVE, Scale, find_ranks, levels_of, list_levels, rank_dtype
 
 MAX_COLUMNS = 10**6
 

@@ -25,9 +25,9 @@ from erm_fast._inputs.rows import (
     read_rows,
     require_same_rows,
 )
-from erm_fast._inputs.sources import ArraySource, Source, source_changed
 from erm_fast._utils.arguments import check_shared
 from erm_fast._utils.kernel_types import RowCounts
+from erm_fast._utils.sources import ArraySource, Source, source_changed
 from erm_fast._utils.types import Array, Data
 
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from erm_fast import _kernels
 from erm_fast._inputs.column import Column, require_complete
-from erm_fast._inputs.exact import differ, family_of, native, place, show
 from erm_fast._inputs.levels import require_same_spelling
 from erm_fast._inputs.reading import as_given, read_column
-from erm_fast._inputs.scales import find_ranks
 from erm_fast._utils.types import ORDERED, Array
+from erm_fast._values.exact import differ, family_of, native, place, show
+from erm_fast._values.scales import find_ranks
 
 #: How many labels an error message lists.
 LISTED = 6

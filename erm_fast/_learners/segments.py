@@ -10,17 +10,6 @@ from erm_fast import _kernels, bounds
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.column import Column
-from erm_fast._inputs.exact import bin_numbers, show
-from erm_fast._inputs.scales import (
-    SavedScale,
-    from_ranks,
-    lies_on,
-    load_scale,
-    order_note,
-    save_scale,
-    show_on,
-    to_ranks,
-)
 from erm_fast._inputs.target import label_rows
 from erm_fast._kernels import from_keys
 from erm_fast._results.axis_parallel import AxisParallel
@@ -33,6 +22,17 @@ from erm_fast._utils import threads
 from erm_fast._utils.arguments import read_integer
 from erm_fast._utils.kernel_types import DistinctKeys
 from erm_fast._utils.types import TIE, Array, Data, NanPolicy
+from erm_fast._values.exact import bin_numbers, show
+from erm_fast._values.scales import (
+    SavedScale,
+    from_ranks,
+    lies_on,
+    load_scale,
+    order_note,
+    save_scale,
+    show_on,
+    to_ranks,
+)
 
 MAX_CUTS = 10**9
 #: A path holds up to max_cuts² / 2 cuts in all.

@@ -7,10 +7,10 @@ import numpy as np
 
 from erm_fast._inputs.adapters.dispatch import make_frame
 from erm_fast._inputs.column import Name, require_complete
-from erm_fast._inputs.named import in_order
 from erm_fast._inputs.predictions import Hypotheses, open_losses, open_predictions
 from erm_fast._inputs.reading import read_column
 from erm_fast._learners.finite_class import BOUNDED_METHODS, error_variance, finite_limits
+from erm_fast._learners.named import in_order
 from erm_fast._results.certificate import NotCertifiable, over_clusters
 from erm_fast._results.fit import Fit, Limits, Measure, sample_fields
 from erm_fast._results.record import require

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Set
 from dataclasses import replace
 
-from erm_fast._inputs.named import in_order, names_of
+from erm_fast._learners.named import in_order, names_of
 from erm_fast._learners.threshold.guarantee import ControlledFit
 from erm_fast._learners.threshold.result import ThresholdFit
 from erm_fast._results.certificate import Certificate, NotCertifiable, rounded

@@ -5,7 +5,6 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.scales import SavedScale, from_ranks, lies_on, load_scale
 from erm_fast._kernels import resampled_cuts
 from erm_fast._reporting.draws import Draws
 from erm_fast._results.interval import Interval
@@ -15,6 +14,7 @@ from erm_fast._search.goals import goal_of
 from erm_fast._utils.arguments import check_choice, read_probability
 from erm_fast._utils.kernel_types import Confusion, ResampledCuts
 from erm_fast._utils.types import ORDERED, TIE, Array, Side
+from erm_fast._values.scales import SavedScale, from_ranks, lies_on, load_scale
 
 #: Resamples understate the regret of the truly best cut, since their own best is the sample's.
 #: docs/reporting-proofs.md says how this factor was set.

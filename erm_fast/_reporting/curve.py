@@ -9,15 +9,6 @@ import numpy as np
 from erm_fast import bounds
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.column import Name
-from erm_fast._inputs.exact import native
-from erm_fast._inputs.scales import (
-    SavedScale,
-    from_ranks,
-    lies_on,
-    load_scale,
-    save_scale,
-    to_ranks,
-)
 from erm_fast._kernels import from_keys, merge_curve
 from erm_fast._learners.threshold.direction import rank_statistic, require_rising
 from erm_fast._reporting import auc
@@ -42,6 +33,15 @@ from erm_fast._utils.arguments import (
 )
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import OPPOSITE, Array, Data, NanPolicy, Side
+from erm_fast._values.exact import native
+from erm_fast._values.scales import (
+    SavedScale,
+    from_ranks,
+    lies_on,
+    load_scale,
+    save_scale,
+    to_ranks,
+)
 from erm_fast.bounds._permutation import PValue, search_pvalue
 
 #: The objectives that add up a cost for each error, and all that are not the caller's own function.

@@ -7,13 +7,13 @@ from typing import Any, cast
 import numpy as np
 
 from erm_fast._inputs import points
-from erm_fast._inputs.exact import on_side
-from erm_fast._inputs.scales import SavedScale, from_ranks, lies_on, load_scale
 from erm_fast._kernels import rejected_runs
 from erm_fast._reporting.decimals import range_text
 from erm_fast._results.record import Record, require
 from erm_fast._utils import threads
 from erm_fast._utils.types import ORDERED, Array, Side
+from erm_fast._values.exact import on_side
+from erm_fast._values.scales import SavedScale, from_ranks, lies_on, load_scale
 from erm_fast.bounds._permutation import Costs
 from erm_fast.bounds._walks import Walk, rejection_boundary
 

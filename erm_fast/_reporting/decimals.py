@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from erm_fast._inputs.scales import Scale, show_on
+from erm_fast._values.scales import Scale, show_on
 
 #: A number of more significant digits than this is shortened.
 _DIGITS = 6

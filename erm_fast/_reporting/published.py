@@ -5,13 +5,13 @@ from typing import Any, Literal
 import numpy as np
 
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.exact import on_side
-from erm_fast._inputs.scales import from_ranks, show_on
 from erm_fast._results.evaluation import Evaluation, evaluation, rates_by_cluster
 from erm_fast._risk.counting import count_grid, read_thresholds
 from erm_fast._utils.arguments import check_choice
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import Data, NanPolicy, Side
+from erm_fast._values.exact import on_side
+from erm_fast._values.scales import from_ranks, show_on
 
 #: A strict rule flags the rows that this one leaves.
 _COMPLEMENTS: dict[str, Side] = {">": "<=", "<": ">="}

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from erm_fast._inputs.scales import load_scale
 from erm_fast._learners.threshold.result import ThresholdFit
 from erm_fast._reporting import report_text
 from erm_fast._reporting.approximate import RATES
@@ -19,6 +18,7 @@ from erm_fast._results.interval import Interval
 from erm_fast._results.record import Record, require
 from erm_fast._risk.objectives import BalancedError
 from erm_fast._utils.types import Array
+from erm_fast._values.scales import load_scale
 
 
 class Report(Record):

@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from erm_fast._inputs.adapters.dispatch import frame_cell, make_frame
-from erm_fast._inputs.exact import show
-from erm_fast._inputs.scales import levels_of, list_levels, load_scale, order_note
 from erm_fast._learners.threshold.result import ThresholdFit
 from erm_fast._reporting.approximate import observed_rates
 from erm_fast._reporting.bootstrap import Bootstrap
@@ -20,6 +18,8 @@ from erm_fast._results.certificate import confidence
 from erm_fast._results.interval import Interval
 from erm_fast._results.text import MEASURES, estimate_text, limits_text, two_columns, wrap
 from erm_fast._utils.types import OPPOSITE, Side
+from erm_fast._values.exact import show
+from erm_fast._values.scales import levels_of, list_levels, load_scale, order_note
 
 LISTED_TIES = 5
 _GUARANTEED, _APPROXIMATE = "guaranteed", "approximate"

@@ -5,7 +5,6 @@ from typing import Any, Literal, NoReturn
 import numpy as np
 
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.exact import native
 from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
 from erm_fast._learners.threshold.rule import Rule
 from erm_fast._results.certificate import NotCertifiable
@@ -15,6 +14,7 @@ from erm_fast._results.rule_model import COMPLEMENT, Sign
 from erm_fast._risk.counting import count_grid, read_thresholds
 from erm_fast._risk.objectives import BalancedError
 from erm_fast._utils.kernel_types import Confusion
+from erm_fast._values.exact import native
 
 
 class ReportedFit(ThresholdFit):

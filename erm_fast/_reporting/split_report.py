@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from erm_fast._inputs.outcome import read_outcome
 from erm_fast._inputs.reading import one_feature
 from erm_fast._inputs.sample import Sample
-from erm_fast._inputs.scales import from_ranks, load_scale
 from erm_fast._learners.split.fit import read_options, split_sample
 from erm_fast._learners.split.null import REPEATS, pvalue_of, read_shuffling, require_counts
+from erm_fast._learners.split.outcome import read_outcome
 from erm_fast._learners.split.result import SplitFit
 from erm_fast._reporting import split_text
 from erm_fast._reporting.split_groups import SplitRows
 from erm_fast._results.record import Record, require
 from erm_fast._utils.arguments import read_probability
 from erm_fast._utils.types import Array, Data, NanPolicy
+from erm_fast._values.scales import from_ranks, load_scale
 
 
 class SplitReport(Record):

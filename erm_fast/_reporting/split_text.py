@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from erm_fast._inputs.adapters.dispatch import frame_cell, make_frame
-from erm_fast._inputs.scales import levels_of, list_levels, load_scale, show_on
 from erm_fast._learners.split.result import SplitFit
 from erm_fast._results.text import two_columns, wrap
+from erm_fast._values.scales import levels_of, list_levels, load_scale, show_on
 
 _SCORES = {"values": "the outcome", "ranks": "the outcome's ranks", "logrank": "log-rank scores"}
 

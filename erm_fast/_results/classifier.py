@@ -9,7 +9,6 @@ import numpy as np
 from erm_fast._inputs import target
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.column import Column, Table
-from erm_fast._inputs.exact import differ
 from erm_fast._inputs.levels import require_same_spelling
 from erm_fast._inputs.rows import Rows, check_rows
 from erm_fast._results.evaluation import Evaluation, evaluation, rates_by_cluster
@@ -17,6 +16,7 @@ from erm_fast._results.fit import Fit
 from erm_fast._results.rule_model import RuleModel
 from erm_fast._utils.kernel_types import Confusion, RowCounts
 from erm_fast._utils.types import Array, Data, NanPolicy
+from erm_fast._values.exact import differ
 
 
 class Classifier(Fit, saved=False):

@@ -28,12 +28,12 @@ import numpy as np
 
 from erm_fast._inputs import points
 from erm_fast._inputs.column import Column, require_complete
-from erm_fast._inputs.exact import at_narrower_width, next_value, on_side, require_comparable
 from erm_fast._inputs.levels import require_same_spelling
 from erm_fast._inputs.reading import as_query, on_scale
-from erm_fast._inputs.scales import Scale, find_ranks, levels_of
 from erm_fast._inputs.target import classify, label_rows
 from erm_fast._utils.types import STRINGS, Array, Data
+from erm_fast._values.exact import at_narrower_width, next_value, on_side, require_comparable
+from erm_fast._values.scales import Scale, find_ranks, levels_of
 
 Sign: TypeAlias = Literal["<", "<=", ">=", ">"]
 #: The sign that holds of a value just where the other does not.

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from erm_fast._inputs.scales import Scale, from_ranks, order_note, show_on
 from erm_fast._results.rule_model import Ends, In, IsMissing, Region, RuleModel, Variable
 from erm_fast._utils.types import Array
+from erm_fast._values.scales import Scale, from_ranks, order_note, show_on
 
 
 def where(model: RuleModel, region: Region, titles: Sequence[str]) -> str:

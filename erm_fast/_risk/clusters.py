@@ -8,7 +8,6 @@ import numpy as np
 
 from erm_fast import _kernels
 from erm_fast._inputs.column import Column
-from erm_fast._inputs.exact import differ, place
 from erm_fast._inputs.predictions import Hypotheses
 from erm_fast._inputs.rows import SampleSize, check_rows, hypothesis
 from erm_fast._risk.label_check import check_labels
@@ -19,6 +18,7 @@ from erm_fast._risk.scoring import Range, Scorer, Scores, losses_of
 from erm_fast._risk.tiles import SMALL_TILE, tiles
 from erm_fast._utils import threads
 from erm_fast._utils.types import Array, Data
+from erm_fast._values.exact import differ, place
 from erm_fast.bounds._finite import paired_bets
 
 #: The hypotheses that the kernel counts at once.

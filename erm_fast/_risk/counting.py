@@ -10,17 +10,17 @@ from erm_fast import _kernels
 from erm_fast._inputs.adapters.dispatch import is_lazy
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.column import require_complete
-from erm_fast._inputs.exact import place_cuts, require_comparable
 from erm_fast._inputs.predictions import open_predictions
 from erm_fast._inputs.reading import on_scale, read_query
 from erm_fast._inputs.rows import SampleSize
-from erm_fast._inputs.scales import Scale
 from erm_fast._risk.bucket_totals import BucketTotals
 from erm_fast._risk.mismatches import count_wrong
 from erm_fast._risk.scoring import Missing, is_wrong
 from erm_fast._utils.arguments import check_choice
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import MAX_KEY, Array, Data, NanPolicy, Side
+from erm_fast._values.exact import place_cuts, require_comparable
+from erm_fast._values.scales import Scale
 
 MAX_THRESHOLDS = 10**8
 

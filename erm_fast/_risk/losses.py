@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from erm_fast._inputs.column import Column, require_complete
-from erm_fast._inputs.exact import differ, require_comparable
 from erm_fast._inputs.levels import check_spelling, require_same_spelling
 from erm_fast._inputs.reading import read_array
 from erm_fast._inputs.rows import require_same_rows
 from erm_fast._inputs.target import list_labels
 from erm_fast._utils.arguments import read_number
 from erm_fast._utils.types import Array, Data
+from erm_fast._values.exact import differ, require_comparable
 
 
 @dataclass(frozen=True, repr=False)

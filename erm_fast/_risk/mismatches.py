@@ -8,7 +8,6 @@ import numpy as np
 
 from erm_fast import _kernels
 from erm_fast._inputs.column import Column
-from erm_fast._inputs.exact import native, place
 from erm_fast._inputs.predictions import Hypotheses
 from erm_fast._inputs.rows import Rows, SampleSize, check_rows
 from erm_fast._risk.label_check import check_labels
@@ -16,6 +15,7 @@ from erm_fast._risk.tiles import SMALL_TILE, runs_across, tiles
 from erm_fast._utils import threads
 from erm_fast._utils.kernel_types import Mismatches, RowCounts
 from erm_fast._utils.types import Array
+from erm_fast._values.exact import native, place
 
 #: Bytes of predictions in one call of the kernel, and along its contiguous axis.
 _KERNEL_TILE, _KERNEL_LINE = 1 << 24, 1 << 17

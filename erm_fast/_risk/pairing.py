@@ -9,15 +9,15 @@ import numpy as np
 
 from erm_fast import _kernels
 from erm_fast._inputs.column import Column
-from erm_fast._inputs.exact import differ
 from erm_fast._inputs.predictions import Hypotheses
 from erm_fast._inputs.rows import Rows, check_rows, hypothesis
-from erm_fast._inputs.sources import source_changed
 from erm_fast._risk.histogram import histogram_of
 from erm_fast._risk.losses import zero_one
 from erm_fast._risk.mismatches import total_mismatches
 from erm_fast._risk.scoring import Scorer, Scores, Statistics, add_up, losses_of
+from erm_fast._utils.sources import source_changed
 from erm_fast._utils.types import Array
+from erm_fast._values.exact import differ
 from erm_fast.bounds._betting import Histogram
 from erm_fast.bounds._finite import paired_bets
 

@@ -8,19 +8,19 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from erm_fast import _kernels
-from erm_fast._inputs.batches import Batch, batches
 from erm_fast._inputs.binary import BinarySample, Chunk
 from erm_fast._inputs.groups import Groups
-from erm_fast._inputs.scales import Scale
-from erm_fast._inputs.sources import source_changed
 from erm_fast._kernels import FOUND, Outcome
 from erm_fast._risk.objectives import ERROR_RATE, Objective
 from erm_fast._search import every_cut
+from erm_fast._search.batches import Batch, batches
 from erm_fast._search.goals import goal_of
 from erm_fast._utils import threads
 from erm_fast._utils.kernel_types import Goal
 from erm_fast._utils.progress import progress_line
+from erm_fast._utils.sources import source_changed
 from erm_fast._utils.types import Array, Direction
+from erm_fast._values.scales import Scale
 
 MAX_ROWS = 2**31 - 2
 #: A search costs about as much as this many more rows.

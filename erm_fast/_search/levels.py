@@ -8,11 +8,11 @@ import numpy as np
 
 from erm_fast import _kernels
 from erm_fast._inputs.binary import Chunk
-from erm_fast._inputs.sources import Source
 from erm_fast._kernels import Level
 from erm_fast._risk.bucket_totals import BucketTotals
 from erm_fast._search import tuning
 from erm_fast._utils.kernel_types import GatheredRows
+from erm_fast._utils.sources import Source
 from erm_fast._utils.types import MAX_KEY, Array
 
 #: The rows that shape a first level: one of a kernel's blocks.

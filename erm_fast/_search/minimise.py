@@ -8,8 +8,6 @@ import numpy as np
 from erm_fast import _kernels
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.rows import SampleSize, accept_sample
-from erm_fast._inputs.scales import Scale
-from erm_fast._inputs.sources import source_changed
 from erm_fast._kernels import FOUND, Outcome
 from erm_fast._risk.objectives import Objective
 from erm_fast._search import tuning
@@ -19,7 +17,9 @@ from erm_fast._search.in_memory import search_table
 from erm_fast._search.passes import start_searches
 from erm_fast._search.sorting import distinct_values
 from erm_fast._utils.kernel_types import FoundRule, Goal, OrderStatistic
+from erm_fast._utils.sources import source_changed
 from erm_fast._utils.types import TIE, Direction
+from erm_fast._values.scales import Scale
 
 
 class Minimum(NamedTuple):

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.exact import native
 from erm_fast._inputs.rows import SampleSize
-from erm_fast._inputs.sources import source_changed
 from erm_fast._kernels import Level, Search
 from erm_fast._risk.bucket_totals import BucketTotals
 from erm_fast._search import levels, tuning
 from erm_fast._utils.kernel_types import FoundRule, Goal, OrderStatistic, Pruned
+from erm_fast._utils.sources import source_changed
 from erm_fast._utils.types import Array
+from erm_fast._values.exact import native
 
 #: The most segments that 16-bit slots can number, and the most buckets that a pass divides.
 _MOST = (1 << 15) - 1

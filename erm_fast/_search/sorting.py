@@ -8,9 +8,9 @@ import numpy as np
 from erm_fast import _kernels
 from erm_fast._inputs.binary import BinarySample, Chunk
 from erm_fast._inputs.rows import SampleSize
-from erm_fast._inputs.sources import ArraySource
 from erm_fast._utils import threads
 from erm_fast._utils.kernel_types import ClassRows, Confusion, DistinctKeys, RowCounts
+from erm_fast._utils.sources import ArraySource
 from erm_fast._utils.types import Array
 
 

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.exact import show
 from erm_fast._learners.threshold.direction import rank_statistic, require_rising
 from erm_fast._learners.threshold.fit import fit_threshold
 from erm_fast._learners.threshold.guarantee import control_threshold
@@ -16,6 +15,7 @@ from erm_fast._learners.threshold.result import ThresholdFit
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._risk.objectives import ObjectiveLike, UndefinedRisk
 from erm_fast._utils.types import Array, Direction, Side
+from erm_fast._values.exact import show
 from erm_fast.estimators._arguments import rows_worth
 from erm_fast.estimators._clearance import fit_clear_of_ties
 

@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from erm_fast._inputs.adapters.dispatch import open_frame
 from erm_fast._inputs.column import Column, Name
-from erm_fast._inputs.exact import family_of
 from erm_fast._inputs.reading import as_given, read_query, read_table
 from erm_fast._inputs.target import choose_pair, standard_pair
 from erm_fast._learners.bins.events import named_pair
@@ -23,6 +22,7 @@ from erm_fast._learners.bins.steps import SHAPES, Shape
 from erm_fast._results.sql import SqlColumns, column_names
 from erm_fast._utils.arguments import check_choice
 from erm_fast._utils.types import Array, Data
+from erm_fast._values.exact import family_of
 from erm_fast.estimators._arguments import read_sample_weight
 from erm_fast.estimators._base import BinaryEstimator
 

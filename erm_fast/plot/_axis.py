@@ -8,9 +8,9 @@ import matplotlib.axis
 import numpy as np
 from matplotlib import dates, ticker
 
-from erm_fast._inputs.exact import native
-from erm_fast._inputs.scales import Scale, levels_of, show_on
 from erm_fast._utils.types import Array
+from erm_fast._values.exact import native
+from erm_fast._values.scales import Scale, levels_of, show_on
 from erm_fast.plot._canvas import as_text, set_text_ticks
 
 #: Infinities are drawn this share of the finite values' span beyond them.

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from erm_fast._inputs.scales import load_scale
 from erm_fast._learners.threshold.result import ThresholdFit
 from erm_fast._reporting import auc
 from erm_fast._reporting.curve import NamedObjective, ThresholdCurve, read_named
@@ -18,6 +17,7 @@ from erm_fast._utils.arguments import read_optional_delta
 from erm_fast._utils.caller import warn
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import Array
+from erm_fast._values.scales import load_scale
 from erm_fast.plot._axis import Axis
 from erm_fast.plot._canvas import CURVES, add_legend, expect, literal, new_axes
 

@@ -7,14 +7,14 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
-from erm_fast._inputs.exact import show
-from erm_fast._inputs.scales import load_scale, to_rank
 from erm_fast._reporting.cutoff_set import CutoffSet
 from erm_fast._reporting.report_result import Report
 from erm_fast._reporting.report_text import rule_text
 from erm_fast._reporting.split_report import SplitReport
 from erm_fast._results.certificate import confidence
 from erm_fast._utils.types import Array
+from erm_fast._values.exact import show
+from erm_fast._values.scales import load_scale, to_rank
 from erm_fast.plot._axis import Axis
 from erm_fast.plot._canvas import (
     RULE,

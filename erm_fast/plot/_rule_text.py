@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from itertools import compress
 
-from erm_fast._inputs.scales import one_value
 from erm_fast._results.fit import Fit
 from erm_fast._results.rule_model import Affine, Regions, RuleModel
 from erm_fast._results.rule_text import phrases, where
 from erm_fast._utils.types import Array
+from erm_fast._values.scales import one_value
 
 _MAX_REGIONS = 3
 _LINE_LENGTH = 70

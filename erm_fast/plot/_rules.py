@@ -12,13 +12,13 @@ from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.column import Column, Frame, Name, Table
 from erm_fast._inputs.reading import as_query, column_or_table
 from erm_fast._inputs.sample import Sample
-from erm_fast._inputs.scales import Scale
 from erm_fast._inputs.target import classify, first_labels, list_labels, standard_pair
 from erm_fast._learners.memorizer.fit import Exceptions, MemorizerFit
 from erm_fast._results.fit import Fit
 from erm_fast._results.rule_model import Affine, RuleModel, Variable, breakpoints, cut_values
 from erm_fast._utils.arguments import check_shared
 from erm_fast._utils.types import Array, Data, NanPolicy
+from erm_fast._values.scales import Scale
 from erm_fast.plot._axis import Axis
 from erm_fast.plot._canvas import (
     add_legend_above,

@@ -7,10 +7,10 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
-from erm_fast._inputs.scales import load_scale
 from erm_fast._reporting.split_report import SplitReport
 from erm_fast._reporting.split_text import pvalue_text
 from erm_fast._utils.types import Array
+from erm_fast._values.scales import load_scale
 from erm_fast.plot._axis import Axis
 from erm_fast.plot._canvas import BOUND, RULE, SAMPLE, add_legend_above, literal, new_axes
 

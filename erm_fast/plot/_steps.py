@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.exact import at_narrower_width, place
 from erm_fast._kernels import from_keys, to_keys
 from erm_fast._utils.types import Array
+from erm_fast._values.exact import at_narrower_width, place
 from erm_fast.plot._axis import Axis
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import erm_fast as ef
-from erm_fast._inputs.exact import at_narrower_width, bin_numbers, on_side
 from erm_fast._learners.threshold.labelling import Labeller
+from erm_fast._values.exact import at_narrower_width, bin_numbers, on_side
 
 WIDTHS = list(itertools.permutations(["f2", "f4", "f8"], 2))
 SIGNS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}

@@ -10,9 +10,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import erm_fast as ef
-from erm_fast._inputs.exact import next_value
-from erm_fast._inputs.scales import Scale
 from erm_fast._results.rule_model import Compare, Region, Variable
+from erm_fast._values.exact import next_value
+from erm_fast._values.scales import Scale
 from tests import strategies
 from tests.rule_models import NAMES, ROWS, Handmade, expected, trees
 

@@ -12,7 +12,7 @@ from erm_fast._inputs.adapters.dispatch import Reader, read
 from erm_fast._inputs.adapters.numpy import read_list, read_numpy
 from erm_fast._inputs.column import Column, Frame, as_name, spread
 from erm_fast._inputs.levels import categorical, code_dtype, share_levels, string_column
-from erm_fast._inputs.scales import zone_scale
+from erm_fast._values.scales import zone_scale
 
 _STRINGS = {
     getattr(pa, name.format(kind))().id

@@ -17,12 +17,12 @@ from dask.highlevelgraph import HighLevelGraph
 from erm_fast._inputs.adapters.dask_order import require_one_order, rows_may_differ, zip_frames
 from erm_fast._inputs.adapters.dispatch import is_lazy
 from erm_fast._inputs.column import Column, Name, Table
-from erm_fast._inputs.exact import family_of, native, place
 from erm_fast._inputs.reading import ColumnReader, XReader, as_given, on_scale, read_column
 from erm_fast._inputs.rows import Rows, read_rows, unequal_lengths
-from erm_fast._inputs.scales import levels_of
-from erm_fast._inputs.sources import C, D, Glimpse, Source, source_changed, unchanged
+from erm_fast._utils.sources import C, D, Glimpse, Source, source_changed, unchanged
 from erm_fast._utils.types import ORDERED, Array, Data
+from erm_fast._values.exact import family_of, native, place
+from erm_fast._values.scales import levels_of
 
 T = TypeVar("T")
 

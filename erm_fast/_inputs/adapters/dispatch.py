@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from erm_fast._inputs.column import Column, Frame
-from erm_fast._inputs.scales import Scale
 from erm_fast._utils.caller import warn
 from erm_fast._utils.types import Data
+from erm_fast._values.scales import Scale
 
 #: Reads a container, given what messages call it.
 Reader = Callable[[Data, str], Column | Frame]

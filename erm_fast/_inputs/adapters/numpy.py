@@ -10,8 +10,8 @@ from erm_fast import _kernels
 from erm_fast._inputs.adapters.objects import narrow
 from erm_fast._inputs.column import Column, spread
 from erm_fast._inputs.levels import as_numpy_strings, string_column
-from erm_fast._inputs.scales import zone_scale
 from erm_fast._utils.types import NUMBERS, ORDERED, Array, Data
+from erm_fast._values.scales import zone_scale
 
 
 def read_numpy(data: Data, name: str) -> Column:

@@ -12,8 +12,8 @@ from erm_fast._inputs.adapters.numpy import read_numpy
 from erm_fast._inputs.adapters.objects import period_unit
 from erm_fast._inputs.column import MIN_BLOCK_COLUMNS, Column, Frame, as_name, as_names, spread
 from erm_fast._inputs.levels import categorical
-from erm_fast._inputs.scales import tzinfo_of, zone_scale
 from erm_fast._utils.types import NUMBERS, Data
+from erm_fast._values.scales import tzinfo_of, zone_scale
 
 
 def _read_series(series: Any, name: str) -> Column | Frame:

@@ -13,7 +13,7 @@ from erm_fast._inputs.adapters.numpy import read_list, read_numpy
 from erm_fast._inputs.adapters.others import refuse_lazy_frame
 from erm_fast._inputs.column import MIN_BLOCK_COLUMNS, Column, Frame, spread
 from erm_fast._inputs.levels import categorical, string_column
-from erm_fast._inputs.scales import zone_scale
+from erm_fast._values.scales import zone_scale
 
 _FLOATS = {pl.Float32, pl.Float64}
 _INTEGERS = {getattr(pl, f"{kind}{bits}") for kind in ("Int", "UInt") for bits in (8, 16, 32, 64)}

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from erm_fast._inputs.exact import show
 from erm_fast._inputs.levels import require_same_spelling
 from erm_fast._inputs.target import classify, list_labels, standard_pair
 from erm_fast._utils.types import ORDERED, Array
+from erm_fast._values.exact import show
 
 
 def named_pair(pair: Array) -> Array | None:

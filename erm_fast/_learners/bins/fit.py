@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from erm_fast._inputs.column import Column
-from erm_fast._inputs.exact import at_narrower_width, place
 from erm_fast._inputs.rows import SampleSize
 from erm_fast._kernels import from_keys, to_keys
 from erm_fast._learners.bins import levels
@@ -33,6 +32,7 @@ from erm_fast._learners.bins.steps import Shape
 from erm_fast._results.fit import sample_fields
 from erm_fast._utils.arguments import check_shared
 from erm_fast._utils.types import Array, Data, NanPolicy
+from erm_fast._values.exact import at_narrower_width, place
 
 
 class _Bins(NamedTuple):

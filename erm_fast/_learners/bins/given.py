@@ -5,15 +5,15 @@ from collections.abc import Iterable, Mapping, Set
 import numpy as np
 
 from erm_fast._inputs.column import Column
-from erm_fast._inputs.exact import require_comparable, show
 from erm_fast._inputs.reading import on_scale, read_query
 from erm_fast._inputs.rows import SampleSize
-from erm_fast._inputs.scales import list_levels, show_on
 from erm_fast._learners.bins.blocks import mass_of
 from erm_fast._learners.bins.labelled import Labelled
 from erm_fast._learners.bins.lookup import Lookup
 from erm_fast._learners.bins.reading import Levels, find
 from erm_fast._utils.types import ORDERED, Array, Data
+from erm_fast._values.exact import require_comparable, show
+from erm_fast._values.scales import list_levels, show_on
 
 
 def read_cuts(cuts: Data, column: Column | Levels, special: Array) -> Lookup:

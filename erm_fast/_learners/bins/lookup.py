@@ -6,10 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from erm_fast._inputs.column import Column
-from erm_fast._inputs.exact import at_narrower_width, bin_numbers, family_of, require_comparable
 from erm_fast._inputs.levels import require_same_spelling
 from erm_fast._inputs.reading import on_scale
-from erm_fast._inputs.scales import Scale, load_scale
 from erm_fast._learners.bins.reading import Levels, find
 from erm_fast._results.rule_model import (
     Condition,
@@ -23,6 +21,8 @@ from erm_fast._results.rule_model import (
     intervals,
 )
 from erm_fast._utils.types import STRINGS, Array
+from erm_fast._values.exact import at_narrower_width, bin_numbers, family_of, require_comparable
+from erm_fast._values.scales import Scale, load_scale
 
 #: The bin of a value that has none.
 UNSEEN = -1

@@ -13,7 +13,6 @@ import numpy as np
 from erm_fast import _kernels
 from erm_fast._inputs.binary import Chunk
 from erm_fast._inputs.column import Column
-from erm_fast._inputs.sources import ArraySource, source_changed
 from erm_fast._inputs.target import BOOLEANS
 from erm_fast._learners.bins.blocks import Blocks, Tally, both, mass_of
 from erm_fast._learners.bins.labelled import Labelled
@@ -21,6 +20,7 @@ from erm_fast._risk.bucket_totals import BucketTotals
 from erm_fast._search import levels, tuning
 from erm_fast._search.sorting import sort_chunk
 from erm_fast._utils.kernel_types import GatheredRows
+from erm_fast._utils.sources import ArraySource, source_changed
 from erm_fast._utils.types import Array
 
 #: At most this share of the rows is sorted, or else this many.

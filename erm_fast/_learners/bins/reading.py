@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from erm_fast._inputs.column import Column
-from erm_fast._inputs.exact import at_narrower_width, place, require_comparable, show
 from erm_fast._inputs.groups import find_groups
 from erm_fast._inputs.levels import check_spelling, refuse_numbers_as_text, require_same_spelling
 from erm_fast._inputs.reading import as_given, as_query, on_scale, read_column, read_query
-from erm_fast._inputs.scales import find_ranks, levels_of
 from erm_fast._utils.types import Array, Data
+from erm_fast._values.exact import at_narrower_width, place, require_comparable, show
+from erm_fast._values.scales import find_ranks, levels_of
 
 
 class Levels(NamedTuple):

@@ -10,8 +10,6 @@ import numpy as np
 from erm_fast._inputs import points
 from erm_fast._inputs.adapters.dispatch import make_frame
 from erm_fast._inputs.column import Name
-from erm_fast._inputs.exact import show
-from erm_fast._inputs.scales import load_scale
 from erm_fast._learners.bins import wording
 from erm_fast._learners.bins.evaluation import BinEvaluation
 from erm_fast._learners.bins.evidence import in_order_of_rates, log_ratio, mean_log_loss
@@ -25,6 +23,8 @@ from erm_fast._results.rule_model import RuleModel
 from erm_fast._results.sql import SqlColumns, write_sql
 from erm_fast._utils.arguments import check_shared, read_probability
 from erm_fast._utils.types import ORDERED, Array, Data, NanPolicy
+from erm_fast._values.exact import show
+from erm_fast._values.scales import load_scale
 from erm_fast.bounds._bins import RateLimits, is_monte_carlo, rate_limits
 
 

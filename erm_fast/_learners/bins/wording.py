@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from erm_fast._inputs.scales import Scale, show_on
 from erm_fast._utils.types import Array
+from erm_fast._values.scales import Scale, show_on
 
 #: How many levels a label lists.
 _LISTED = 6

@@ -8,12 +8,12 @@ import numpy as np
 
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.reading import feature_or_table
-from erm_fast._inputs.scales import Scale, from_ranks, levels_of, save_scales
 from erm_fast._learners.box.result import Box, BoxFit, corner, inside_box
 from erm_fast._learners.box.search import best_box, errors_of
 from erm_fast._results.fit import error_fields
 from erm_fast._utils.arguments import check_flag, read_integer
 from erm_fast._utils.types import Array, Data, NanPolicy
+from erm_fast._values.scales import Scale, from_ranks, levels_of, save_scales
 
 #: Of a search on two columns at a time.
 MAX_ROWS = 10**7

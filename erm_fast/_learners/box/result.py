@@ -9,18 +9,7 @@ import numpy as np
 from erm_fast import bounds
 from erm_fast._inputs import points
 from erm_fast._inputs.column import Name
-from erm_fast._inputs.exact import on_side
 from erm_fast._inputs.reading import as_query, on_scale
-from erm_fast._inputs.scales import (
-    SavedScale,
-    Scale,
-    lies_on,
-    load_scales,
-    one_value,
-    order_note,
-    show_on,
-    to_rank,
-)
 from erm_fast._inputs.target import label_rows
 from erm_fast._results.axis_parallel import AxisParallel
 from erm_fast._results.certificate import NotCertifiable
@@ -30,6 +19,17 @@ from erm_fast._results.record import require
 from erm_fast._results.rule_model import Compare, Regions, RuleModel, Variable
 from erm_fast._results.rule_text import where
 from erm_fast._utils.types import Array, Data
+from erm_fast._values.exact import on_side
+from erm_fast._values.scales import (
+    SavedScale,
+    Scale,
+    lies_on,
+    load_scales,
+    one_value,
+    order_note,
+    show_on,
+    to_rank,
+)
 from erm_fast.bounds._binomial import clopper_pearson
 from erm_fast.bounds._boxes import any_box_limit
 

@@ -9,7 +9,6 @@ import numpy as np
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.column import Column, Name
-from erm_fast._inputs.exact import place
 from erm_fast._inputs.reading import column_or_table
 from erm_fast._inputs.sample import Sample
 from erm_fast._inputs.target import label_rows
@@ -23,6 +22,7 @@ from erm_fast._risk import losses
 from erm_fast._risk.losses import Loss
 from erm_fast._utils.arguments import check_shared
 from erm_fast._utils.types import Array, Data, NanPolicy
+from erm_fast._values.exact import place
 
 MAX_FEATURES = 2000
 #: Entries of X: for squared and logistic loss, and for the losses solved by linear programming.

@@ -8,7 +8,6 @@ import numpy as np
 
 from erm_fast._inputs import points, target
 from erm_fast._inputs.column import Column, Name, Table
-from erm_fast._inputs.exact import native, place, show
 from erm_fast._inputs.groups import find_groups
 from erm_fast._inputs.levels import holds_strings
 from erm_fast._inputs.reading import (
@@ -18,15 +17,16 @@ from erm_fast._inputs.reading import (
     on_scale,
 )
 from erm_fast._inputs.sample import Sample
-from erm_fast._inputs.scales import SavedScale, Scale, lies_on, load_scales, save_scales
-from erm_fast._inputs.sources import source_changed
 from erm_fast._learners.memorizer.index import MAX_POINTS, RowIndex, ValueIndex, first_rows
 from erm_fast._results.classifier import Classifier
 from erm_fast._results.fit import Limits, error_fields
 from erm_fast._results.record import require
 from erm_fast._results.rule_model import Memorized, RuleModel, Variable
 from erm_fast._utils.arguments import check_shared
+from erm_fast._utils.sources import source_changed
 from erm_fast._utils.types import ORDERED, TIE, Array, Data, NanPolicy
+from erm_fast._values.exact import native, place, show
+from erm_fast._values.scales import SavedScale, Scale, lies_on, load_scales, save_scales
 
 _UNSEEN_SEEN = np.array([False, True])
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from erm_fast import _kernels
-from erm_fast._inputs.exact import native
-from erm_fast._inputs.sources import source_changed
 from erm_fast._kernels import from_keys
 from erm_fast._utils import threads
+from erm_fast._utils.sources import source_changed
 from erm_fast._utils.types import ORDERED, Array
+from erm_fast._values.exact import native
 
 MAX_POINTS = 2**31 - 2
 #: A lookup costs about as much as this many rows of a simple pass.

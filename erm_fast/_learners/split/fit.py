@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from erm_fast._inputs.outcome import read_outcome
 from erm_fast._inputs.reading import one_feature
 from erm_fast._inputs.rows import SampleSize
 from erm_fast._inputs.sample import Sample
-from erm_fast._inputs.scales import Scale, from_ranks, save_scale
 from erm_fast._kernels import SplitOutcome, least_rows
 from erm_fast._learners.split.null import DeferredNull
+from erm_fast._learners.split.outcome import read_outcome
 from erm_fast._learners.split.result import SplitFit
 from erm_fast._learners.split.scores import Scored, score_rows, too_large, unusable_outcome
 from erm_fast._learners.threshold.rule import halfway
 from erm_fast._utils.arguments import check_flag, read_number
 from erm_fast._utils.types import Array, Data, NanPolicy
+from erm_fast._values.scales import Scale, from_ranks, save_scale
 
 _SPLIT = int(SplitOutcome.SPLIT)
 

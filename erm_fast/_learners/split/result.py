@@ -7,16 +7,6 @@ from typing import Any, Self
 import numpy as np
 
 from erm_fast._inputs import points
-from erm_fast._inputs.exact import on_side
-from erm_fast._inputs.scales import (
-    SavedScale,
-    lies_on,
-    load_scale,
-    one_value,
-    order_note,
-    show_on,
-    to_rank,
-)
 from erm_fast._learners.split.null import (
     REPEATS,
     DeferredNull,
@@ -33,6 +23,16 @@ from erm_fast._results.fit import Fit, Limits, Measure
 from erm_fast._results.record import require
 from erm_fast._results.rule_model import Region, Regions, RuleModel, Variable, intervals
 from erm_fast._utils.types import ORDERED, Array, Data
+from erm_fast._values.exact import on_side
+from erm_fast._values.scales import (
+    SavedScale,
+    lies_on,
+    load_scale,
+    one_value,
+    order_note,
+    show_on,
+    to_rank,
+)
 
 _NULL_FIELDS = "_distinct_scores", "_score_counts", "_cuts"
 _LOSSES = {"values": "squared", "ranks": "squared rank", "logrank": "squared log-rank score"}

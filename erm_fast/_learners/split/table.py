@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from erm_fast._inputs.column import BLOCK_VALUES, Column, Frame
-from erm_fast._inputs.outcome import read_outcome
 from erm_fast._inputs.reading import feature_table
 from erm_fast._inputs.rows import check_rows, find_missing
 from erm_fast._inputs.sample import Sample
-from erm_fast._inputs.scales import Scale, save_scales
 from erm_fast._kernels import SPLITS, SplitOutcome
 from erm_fast._learners.split.fit import read_options
 from erm_fast._learners.split.null import NO_NULL, Null, allowed_cuts, null_of, score_null
+from erm_fast._learners.split.outcome import read_outcome
 from erm_fast._learners.split.scores import Scored, score_rows, too_large, unusable_outcome
 from erm_fast._learners.split.screening import Nulls
 from erm_fast._learners.split.table_result import SplitTable
@@ -23,6 +22,7 @@ from erm_fast._learners.threshold.cuts import cuts_of_keys
 from erm_fast._utils import threads
 from erm_fast._utils.progress import progress_line
 from erm_fast._utils.types import Array, Data, NanPolicy
+from erm_fast._values.scales import Scale, save_scales
 
 #: The values in one job, unless that would be fewer columns than share a cache line.
 _JOB_VALUES, _JOB_COLUMNS = 4 * BLOCK_VALUES, 8

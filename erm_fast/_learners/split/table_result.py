@@ -9,8 +9,6 @@ import numpy as np
 
 from erm_fast._inputs.adapters.dispatch import make_frame
 from erm_fast._inputs.column import Name
-from erm_fast._inputs.exact import place_cuts
-from erm_fast._inputs.scales import SavedScale, from_ranks, save_scale
 from erm_fast._learners.split.null import REPEATS, read_shuffling, require_counts
 from erm_fast._learners.split.result import SplitFit, require_means
 from erm_fast._learners.split.scores import ScoreKind
@@ -19,6 +17,8 @@ from erm_fast._learners.threshold.cuts import cut_column, flag_columns, scale_of
 from erm_fast._results.record import Record, require
 from erm_fast._utils.arguments import check_choice
 from erm_fast._utils.types import ORDERED, Array, Data
+from erm_fast._values.exact import place_cuts
+from erm_fast._values.scales import SavedScale, from_ranks, save_scale
 from erm_fast.bounds._permutation import Adjustment, adjusted
 
 

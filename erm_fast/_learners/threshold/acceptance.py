@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.exact import native
-from erm_fast._inputs.scales import Scale
 from erm_fast._learners.threshold.candidates import Candidates
 from erm_fast._learners.threshold.direction import CLEARLY, rank_statistic, require_rising
 from erm_fast._learners.threshold.fixed_sequence import Claim, certified_rows
@@ -15,6 +13,8 @@ from erm_fast._learners.threshold.rule import Rule
 from erm_fast._learners.threshold.shortfall import Shortfall
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._utils.types import TIE, Array
+from erm_fast._values.exact import native
+from erm_fast._values.scales import Scale
 
 #: The test of the direction takes a longer sample in this many groups of neighbouring ranks.
 _RANK_GROUPS = 4096

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from erm_fast import _kernels
-from erm_fast._inputs.exact import at_narrower_width, native, place_cuts, require_comparable
-from erm_fast._inputs.scales import Scale
 from erm_fast._risk.counting import read_cut_values
 from erm_fast._utils.types import Array, Data
+from erm_fast._values.exact import at_narrower_width, native, place_cuts, require_comparable
+from erm_fast._values.scales import Scale
 
 MAX_CANDIDATES = 10**5
 

@@ -12,10 +12,10 @@ from erm_fast._inputs import points
 from erm_fast._inputs.adapters.dispatch import frame_cell
 from erm_fast._inputs.column import Column, Frame, Name
 from erm_fast._inputs.reading import as_query, read_table
-from erm_fast._inputs.scales import SavedScale, Scale, from_ranks, load_scale
 from erm_fast._kernels import from_keys
 from erm_fast._learners.threshold.rule import halfway
 from erm_fast._utils.types import Array, Data
+from erm_fast._values.scales import SavedScale, Scale, from_ranks, load_scale
 
 
 def cuts_of_keys(found: Array, dtypes: list[np.dtype[Any]], midpoint: bool) -> tuple[Array, Array]:

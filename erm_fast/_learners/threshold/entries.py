@@ -4,12 +4,12 @@ import numpy as np
 
 from erm_fast._inputs import points
 from erm_fast._inputs.column import Column, Table, require_complete
-from erm_fast._inputs.exact import require_comparable
 from erm_fast._inputs.groups import find_groups
 from erm_fast._inputs.levels import require_same_spelling
 from erm_fast._inputs.reading import on_scale
-from erm_fast._inputs.scales import find_ranks
 from erm_fast._utils.types import Array
+from erm_fast._values.exact import require_comparable
+from erm_fast._values.scales import find_ranks
 
 _FITTED = "the fitted groups"
 

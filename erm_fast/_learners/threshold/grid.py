@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.exact import native
 from erm_fast._learners.finite_class import BOUNDED_METHODS, error_variance, finite_limits
 from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
 from erm_fast._learners.threshold.rule import Rule
@@ -16,6 +15,7 @@ from erm_fast._risk.counting import count_grid, read_thresholds
 from erm_fast._utils.arguments import check_choice
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import TIE, Data, Direction, NanPolicy, Side
+from erm_fast._values.exact import native
 
 
 class GridFit(ThresholdFit):

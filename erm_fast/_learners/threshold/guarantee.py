@@ -6,7 +6,6 @@ import numpy as np
 
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.exact import next_value, show
 from erm_fast._inputs.sample import require_in_memory
 from erm_fast._learners.threshold.acceptance import Request, accept
 from erm_fast._learners.threshold.candidates import read_candidates
@@ -32,6 +31,7 @@ from erm_fast._utils.arguments import (
 )
 from erm_fast._utils.kernel_types import Confusion, Counted
 from erm_fast._utils.types import Array, Data, NanPolicy, Side
+from erm_fast._values.exact import next_value, show
 
 Metric = Literal["fpr", "recall", "precision", "flag_rate", "risk"]
 

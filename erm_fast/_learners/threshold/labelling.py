@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from erm_fast import _kernels
-from erm_fast._inputs.exact import place_cuts
 from erm_fast._inputs.target import BOOLEANS, label_rows
 from erm_fast._utils import threads
 from erm_fast._utils.types import MAX_KEY, MIN_KEY, ORDERED, Array
+from erm_fast._values.exact import place_cuts
 
 
 class Labeller:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from erm_fast import _kernels
-from erm_fast._inputs.scales import Scale
 from erm_fast._learners.threshold.rule import Rule
 from erm_fast._utils.kernel_types import ClassRows
 from erm_fast._utils.types import Array
+from erm_fast._values.scales import Scale
 
 #: Rows whose cuts are listed at a time.
 _PIECE = 1 << 15

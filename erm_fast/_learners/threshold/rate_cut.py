@@ -8,7 +8,6 @@ import numpy as np
 
 from erm_fast import _kernels, bounds
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.exact import native, show
 from erm_fast._inputs.rows import SampleSize
 from erm_fast._learners.threshold.direction import (
     CLEARLY,
@@ -25,6 +24,7 @@ from erm_fast._search.minimise import find_cut
 from erm_fast._search.sorting import distinct_values
 from erm_fast._utils.kernel_types import Confusion, Counted, OrderStatistic, RowCounts
 from erm_fast._utils.types import Array, Side
+from erm_fast._values.exact import native, show
 from erm_fast.bounds._arguments import MAX_ROWS
 from erm_fast.bounds._binomial import least_integer, log_cdf
 

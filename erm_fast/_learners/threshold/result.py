@@ -9,21 +9,8 @@ import numpy as np
 
 from erm_fast._inputs import points
 from erm_fast._inputs.column import Column
-from erm_fast._inputs.exact import family_of, show
 from erm_fast._inputs.reading import on_scale, read_query
 from erm_fast._inputs.rows import SampleSize
-from erm_fast._inputs.scales import (
-    SavedScale,
-    from_ranks,
-    levels_of,
-    lies_on,
-    list_levels,
-    load_scale,
-    one_value,
-    save_scale,
-    to_rank,
-)
-from erm_fast._inputs.sources import source_changed
 from erm_fast._inputs.target import BOOLEANS
 from erm_fast._learners.threshold.labelling import Labeller
 from erm_fast._learners.threshold.rule import Rule, RuleDirection
@@ -40,7 +27,20 @@ from erm_fast._results.rule_text import where
 from erm_fast._risk.objectives import ERROR_RATE, Objective, ObjectiveLabel, objective_of
 from erm_fast._utils.arguments import read_probability
 from erm_fast._utils.kernel_types import Confusion
+from erm_fast._utils.sources import source_changed
 from erm_fast._utils.types import ORDERED, Array, Data
+from erm_fast._values.exact import family_of, show
+from erm_fast._values.scales import (
+    SavedScale,
+    from_ranks,
+    levels_of,
+    lies_on,
+    list_levels,
+    load_scale,
+    one_value,
+    save_scale,
+    to_rank,
+)
 from erm_fast.bounds._rates import chosen_rule_limits
 
 

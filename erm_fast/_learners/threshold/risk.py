@@ -8,18 +8,8 @@ import numpy as np
 from erm_fast._inputs import points
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.column import Column, describe_missing
-from erm_fast._inputs.exact import on_side, show
 from erm_fast._inputs.reading import as_given, read_column, read_feature, read_query
 from erm_fast._inputs.rows import require_same_rows
-from erm_fast._inputs.scales import (
-    SavedScale,
-    from_ranks,
-    lies_on,
-    load_scale,
-    one_value,
-    save_scale,
-    to_rank,
-)
 from erm_fast._inputs.target import BOOLEANS
 from erm_fast._learners.threshold.acceptance import Request, accept
 from erm_fast._learners.threshold.candidates import read_candidates
@@ -39,6 +29,16 @@ from erm_fast._utils.arguments import (
     read_optional_delta,
 )
 from erm_fast._utils.types import Array, Data, NanPolicy, Side
+from erm_fast._values.exact import on_side, show
+from erm_fast._values.scales import (
+    SavedScale,
+    from_ranks,
+    lies_on,
+    load_scale,
+    one_value,
+    save_scale,
+    to_rank,
+)
 
 
 class ControlledRisk(Record):

@@ -5,10 +5,10 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from erm_fast._inputs.exact import next_value
-from erm_fast._inputs.scales import Scale, levels_of
 from erm_fast._kernels import from_keys, to_keys
 from erm_fast._utils.types import Array
+from erm_fast._values.exact import next_value
+from erm_fast._values.scales import Scale, levels_of
 
 RuleDirection: TypeAlias = Literal[">=", "<=", "always", "never"]
 

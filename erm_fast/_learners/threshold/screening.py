@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from erm_fast._inputs.batches import Batch
 from erm_fast._kernels import TieSearch, tied_blocks
 from erm_fast._results.record import require
+from erm_fast._search.batches import Batch
 from erm_fast._utils.kernel_types import Confusion, TiedBlocks
 from erm_fast._utils.progress import progress_line
 from erm_fast._utils.types import Array, Direction

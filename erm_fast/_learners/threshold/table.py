@@ -5,13 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.batches import label_matrix
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.column import Frame, Name, Table, describe_missing
 from erm_fast._inputs.groups import find_groups
 from erm_fast._inputs.reading import feature_table, open_table, read_labels
 from erm_fast._inputs.sample import require_in_memory
-from erm_fast._inputs.scales import save_scale, save_scales
 from erm_fast._kernels import Outcome
 from erm_fast._learners.threshold.cuts import cuts_of_keys
 from erm_fast._learners.threshold.fit import read_options, threshold_fit
@@ -19,11 +17,13 @@ from erm_fast._learners.threshold.result import ThresholdFit
 from erm_fast._learners.threshold.screening import TieScan
 from erm_fast._learners.threshold.table_result import DIRECTIONS, ThresholdTable
 from erm_fast._risk.objectives import BalancedError, Objective, ObjectiveLike, UndefinedRisk
+from erm_fast._search.batches import label_matrix
 from erm_fast._search.in_memory import Searched, check_rows_fit, search_groups, search_table
 from erm_fast._search.minimise import minimise
 from erm_fast._utils.arguments import check_flag, check_shared, read_integer
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import OPPOSITE, Array, Data, Direction, NanPolicy, Side
+from erm_fast._values.scales import save_scale, save_scales
 
 
 class _Entries(NamedTuple):

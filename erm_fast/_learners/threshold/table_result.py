@@ -12,7 +12,6 @@ import numpy as np
 from erm_fast._inputs import points
 from erm_fast._inputs.adapters.dispatch import frame_cell, make_frame
 from erm_fast._inputs.column import Column, Name, Table
-from erm_fast._inputs.exact import place_cuts
 from erm_fast._inputs.groups import read_grouping
 from erm_fast._inputs.reading import (
     as_given,
@@ -20,13 +19,6 @@ from erm_fast._inputs.reading import (
     read_query,
 )
 from erm_fast._inputs.rows import SampleSize, require_same_rows
-from erm_fast._inputs.scales import (
-    SavedScale,
-    Scale,
-    from_ranks,
-    load_scale,
-    load_scales,
-)
 from erm_fast._inputs.target import label_rows
 from erm_fast._learners.threshold.cuts import cut_column, flag_columns, scale_of, shown_cuts
 from erm_fast._learners.threshold.entries import find_entries
@@ -52,6 +44,14 @@ from erm_fast._utils.arguments import (
 )
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import OPPOSITE, ORDERED, Array, Data, Direction
+from erm_fast._values.exact import place_cuts
+from erm_fast._values.scales import (
+    SavedScale,
+    Scale,
+    from_ranks,
+    load_scale,
+    load_scales,
+)
 from erm_fast.bounds._permutation import Adjustment, adjusted
 
 DIRECTIONS = np.array([">=", "<=", "always", "never"])

@@ -3,10 +3,8 @@
 import numpy as np
 
 from erm_fast._inputs.column import Frame
-from erm_fast._inputs.exact import native
 from erm_fast._inputs.rows import SampleSize
 from erm_fast._inputs.sample import Sample
-from erm_fast._inputs.scales import save_scale
 from erm_fast._learners.threshold.rule import halfway
 from erm_fast._learners.tree.costs import Costs
 from erm_fast._learners.tree.nodes import Node, Split, leaves_of, walk
@@ -16,6 +14,8 @@ from erm_fast._learners.tree.search import Found, Options
 from erm_fast._results.fit import sample_fields
 from erm_fast._results.rule_model import Variable
 from erm_fast._utils.types import Array
+from erm_fast._values.exact import native
+from erm_fast._values.scales import save_scale
 
 
 def freeze_tree(

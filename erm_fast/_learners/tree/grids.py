@@ -8,12 +8,12 @@ from functools import partial
 from typing import NamedTuple
 
 from erm_fast._inputs.binary import Chunk
-from erm_fast._inputs.sources import source_changed
 from erm_fast._kernels import RootSweep, TreeTable
 from erm_fast._learners.tree.costs import Costs, binary_exponent
 from erm_fast._utils import threads
 from erm_fast._utils.kernel_types import BestRoot
 from erm_fast._utils.progress import progress_line
+from erm_fast._utils.sources import source_changed
 from erm_fast._utils.types import TIE, Array
 
 #: Once a row costs this many times the least loss, the units of cost were too coarse.

@@ -4,12 +4,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from erm_fast._inputs.batches import batches
 from erm_fast._inputs.binary import BinarySample, Chunk
 from erm_fast._inputs.column import Column, Frame, Table
-from erm_fast._inputs.exact import native, on_side
-from erm_fast._inputs.scales import Scale
-from erm_fast._inputs.sources import source_changed
 from erm_fast._learners.tree.costs import Costs, Exact, beats, exact
 from erm_fast._learners.tree.freezing import freeze_tree
 from erm_fast._learners.tree.grids import FoundRoot, find_root
@@ -26,9 +22,13 @@ from erm_fast._learners.tree.result import TreeFit
 from erm_fast._learners.tree.search import Found, Options
 from erm_fast._results.rule_model import Variable
 from erm_fast._risk.objectives import ERROR_RATE, Cost
+from erm_fast._search.batches import batches
 from erm_fast._search.minimise import Minimum, minimise, minimise_table
 from erm_fast._utils.progress import progress_line
+from erm_fast._utils.sources import source_changed
 from erm_fast._utils.types import Array
+from erm_fast._values.exact import native, on_side
+from erm_fast._values.scales import Scale
 
 #: The search for a child holds both costs on one scale, where the lesser must not vanish.
 _MAX_COST_RATIO = 10**200

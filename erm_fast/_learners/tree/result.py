@@ -11,10 +11,8 @@ from erm_fast import bounds
 from erm_fast._inputs import points
 from erm_fast._inputs.adapters.dispatch import make_frame
 from erm_fast._inputs.column import Column, Name
-from erm_fast._inputs.exact import show
 from erm_fast._inputs.reading import as_query
 from erm_fast._inputs.sample import require_in_memory
-from erm_fast._inputs.scales import SavedScale, from_ranks, levels_of, lies_on, load_scale
 from erm_fast._inputs.target import label_rows
 from erm_fast._learners.tree.costs import Costs
 from erm_fast._learners.tree.limits import MAX_DEPTH
@@ -40,6 +38,8 @@ from erm_fast._results.text import rate_text, two_columns
 from erm_fast._risk.objectives import Cost, Objective, objective_of
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import Array, Data
+from erm_fast._values.exact import show
+from erm_fast._values.scales import SavedScale, from_ranks, levels_of, lies_on, load_scale
 from erm_fast.bounds._ladder import ladder_lower, ladder_upper
 
 
@@ -446,7 +446,7 @@ class TreeFit(AxisParallel, Classifier):
             self.n_features,
             self._names,
             self._labels[-1] if is_binary else None,
-            takes_missing=self._learns_missing,
+            takes_missing=self._learns_missing or not self.n_splits,
         )
 
     def _wheres(self) -> list[str]:

@@ -7,16 +7,16 @@ import numpy as np
 from erm_fast._inputs import target
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.column import Column, Frame, Table
-from erm_fast._inputs.exact import native
 from erm_fast._inputs.groups import find_groups
 from erm_fast._inputs.levels import as_numpy_strings, check_spelling, refuse_numbers_as_text
 from erm_fast._inputs.reading import as_query, read_table
 from erm_fast._inputs.rows import SampleSize, check_rows
 from erm_fast._inputs.sample import Sample
-from erm_fast._inputs.scales import Scale, levels_of, rank_dtype
 from erm_fast._results.rule_model import Variable, unordered
 from erm_fast._utils.kernel_types import RowCounts
 from erm_fast._utils.types import Array, Data
+from erm_fast._values.exact import native
+from erm_fast._values.scales import Scale, levels_of, rank_dtype
 
 TreeNanPolicy: TypeAlias = Literal["raise", "omit", "learn"]
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from erm_fast._inputs.sources import source_changed
 from erm_fast._kernels import SortedTable, TreeSearch
 from erm_fast._learners.tree.costs import Costs, Exact, Masses, beats, exact
 from erm_fast._learners.tree.nodes import (
@@ -28,6 +27,7 @@ from erm_fast._risk.objectives import Objective
 from erm_fast._utils import threads
 from erm_fast._utils.kernel_types import FoundSplit
 from erm_fast._utils.progress import progress_line
+from erm_fast._utils.sources import source_changed
 from erm_fast._utils.types import Array
 
 #: Once a tree loses this many times less than the one that set the units, they were too coarse.

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sqlglot import exp
 
-from erm_fast._inputs.exact import place, show
 from erm_fast._results.sql.dialects import Dialect
+from erm_fast._values.exact import place, show
 
 _UNITS = {"s": "seconds", "us": "microseconds", "ns": "nanoseconds"}
 _AS_NUMBERS = "Fit on numbers instead, such as seconds since 1970."

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from sqlglot import exp, parse_one
 
-from erm_fast._inputs.exact import at_narrower_width, place_cuts
-from erm_fast._inputs.scales import from_ranks, levels_of
 from erm_fast._results.rule_model import Compare, Condition, In, IsMissing, Variable
 from erm_fast._results.sql import literals
 from erm_fast._results.sql.dialects import Dialect
 from erm_fast._utils.types import Array
+from erm_fast._values.exact import at_narrower_width, place_cuts
+from erm_fast._values.scales import from_ranks, levels_of
 
 _OPERATORS: dict[str, Callable[..., exp.Expr]] = {
     "<": exp.LT,

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from erm_fast._inputs.exact import family_of, place, show
 from erm_fast._utils.types import ORDERED, STRINGS, Array
+from erm_fast._values.exact import family_of, place, show
 
 #: How many levels a message lists.
 _LISTED = 8

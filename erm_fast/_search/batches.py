@@ -7,12 +7,12 @@ import numpy as np
 
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.column import Column, Frame, Table
-from erm_fast._inputs.exact import require_comparable
 from erm_fast._inputs.levels import check_spelling, holds_strings, share_levels
 from erm_fast._inputs.rows import find_missing, plain_weights
-from erm_fast._inputs.scales import Scale
 from erm_fast._inputs.target import code_labels
 from erm_fast._utils.types import Array
+from erm_fast._values.exact import require_comparable
+from erm_fast._values.scales import Scale
 
 
 class Batch(NamedTuple):
