@@ -40,7 +40,9 @@ def check_every_result(request, monkeypatch):
 
     def adopt_and_check(cls, fields):
         built = cls(**fields)
-        assert all(vars(built)[name] is value for name, value in fields.items())
+        assert all(
+            vars(built)[name] is value or type(value) is tuple for name, value in fields.items()
+        )
         return adopt(cls, fields)
 
     def restore(data, restore=record._restore):

@@ -34,9 +34,6 @@ class Column:
     def n_rows(self) -> int:
         return self.values.shape[-1]
 
-    def shares_rows_with(self, other: "Column") -> bool:
-        return self.row_index is other.row_index and self.values.shape[-1] == other.values.shape[-1]
-
     def part(self, rows: slice | Array) -> "Column":
         masked = None if self.masked is None else self.masked[..., rows]
         return Column(self.values[..., rows], masked, self.scale, self.name)

@@ -12,7 +12,7 @@ import numpy as np
 from erm_fast import _kernels
 from erm_fast._inputs.column import Column
 from erm_fast._utils.kernel_types import StringCodes
-from erm_fast._utils.types import STRINGS, Array
+from erm_fast._utils.types import STRINGS, Array, make
 from erm_fast._values.exact import family_of, require_comparable
 from erm_fast._values.scales import Scale, levels_of
 
@@ -31,7 +31,7 @@ def string_column(coded: StringCodes) -> Column:
     masked = codes < 0 if has_missing else None
     if not len(levels):
         return Column(np.zeros(len(codes)), masked)
-    return Column(codes, masked, Scale(levels, None, False, False))
+    return Column(codes, masked, make(Scale, (levels, None, False, False)))
 
 
 def holds_strings(column: Column) -> bool:

@@ -15,7 +15,7 @@ from erm_fast._inputs.rows import Rows, read_weights, require_same_rows
 from erm_fast._inputs.sample import Sample
 from erm_fast._utils.sources import ArraySource
 from erm_fast._utils.threads import MAX_JOB
-from erm_fast._utils.types import Data
+from erm_fast._utils.types import NUMBERS, Data, make
 from erm_fast._values.exact import require_comparable
 
 T = TypeVar("T")
@@ -25,7 +25,7 @@ class Hypotheses(Sample):
     """A sample whose columns are blocks of hypotheses, each of shape (k, n)."""
 
     #: Whether the predictions were one-dimensional.
-    single: bool
+    single = False
     #: Whether the user gave y, which losses that are already worked out do not need.
     has_labels = True
     #: For a matrix of NumPy's own strings, whose codes would be a K × n temporary.
@@ -81,6 +81,14 @@ def open_predictions(
     sample = Hypotheses(
         predictions, y, weights, nan_policy, n_threads, name, _read, read_labels, True, True, -1
     )
+    (block, *more), y, _ = sample.rows
+    if (
+        not more
+        and block.values.ndim == 2
+        and sample.lazy is y.scale is block.scale is None
+        and block.values.dtype is y.values.dtype
+    ):
+        return sample  # there is nothing to convert
     return sample._convert(partial(_as_labels, name) if as_labels else _as_values)
 
 
@@ -119,6 +127,8 @@ def _is_one_column(predictions: Data, y: Data) -> bool:
 def _read(data: Data, name: str) -> Table:
     """Blocks of hypotheses, each (k, n) in its own dtype; or one of shape (n,)."""
     names: Any = None
+    if type(data) is np.ndarray and data.ndim == 2 and data.dtype in NUMBERS and len(data):
+        return make(Table, ([Column(data)], None))
     if type(data) is Table:
         return data
     if type(data) is not np.ndarray and (isinstance(data, Mapping) or is_nested(data)):
@@ -161,12 +171,8 @@ def _as_losses(rows: Rows) -> Rows:
 
 def _as_labels(name: str, rows: Rows) -> Rows:
     """Strings become codes that y and the predictions share, so that they compare as integers."""
-    blocks: Any = rows.columns
-    y = rows.y
-    if len(blocks) == 1 and y.scale is blocks[0].scale is None:
-        values = blocks[0].values
-        if values.ndim == 2 and values.dtype is y.values.dtype:
-            return rows
+    blocks: Any
+    blocks, y, _ = rows
     y = y if holds_strings(y) else y.by_value()
     kind = y.part(slice(1)).by_value().values
     for j, block in enumerate(blocks):

@@ -9,7 +9,7 @@ import numpy as np
 from erm_fast._inputs.column import Column, Frame, Name, describe_missing
 from erm_fast._inputs.reading import read_column
 from erm_fast._utils.kernel_types import RowCounts
-from erm_fast._utils.types import Array, Data
+from erm_fast._utils.types import Array, Data, make
 
 
 class Rows(NamedTuple):
@@ -34,10 +34,12 @@ class Rows(NamedTuple):
 
 
 def read_rows(columns: Sequence[Column], x_name: str, y: Column, weights: Data) -> Rows:
-    rows = Rows(columns, y, None if weights is None else read_weights(weights))
-    x = columns[0] if type(columns) is list and len(columns) == 1 else None
-    if x is None or weights is not None or not x.shares_rows_with(y):
-        require_same_rows(rows.parts(x_name))
+    rows: Rows = make(Rows, (columns, y, weights if weights is None else read_weights(weights)))
+    if weights is None and type(columns) is list and len(columns) == 1:
+        x = columns[0]
+        if x.row_index is y.row_index and x.values.shape[-1] == y.values.shape[-1]:
+            return rows
+    require_same_rows(rows.parts(x_name))
     return rows
 
 

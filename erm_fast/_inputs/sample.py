@@ -13,7 +13,9 @@ from erm_fast._inputs.groups import find_groups, read_grouping
 from erm_fast._inputs.reading import (
     ColumnReader,
     XReader,
+    as_feature,
     one_feature,
+    read_column,
     read_labels,
 )
 from erm_fast._inputs.rows import (
@@ -47,6 +49,12 @@ class Sample:
     `needs_x`, a missing x is no fault.
     """
 
+    n_threads: int | None = None
+    omit = False
+    names: tuple[Name, ...] | None = None
+    #: The chunks of a sample on Dask. Its `rows` are then empty, and only show the dtypes.
+    lazy: Source[Rows] | None = None
+
     def __init__(
         self,
         x: Data,
@@ -61,14 +69,15 @@ class Sample:
         needs_x: bool = True,
         row_axis: int = 0,
     ) -> None:
-        check_shared(nan_policy, n_threads)
-        self.x_name, self.n_threads, self.needs_x = x_name, n_threads, needs_x
-        self.omit, self.weighted = nan_policy == "omit", sample_weight is not None
-        #: The chunks of a sample on Dask. Its `rows` are then empty, and only show the dtypes.
-        self.lazy: Source[Rows] | None = None
-        self.names: tuple[Name, ...] | None
+        if n_threads is not None or type(nan_policy) is not str or nan_policy != "raise":
+            check_shared(nan_policy, n_threads)
+            self.n_threads, self.omit = n_threads, nan_policy == "omit"
+        self.x_name, self.needs_x, self.weighted = x_name, needs_x, sample_weight is not None
         try:
-            columns, self.names = read_x(x, x_name)
+            if read_x is one_feature:
+                columns: Sequence[Column] = [read_column(x, x_name, as_feature)]
+            else:
+                columns, self.names = read_x(x, x_name)
             self.rows = read_rows(columns, x_name, read_y(y, "y"), sample_weight)
             return
         except LazyInput:

@@ -106,7 +106,9 @@ def choose_pair(found: Array, pos_label: Any) -> Array:
     found = found.astype(native(found.dtype))
     is_plain = len(found) == 2 and type(pos_label) in _PLAIN_LABELS and found.dtype.kind not in "Mm"
     if is_plain and pos_label in (listed := found.tolist()):
-        return found if pos_label == listed[1] else found[::-1].copy()
+        pair = found if pos_label == listed[1] else found[::-1].copy()
+        pair.setflags(write=False)
+        return pair
     positive = read_label(pos_label, "pos_label", found)
     others = found[differ(positive, found)]
     if len(others) == 2 or (positive.dtype != found.dtype and found.dtype.kind in ORDERED):
@@ -115,7 +117,8 @@ def choose_pair(found: Array, pos_label: Any) -> Array:
         )
     if not len(others) and (standard := standard_pair(found)) is not None:
         others = standard[standard != positive]
-    return np.concatenate([others, positive])
+    (pair := np.concatenate([others, positive])).setflags(write=False)
+    return pair
 
 
 def classify(y: Array, pair: Array) -> tuple[Array, Array]:
@@ -133,6 +136,11 @@ def code_labels(y: Column, pair: Array, skipped: Array | None) -> tuple[Array, A
         if levels is None:
             if values.dtype is pair.dtype or native(values.dtype) == pair.dtype:
                 return values, pair
+        elif len(levels) == 2 and values.dtype is _CODES.dtype and levels.dtype is pair.dtype:
+            # The usual case for strings: the pair is the two levels, in one order or the other.
+            found, wanted = levels.tolist(), pair.tolist()
+            if found == wanted or found[::-1] == wanted:
+                return values, _CODES if found == wanted else _CODES[::-1]
         elif max(codes := find_ranks(pair, levels).tolist()) < len(levels):
             return values, np.array(codes, values.dtype)
     positive, stray = classify(values if levels is None else levels, pair)

@@ -1,7 +1,7 @@
 """The best of many hypotheses on one validation set."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from erm_fast._results.record import require
 from erm_fast._risk.clusters import ByCluster
 from erm_fast._risk.histogram import histogram_of_means, is_histogram
 from erm_fast._risk.losses import Loss, sign_error, zero_one
-from erm_fast._risk.pairing import Pairing, histogram_of_best, pair_errors, pair_losses
+from erm_fast._risk.pairing import histogram_of_best, pair_errors, pair_losses
 from erm_fast._risk.scoring import (
     LossFunction,
     Missing,
@@ -387,34 +387,46 @@ def select_best(
         return _select_by_cluster(given, scorer, bounds, clusters, prior, paired)
     scores = score_all(given, scorer)
     totals, size = scores.totals, scores.sample_size
-    masses = None if prior is None else _prior_of(given, prior, len(totals))
-    index = _first_least(totals, 0 if counts and not weighted else TIE)
-    risks = totals / size.mass if bounds is None else np.clip(totals / size.mass, *bounds)
-    pairs: Pairing | None = None
+    if totals.dtype.kind == "i":
+        index, risks = int(totals.argmin()), totals / size.n
+    else:
+        index = _first_least(totals, 0 if counts and not weighted else TIE)
+        risks = totals / size.mass if bounds is None else np.clip(totals / size.mass, *bounds)
+    risks.setflags(write=False)
+    risk, kind = risks.item(index), float if weighted else int
+    fields: dict[str, Any] = {
+        **sample_fields(size),
+        "empirical_risk": risk,
+        "index": index,
+        "name": given.names[index] if given.names else None,
+        "names": given.names or (),
+        "risks": risks,
+        "errors": kind(totals.item(index)) if counts else None,
+        "_loss": _name_of(loss),
+        "_loss_range": bounds or (),
+        "_prior": None,
+        "_variance": _variance(scores, index, risk, bounds),
+    }
+    arrays: dict[str, Any] = {}
+    if prior is not None:
+        arrays["_prior"] = _prior_of(given, prior, len(totals))
     if paired:
-        pairs = (pair_errors if counts else pair_losses)(given, scorer, scores, index)
-    histogram: dict[str, Any] = {}
+        wins, lost, evidence = (pair_errors if counts else pair_losses)(
+            given, scorer, scores, index
+        )
+        dtype = np.float64 if weighted else np.int64
+        arrays |= {
+            "wins": wins.astype(dtype),
+            "losses": lost.astype(dtype),
+            "_log_evidence": evidence,
+        }
     # On Dask that would be a second pass, so the betting bound makes do with the variance.
     if scorer.loss_range and size.whole_weights and given.lazy is None:
-        histogram = _histogram_fields(histogram_of_best(given, scorer, scores, index))
-    kind = np.float64 if weighted else np.int64
-    return SelectionFit(
-        **sample_fields(size),
-        empirical_risk=float(risks[index]),
-        index=index,
-        name=given.names[index] if given.names else None,
-        names=given.names or (),
-        risks=risks,
-        errors=kind(totals[index]).item() if counts else None,
-        wins=None if pairs is None else pairs.wins.astype(kind),
-        losses=None if pairs is None else pairs.losses.astype(kind),
-        _loss=_name_of(loss),
-        _loss_range=bounds or (),
-        _prior=masses,
-        _variance=_variance(scores, index, float(risks[index]), bounds),
-        _log_evidence=None if pairs is None else pairs.log_evidence,
-        **histogram,
-    )._remember_loss(None if counts else loss)
+        arrays |= _histogram_fields(histogram_of_best(given, scorer, scores, index))
+    fit = (
+        SelectionFit(**fields | arrays) if arrays or not counts else SelectionFit._as_given(fields)
+    )
+    return fit if counts else fit._remember_loss(loss)
 
 
 def _select_by_cluster(
@@ -462,11 +474,6 @@ def _histogram_fields(histogram: Histogram) -> dict[str, Any]:
     return {"_loss_values": histogram.values, "_loss_masses": histogram.masses}
 
 
-class _Opened(NamedTuple):
-    hypotheses: Hypotheses
-    loss: LossFunction
-
-
 def _open(
     y: Data,
     predictions: Data,
@@ -476,7 +483,7 @@ def _open(
     weights: Data,
     nan_policy: str,
     n_threads: int | None,
-) -> _Opened:
+) -> tuple[Hypotheses, LossFunction]:
     if losses is None:
         if y is None or predictions is None:
             raise TypeError(
@@ -490,16 +497,16 @@ def _open(
             weights,
             nan_policy,
             n_threads,
-            as_labels=loss == zero_one,
+            as_labels=loss is zero_one or loss == zero_one,
         )
-        return _Opened(given, loss)
+        return given, loss
     if isinstance(losses, str) or callable(losses):
         raise TypeError("losses takes a matrix of numbers. For a function or a name, pass loss=.")
     if y is not None or predictions is not None or loss is not None:
         raise ValueError("losses takes the place of y, predictions and loss. Leave those out.")
     given = open_losses(losses, weights, nan_policy, n_threads)
     are_errors = loss_range is None and are_zero_or_one(given)
-    return _Opened(given, zero_one if are_errors else supplied)
+    return given, zero_one if are_errors else supplied
 
 
 def _worst(missing: Missing, loss_range: Range) -> float | None:

@@ -111,12 +111,12 @@ class ThresholdCurve(Sampled):
         return self._unflagged("_tn", self.fp)
 
     def _unflagged(self, field: str, flagged: Array) -> Array:
-        if vars(self)[field] is None:
+        if getattr(self, field) is None:
             vars(self)[field] = normalise(flagged[-1] - flagged, Array)
         return vars(self)[field]
 
     def _saved_values(self) -> dict[str, Any]:
-        values = vars(self) | {"_fn": self.fn, "_tn": self.tn}
+        values = super()._saved_values() | {"_fn": self.fn, "_tn": self.tn}
         # A default that the sample does not contradict answers as the stated direction does.
         if self._origin == "assumed" and not self._is_contradicted():
             values["_origin"] = "stated"

@@ -278,7 +278,7 @@ class _Study(NamedTuple):
             fields = self._limits(search.optimism(found), design)
             slack = design.effects[:2]
             fields["bootstrap"] = search.bootstrap(found, curve._ranks(), curve._scale, slack)
-            fields["fit"] = ReportedFit(**vars(fit), _clustered=True)
+            fields["fit"] = ReportedFit(**fit._saved_values(), _clustered=True)
             pvalue = rows.pvalue(slice(None), search.may_turn, draws)
         (error,), freedom = area_errors([rows], draws), rows.scarcer.freedom
         return fields | {

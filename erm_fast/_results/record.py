@@ -56,7 +56,7 @@ class Record:
             to_convert = _TO_CONVERT[shape] = self._fields_to_convert(args, fields)
         for name in to_convert:
             fields[name] = normalise(fields[name], self._types[name])
-        object.__setattr__(self, "__dict__", self._defaults | fields)
+        object.__setattr__(self, "__dict__", fields)
 
     @classmethod
     def _fields_to_convert(cls, args: tuple[object, ...], fields: dict[str, Any]) -> list[str]:
@@ -69,7 +69,7 @@ class Record:
     def _as_given(cls, fields: Any) -> Self:
         """As the constructor, for fields that are already as it would leave them."""
         record = object.__new__(cls)
-        object.__setattr__(record, "__dict__", cls._defaults | fields)
+        object.__setattr__(record, "__dict__", fields)
         return record
 
     def _check(self) -> None:
@@ -81,7 +81,7 @@ class Record:
         return cls._types
 
     def _saved_values(self) -> dict[str, Any]:
-        return vars(self)
+        return self._defaults | vars(self)
 
     @classmethod
     def _from_saved(cls, values: dict[str, Any]) -> Self:
@@ -125,7 +125,7 @@ class Record:
         twin = self.__copy__()
         for name, hint in self._types.items():
             # The other fields can never be changed, so they are shared.
-            if isinstance(value := vars(self)[name], np.ndarray | Record):
+            if isinstance(value := getattr(self, name), np.ndarray | Record):
                 twin.__dict__[name] = normalise(copy.deepcopy(value, memo), hint)
         return twin
 

@@ -14,7 +14,7 @@ from erm_fast._risk.label_check import check_labels
 from erm_fast._risk.tiles import SMALL_TILE, runs_across, tiles
 from erm_fast._utils import threads
 from erm_fast._utils.kernel_types import Mismatches, RowCounts
-from erm_fast._utils.types import Array
+from erm_fast._utils.types import Array, make
 from erm_fast._values.exact import native, place
 
 #: Bytes of predictions in one call of the kernel, and along its contiguous axis.
@@ -32,7 +32,7 @@ class _Counted(NamedTuple):
 def count_wrong(sample: Hypotheses, missing_is_wrong: bool) -> tuple[Array, SampleSize]:
     """The errors of each hypothesis: int64, or float64 with weights."""
     if (errors := _count_at_once(sample)) is not None:
-        return errors, SampleSize(len(sample.rows.y.values), 0, None, True)
+        return errors, make(SampleSize, (len(sample.rows.y.values), 0, None, True))
     task = partial(_count_chunk, missing_is_wrong, sample.has_labels, sample.n_threads)
     errors, counts, suspects = sample.total(task, _merge)
     size = sample.judge(counts)

@@ -74,7 +74,7 @@ def is_wrong(missing: Missing) -> bool:
 
 
 def score_all(given: Hypotheses, scorer: Scorer) -> Scores:
-    if scorer.loss == zero_one:
+    if scorer.loss is zero_one or scorer.loss == zero_one:
         errors, size = count_wrong(given, scorer.missing_loss is not None)
         return Scores(errors, None, size)
     sums, counts = given.total(partial(_score_chunk, scorer), _merge)

@@ -7,7 +7,8 @@ import numpy as np
 
 from erm_fast import _kernels
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.rows import SampleSize, accept_sample
+from erm_fast._inputs.rows import SampleSize, accept_sample, plain_weights
+from erm_fast._inputs.target import code_labels
 from erm_fast._kernels import FOUND, Outcome
 from erm_fast._risk.objectives import Objective
 from erm_fast._search import tuning
@@ -18,7 +19,7 @@ from erm_fast._search.passes import start_searches
 from erm_fast._search.sorting import distinct_values
 from erm_fast._utils.kernel_types import FoundRule, Goal, OrderStatistic
 from erm_fast._utils.sources import source_changed
-from erm_fast._utils.types import TIE, Direction
+from erm_fast._utils.types import TIE, Direction, make
 from erm_fast._values.scales import Scale
 
 
@@ -42,16 +43,22 @@ def minimise(sample: BinarySample, objective: Objective, direction: Direction) -
 
 def find_cut(sample: BinarySample, goal: Goal | OrderStatistic) -> Minimum:
     """The rule's direction is "undefined" if the goal needs a class that the sample lacks."""
-    columns, y, _ = sample.rows
-    if sample.lazy is None and len(columns) == 1 and 0 < y.n_rows <= tuning.IN_MEMORY_ROWS:
-        (x,), labels, weights, pair = sample.whole()
-        rule = _kernels.search_column(x, labels, weights, pair, goal) or sample.explain()
-        column, size = 0, sample.accept(rule.all_row_counts(), sum(rule.counts))
+    columns, y, weights = sample.rows
+    if sample.lazy is None and len(columns) == 1 and 0 < len(y.values) <= tuning.IN_MEMORY_ROWS:
+        column, x = 0, columns[0]
+        labels, pair = code_labels(y, sample.pair, x.masked)
+        masses = weights and plain_weights(weights)
+        rule = _kernels.search_column(x.values, labels, masses, pair, goal) or sample.explain()
+        if rule.row_counts is None:
+            size = make(SampleSize, (len(labels), 0, None, True))
+        else:
+            size = sample.accept(rule.row_counts, sum(rule.counts))
     else:
         column, rule, size = _in_passes(sample, goal)
+        x = columns[column]
     if rule.direction is None:
         raise source_changed()
-    return Minimum(column, rule, size, columns[column].values.dtype, columns[column].scale)
+    return make(Minimum, (column, rule, size, x.values.dtype, x.scale))
 
 
 def _in_passes(

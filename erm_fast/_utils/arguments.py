@@ -76,7 +76,6 @@ def check_within(least: float, most: float, loss_range: tuple[float, float]) -> 
 
 def check_shared(nan_policy: object, n_threads: object) -> None:
     """The keywords that every learner takes."""
-    if type(nan_policy) is not str or nan_policy != "raise":
-        check_choice("nan_policy", nan_policy, ("raise", "omit"))
+    check_choice("nan_policy", nan_policy, ("raise", "omit"))
     if n_threads is not None:
         read_integer("n_threads", n_threads, least=1)

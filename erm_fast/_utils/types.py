@@ -12,6 +12,9 @@ NanPolicy: TypeAlias = Literal["raise", "omit"]
 Side: TypeAlias = Literal[">=", "<="]
 Direction: TypeAlias = Literal[">=", "<=", "auto"]
 
+#: `make(Kind, values)` is `Kind(*values)` for a NamedTuple, in half the time.
+make: Any = tuple.__new__
+
 #: Float losses within this relative distance of the best count as tied.
 TIE = 1e-12
 DIRECTIONS = (">=", "<=", "auto")

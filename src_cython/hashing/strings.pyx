@@ -22,11 +22,13 @@ cdef enum:
     WORD = 8  # bytes
     INLINE_BYTES = 12  # a string up to this long lies in its view
     KNOWN_OBJECTS = 64
+    RECENT_BITS = 8
+    RECENT = 1 << RECENT_BITS
 
 # Random and odd, so that no set of strings can be slow by design.
 cdef uint64_t HEAD_FACTOR = int.from_bytes(os.urandom(8)) | 1
 cdef uint64_t TAIL_FACTOR = int.from_bytes(os.urandom(8)) | 1
-cdef const char *MASK_BYTES = b"\xff" * 8 + b"\x00" * 8
+cdef const char *MASK_BYTES = b"\xff" * 16 + b"\x00" * 16
 cdef object empty = np.empty, INT8 = np.dtype(np.int8), OBJECT = np.dtype(object)
 
 
@@ -38,6 +40,11 @@ cdef struct string_t:
 cdef struct slot_t:
     string_t string
     int64_t code  # -1 if the slot is empty
+
+cdef struct short_t:
+    uint64_t first, second  # the two words of a short string, padded with zeros, or of its view
+    int32_t length  # -1 in an empty place
+    int32_t code
 
 cdef struct rows_t:
     const char *data  # the bytes that offsets or fixed widths count from
@@ -58,6 +65,10 @@ cdef inline uint64_t word_at(const char *data) noexcept nogil:
     cdef uint64_t word
     memcpy(&word, data, WORD)
     return word
+
+
+cdef inline bint is_null(rows_t rows, int64_t row) noexcept nogil:
+    return rows.valid != NULL and not rows.valid[row >> 3] >> (row & 7) & 1
 
 
 cdef inline string_t string_at(const place_t *places, rows_t rows, int64_t i) noexcept nogil:
@@ -83,11 +94,56 @@ cdef inline string_t string_at(const place_t *places, rows_t rows, int64_t i) no
             if s.length:
                 memcpy(padded, s.bytes, s.length)
             readable = padded
-    cdef int64_t used = min(s.length, <int64_t>WORD)
-    cdef uint64_t mask = word_at(MASK_BYTES + WORD - used)
+    # No branch, since the lengths of labels often lie on both sides of a word.
+    cdef int64_t spare = WORD - s.length, is_short = -<int64_t>(spare > 0)
+    cdef uint64_t mask = word_at(MASK_BYTES + WORD + (spare & is_short))
     s.head = word_at(readable) & mask
-    s.tail = word_at(readable + s.length - used) & mask
+    s.tail = word_at(readable - (spare & ~is_short)) & mask
     return s
+
+
+cdef inline short_t short_at(const place_t *places, rows_t rows, int64_t i) noexcept nogil:
+    """With the length -2, which matches nothing, unless two words settle the string."""
+    cdef const char *start
+    cdef int64_t length
+    if place_t is view_t:
+        start = <const char *>(places + i)
+        length = places[i].length if places[i].length <= INLINE_BYTES else -2
+        return short_t(word_at(start), word_at(start + WORD), length, 0)
+    else:
+        if place_t is char:
+            start, length = rows.data + i * rows.width, rows.width
+        else:
+            start, length = rows.data + places[i], places[i + 1] - places[i]
+        if length > 2 * WORD or rows.end - start < 2 * WORD:
+            return short_t(0, 0, -2, 0)
+        return short_t(
+            word_at(start) & word_at(MASK_BYTES + 2 * WORD - length),
+            word_at(start + WORD) & word_at(MASK_BYTES + 3 * WORD - length), length, 0,
+        )
+
+
+cdef inline size_t recent_place(short_t s, uint64_t factor) noexcept nogil:
+    return (s.first + 3 * s.second) * factor >> (64 - RECENT_BITS)
+
+
+cdef inline int64_t code_recent(
+    const short_t *recent, const place_t *places, rows_t rows, int64_t row, int64_t stop,
+    int32_t *codes,
+) noexcept nogil:
+    """Code rows for as long as they are recent short strings. Returns the first that is not."""
+    cdef uint64_t factor = HEAD_FACTOR
+    cdef const short_t *known
+    cdef short_t s
+    while row < stop and not is_null(rows, row):
+        s = short_at(places, rows, row)
+        known = recent + recent_place(s, factor)
+        if known.first != s.first or known.second != s.second or known.length != s.length:
+            break
+        codes[0] = known.code
+        codes += 1
+        row += 1
+    return row
 
 
 cdef inline uint64_t hash_of(string_t s) noexcept nogil:
@@ -200,27 +256,27 @@ cdef int code_rows(
     Coder coder, const place_t *places, rows_t rows, int64_t start, int64_t stop
 ) except -1 nogil:
     cdef int32_t codes[BLOCK]
-    cdef const slot_t *slots = coder.slots
-    cdef const slot_t *slot
-    cdef string_t s
-    cdef int64_t row
-    cdef int i, count, shift = 64 - coder.bits
+    # Labels are a few short strings, which a small cache finds in a third of the table's time.
+    cdef short_t recent[RECENT]
+    cdef short_t s
+    cdef int64_t row, end
+    cdef int count
+    memset(recent, 255, sizeof(recent))
     while start < stop:
         count = block_at(start, stop)
-        for i in range(count):
-            row = start + i
-            if rows.valid != NULL and not rows.valid[row >> 3] >> (row & 7) & 1:
-                codes[i] = -1
+        end = start + count
+        row = code_recent(recent, places, rows, start, end, codes)
+        while row < end:
+            if is_null(rows, row):
+                codes[row - start] = -1
                 coder.has_missing = True
-                continue
-            s = string_at(places, rows, row)
-            slot = slots + (hash_of(s) >> shift)
-            if are_equal(&slot.string, s):
-                codes[i] = <int32_t>slot.code
             else:
-                codes[i] = <int32_t>coder.code_of(s)
-                slots = coder.slots
-                shift = 64 - coder.bits
+                s = short_at(places, rows, row)
+                s.code = <int32_t>coder.code_of(string_at(places, rows, row))
+                codes[row - start] = s.code
+                if s.length >= 0:
+                    recent[recent_place(s, HEAD_FACTOR)] = s
+            row = code_recent(recent, places, rows, row + 1, end, codes + (row + 1 - start))
         coder.store(codes, count)
         start += count
     return 0
@@ -258,10 +314,9 @@ def code_arrow_strings(capsule, Py_ssize_t n):
     cdef stream_t *stream = <stream_t *>PyCapsule_GetPointer(capsule, b"arrow_array_stream")
     cdef schema_t schema
     require(stream.release != NULL and not stream.get_schema(stream, &schema), "a bad stream")
-    cdef bytes kind = schema.format
+    cdef char layout = schema.format[0], kind = schema.format[layout == b"v"]
     schema.release(&schema)
-    require(kind in (b"vu", b"U", b"u", b"vz", b"Z", b"z"), "not a stream of strings")
-    cdef char layout = kind[0]
+    require(kind in b"uUzZ", "not a stream of strings")
     cdef Coder coder = Coder.__new__(Coder)
     cdef ArrowChunk chunk
     cdef list held = []
@@ -275,7 +330,7 @@ def code_arrow_strings(capsule, Py_ssize_t n):
         if chunk.array.length:
             with nogil:
                 code_chunk(coder, &chunk.array, layout)
-    return StringCodes(coder.codes, coder.levels(kind in (b"vu", b"U", b"u")), coder.has_missing)
+    return StringCodes(coder.codes, coder.levels(kind in b"uU"), coder.has_missing)
 
 
 def code_fixed_strings(array):
@@ -336,7 +391,10 @@ cdef object code_objects(const char *data, Py_ssize_t n, Py_ssize_t stride, blan
                 if kind is None and (type(item) is str or type(item) is bytes):
                     kind = type(item)
                 if type(item) is kind:
-                    known_codes[slot] = places.setdefault(item, len(places))
+                    code = places.get(item)
+                    if code is None:
+                        code = places[item] = len(places)
+                    known_codes[slot] = code
                 elif item is None or item is blank or (type(item) is float and item != item):
                     known_codes[slot] = -1
                     coder.has_missing = True

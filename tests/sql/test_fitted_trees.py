@@ -33,7 +33,7 @@ def test_a_tree_that_learns_missing_values(database, seed, depth, n_classes):
     assert _run(database, fit, frame) == fit.predict(frame).tolist()
 
 
-@pytest.mark.parametrize("depth", [1, 3])
+@pytest.mark.parametrize("depth", [0, 1, 3])
 def test_null_just_where_predict_refuses(database, depth):
     frame = _frame(ROWS)
     seen = frame.dropna()

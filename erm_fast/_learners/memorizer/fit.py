@@ -204,7 +204,10 @@ class MemorizerFit(Classifier):
         columns, codes = self._index.items()
         order = np.lexsort(columns[::-1])
         saved = self._answers[np.append(0, codes[order])]
-        return vars(self) | {"_points": tuple(c[order] for c in columns), "_labels": saved}
+        return super()._saved_values() | {
+            "_points": tuple(c[order] for c in columns),
+            "_labels": saved,
+        }
 
     @classmethod
     def _from_saved(cls, values: dict[str, Any]) -> Self:

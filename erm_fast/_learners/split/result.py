@@ -196,7 +196,7 @@ class SplitFit(AxisParallel, Fit):
         return plain | dict.fromkeys(_NULL_FIELDS, Array)
 
     def _saved_values(self) -> dict[str, Any]:
-        return vars(self) | dict(zip(_NULL_FIELDS, self._sorted_null(), strict=True))
+        return super()._saved_values() | dict(zip(_NULL_FIELDS, self._sorted_null(), strict=True))
 
     @classmethod
     def _from_saved(cls, values: dict[str, Any]) -> Self:

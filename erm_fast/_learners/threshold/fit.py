@@ -9,7 +9,7 @@ from erm_fast._learners.threshold.rule import Rule
 from erm_fast._risk.objectives import Objective, ObjectiveLike, read_objective
 from erm_fast._search.minimise import Minimum, minimise
 from erm_fast._utils.arguments import check_choice, check_flag
-from erm_fast._utils.types import DIRECTIONS, Array, Data, Direction, NanPolicy
+from erm_fast._utils.types import DIRECTIONS, Array, Data, Direction, NanPolicy, make
 
 
 def fit_threshold(
@@ -75,14 +75,17 @@ def fit_threshold(
 def threshold_fit(
     best: Minimum, labels: Array, objective: Objective, midpoint: bool
 ) -> ThresholdFit:
-    return ThresholdFit(**best_fields(best, labels, objective, midpoint))
+    fields = best_fields(best, labels, objective, midpoint)
+    # Levels are an array, which the constructor must freeze.
+    return ThresholdFit._as_given(fields) if best.scale is None else ThresholdFit(**fields)
 
 
 def best_fields(best: Minimum, labels: Array, objective: Objective, midpoint: bool) -> CutFields:
-    found = best.rule
-    rule = Rule(found.direction, found.threshold, found.neighbor, best.dtype, best.scale)
-    rule = rule.at_midpoint() if midpoint else rule
-    return cut_fields(rule, found.counts, best.size, labels, objective, found.loss)
+    _, (direction, threshold, neighbor, counts, loss, _), size, dtype, scale = best
+    rule: Rule = make(Rule, (direction, threshold, neighbor, dtype, scale))
+    return cut_fields(
+        rule.at_midpoint() if midpoint else rule, counts, size, labels, objective, loss
+    )
 
 
 def refuse_dask(**inputs: Data) -> None:
@@ -90,6 +93,7 @@ def refuse_dask(**inputs: Data) -> None:
 
 
 def read_options(direction: Direction, objective: ObjectiveLike, midpoint: bool) -> Objective:
-    check_choice("direction", direction, DIRECTIONS)
-    check_flag("midpoint", midpoint)
+    if type(direction) is not str or direction != "auto" or midpoint is not False:
+        check_choice("direction", direction, DIRECTIONS)
+        check_flag("midpoint", midpoint)
     return read_objective(objective)

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from erm_fast._kernels import from_keys, to_keys
-from erm_fast._utils.types import Array
+from erm_fast._utils.types import Array, make
 from erm_fast._values.exact import next_value
 from erm_fast._values.scales import Scale, levels_of
 
@@ -38,7 +38,7 @@ class Rule(NamedTuple):
             middle = dtype.type(int(near) + (half if gap > 0 else -half))
         else:
             middle = halfway(np.array([near]), np.array([far]))[0]
-        return Rule(direction, middle, far, dtype, scale)
+        return make(Rule, (direction, middle, far, dtype, scale))
 
     def up_to_neighbor(self) -> "Rule":
         """The rule that flags every value strictly past the neighbour."""
