@@ -229,9 +229,7 @@ cdef class Level:
         """Copy those of the rows last read that are complete and wanted. Returns their number."""
         cdef int64_t keys[BLOCK]
         cdef uint16_t picks[BLOCK]
-        cdef uint16_t fours[BLOCK]
-        cdef int64_t four[2]
-        cdef int count = r.block.count, kept = 0, n_fours = 0, i, j
+        cdef int count = r.block.count, kept = 0, i
         if self.edges or r.block.unusual:
             decode_keys(&r.x, r.block.values, count, keys)
             if self.edges:
@@ -241,20 +239,10 @@ cdef class Level:
                     r.segments[i] = segment_of[r.segments[i]]
                 if code_with_x(r.codes[i], &r.x, keys[i]) > POSITIVE:
                     r.segments[i] = 0
-        # Few rows are wanted, so the fours that hold none are passed over first.
-        for i in range(count // 4):
-            memcpy(four, &r.segments[4 * i], sizeof(four))
-            fours[n_fours] = 4 * i
-            n_fours += (four[0] | four[1]) != 0
-        for j in range(n_fours):
-            for i in range(4):
-                picks[kept] = fours[j] + i
-                kept += r.segments[fours[j] + i] != 0
-        for i in range(count - count % 4, count):
+        for i in range(count):
             picks[kept] = i
+            slots[kept] = 2 * r.segments[i] - 2 + r.codes[i]
             kept += r.segments[i] != 0
-        for i in range(kept):
-            slots[i] = 2 * r.segments[picks[i]] - 2 + r.codes[picks[i]]
         if weights:
             for i in range(kept):
                 weights[i] = r.weights[picks[i]]
