@@ -47,7 +47,7 @@ def find_cut(sample: BinarySample, goal: Goal | OrderStatistic) -> Minimum:
     if sample.lazy is None and len(columns) == 1 and 0 < len(y.values) <= tuning.IN_MEMORY_ROWS:
         column, x = 0, columns[0]
         labels, pair = code_labels(y, sample.pair, x.masked)
-        masses = weights and plain_weights(weights)
+        masses = None if weights is None else plain_weights(weights)
         rule = _kernels.search_column(x.values, labels, masses, pair, goal) or sample.explain()
         if rule.row_counts is None:
             size = make(SampleSize, (len(labels), 0, None, True))

@@ -103,7 +103,7 @@ TARGET INLINE vector NAME(add_rows)(const batch_t *batch, const uint32_t *entrie
     }
 
 TARGET
-    INLINE void NAME(report)(batch_t *batch, int side, vector leaf, vector stump, lanes_t *stumps) {
+INLINE void NAME(report)(batch_t *batch, int side, vector leaf, vector stump, lanes_t *stumps) {
     store(batch->leaves + side, leaf);
     store(batch->least + side, lower(load(batch->least + side), stump));
     store(stumps + side, stump);
