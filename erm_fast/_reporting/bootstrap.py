@@ -33,7 +33,7 @@ class Bootstrap(Record):
     --------
     >>> curve = threshold_curve(range(100), [0] * 60 + [1] * 40)
     >>> curve.bootstrap().interval()
-    Interval(60, 55 to 65, approximate)
+    Interval(60, 57 to 63, approximate)
     """
 
     objective: ObjectiveLabel

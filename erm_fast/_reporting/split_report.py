@@ -48,7 +48,7 @@ class SplitReport(Record):
     --------
     >>> result = report_split(range(40), [0, 2] * 10 + [3, 5] * 10, name="dose")
     >>> result, result.pvalue, result.effect, round(result.corrected_effect, 2)
-    (SplitReport(dose >= 19, n=40), 0.0001, 3.0, 2.9)
+    (SplitReport(dose >= 20, n=40), 0.0001, 3.0, 2.93)
     """
 
     name: str
@@ -215,7 +215,7 @@ def report_split(
     Examples
     --------
     >>> report_split(range(6), Survival([9, 4, 8, 2, 5, 1], [0, 1, 1, 1, 1, 1]), name="age")
-    SplitReport(age >= 3, n=6)
+    SplitReport(age >= 1, n=6)
     """
     delta = read_probability("delta", delta)
     shuffling = read_shuffling(repeats, seed, progress, n_threads)

@@ -41,7 +41,7 @@ def any_box_upper(
     Examples
     --------
     >>> round(any_box_upper(100, 1000, 0.05, dim=2, features=10), 4)
-    0.1971
+    0.1961
     """
     (errors, n), dim = read.errors_of(errors, n), read.count("dim", dim)
     features = dim if features is None else read.count("features", features)

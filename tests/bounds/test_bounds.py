@@ -225,7 +225,7 @@ def test_limits_with_many_errors_are_not_rounded_inwards(errors, n, delta):
 @pytest.mark.parametrize("name", b.__all__)
 def test_the_least_delta_works(name):
     known = {"n": 10**5, "errors": 100, "risk": 0.1, "upper": 0.2, "epsilon": 0.1, "rate": 0.1}
-    known |= {"prior": 0.5, "variance": 0.01, "delta": 5e-324}
+    known |= {"prior": 0.5, "variance": 0.01, "delta": 5e-324, "losses": [0.1, 0.3]}
     known |= dict.fromkeys(["negatives", "positives", "class_size", "tp"], 10**4)
     function = getattr(b, name)
     needed = [k for k, p in inspect.signature(function).parameters.items() if p.default is p.empty]

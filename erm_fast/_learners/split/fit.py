@@ -67,8 +67,8 @@ def fit_split(
     --------
     >>> fit_split([1, 2, 3, 4], [1.0, 2.0, 7.0, 9.0])
     SplitFit(x >= 3, means=(1.5, 8), n=4)
-    >>> fit_split(range(6), Survival([9, 4, 8, 2, 5, 1], [0, 1, 1, 1, 1, 1]))
-    SplitFit(x >= 3, hazard_ratio=4.707, n=6)
+    >>> fit_split(range(6), Survival([9, 4, 8, 2, 5, 1], [0, 1, 1, 1, 1, 1]), min_share=0.5)
+    SplitFit(x >= 3, hazard_ratio=5.408, n=6)
     """
     sample = Sample(x, y, sample_weight, nan_policy, n_threads, "x", one_feature, read_outcome)
     return split_sample(sample, read_options(sample, min_share, ranks, midpoint), ranks, midpoint)

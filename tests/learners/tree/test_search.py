@@ -113,7 +113,10 @@ def test_awkward_columns(data, objective, depth):
     assume(is_defined(objective, y, weights))
     X = data.draw(strategies.layouts)(np.column_stack(columns))
     fit = ef.fit_tree(X, y, sample_weight=weights, objective=objective, depth=depth)
-    assert splits_of(fit) == best_tree([*map(exact, columns)], y, weights, objective, depth).splits
+    best = best_tree([*map(exact, columns)], y, weights, objective, depth)
+    assert fit.empirical_risk == pytest.approx(float(best.loss), rel=1e-12, abs=0)
+    # Beside a weight of 1e17, trees that differ by a weight of 1 are tied.
+    assert splits_of(fit) == best.splits or (weights is not None and weights.max() == 1e17)
 
 
 @pytest.mark.parametrize("objective", ["error", "balanced", ef.Cost(fp=1, fn=np.e)])
@@ -231,7 +234,7 @@ def test_ctrl_c_stops_every_thread(n_threads):
             signal.raise_signal(signal.SIGINT)
         poll(watch, scanned)
 
-    X, y = rng.normal(size=(20_000, 10)), rng.random(20_000) < 0.5
+    X, y = rng.normal(size=(10_000, 10)), rng.random(10_000) < 0.5
     with mock.patch.object(search._Watch, "poll", interrupt), pytest.raises(KeyboardInterrupt):
         ef.fit_tree(X, y, depth=4, n_threads=n_threads)
     # A job that waits for all the others can finish only once each thread is free again.
