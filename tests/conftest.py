@@ -10,15 +10,18 @@ from erm_fast import _kernels
 from erm_fast._search import tuning
 from erm_fast._utils import threads
 
-settings.register_profile(
-    "seeded",
-    max_examples=int(os.environ.get("ERM_FAST_EXAMPLES", "50")),
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
-)
-settings.load_profile("seeded")
+
+def pytest_configure(config):
+    settings.register_profile(
+        "seeded",
+        max_examples=int(os.environ.get("ERM_FAST_EXAMPLES", "50")),
+        # It would override --hypothesis-seed.
+        derandomize=config.getoption("--hypothesis-seed") is None,
+        deadline=None,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    settings.load_profile("seeded")
 
 
 @pytest.fixture(params=["avx2", "portable"])

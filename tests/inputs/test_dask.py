@@ -31,7 +31,7 @@ def lazy(array, chunks=UNEVEN):
     return da.from_array(array, chunks=(chunks, *array.shape[1:]))
 
 
-@settings(max_examples=settings.default.max_examples // 4)
+@settings(max_examples=settings.default.max_examples // 4 + 1)
 @given(strategies.samples(20), st.lists(st.integers(0, 20), max_size=10), directions, objectives)
 def test_matches_brute_force_in_any_chunks(route, sample, splits, direction, objective):
     x, y, weights = sample
