@@ -10,7 +10,7 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 from erm_fast import _compat, bounds, losses
 from erm_fast._learners.bins.evaluation import BinEvaluation
