@@ -91,7 +91,7 @@ def on_table(fit):
 def estimator(name, method="predict"):
     def learn(x, y, side):
         pd = pytest.importorskip("pandas")
-        model = getattr(pytest.importorskip("erm_fast.estimators", exc_type=ImportError), name)()
+        model = getattr(pytest.importorskip("erm_fast.estimators"), name)()
 
         def frame(x):
             return pd.DataFrame({"score": x, "wide": np.zeros(len(x))})

@@ -138,7 +138,7 @@ def test_the_least_delta_works_in_the_learners():
 
 
 def test_a_segment_classifiers_fits_pay_for_both_choices():
-    estimators = pytest.importorskip("erm_fast.estimators", exc_type=ImportError)
+    estimators = pytest.importorskip("erm_fast.estimators")
     model = estimators.SegmentClassifier().fit(np.column_stack([X % 7, X, X % 5]), Y)
     for fit in (model.fits_[model.feature_], model.results_[model.feature_].fit):
         assert fit.certificate().upper == pytest.approx(model.certificate_.upper)

@@ -6,7 +6,7 @@ import pytest
 import erm_fast as ef
 from erm_fast import simulate
 
-plot = pytest.importorskip("erm_fast.plot", exc_type=ImportError)
+plot = pytest.importorskip("erm_fast.plot")
 X, Y = simulate.TwoGaussians().sample(60)
 SMALL = np.array([1.0, 2, 8, 9])
 

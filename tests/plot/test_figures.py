@@ -4,7 +4,7 @@ import pytest
 import erm_fast as ef
 from erm_fast import simulate
 
-plot = pytest.importorskip("erm_fast.plot", exc_type=ImportError)
+plot = pytest.importorskip("erm_fast.plot")
 plt = pytest.importorskip("matplotlib.pyplot")
 X, Y = simulate.TwoGaussians().sample(200)
 PLANE = np.column_stack([X[::-1], X])

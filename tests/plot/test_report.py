@@ -4,7 +4,7 @@ import pytest
 import erm_fast as ef
 from tests.helpers import two_gaussians
 
-plot = pytest.importorskip("erm_fast.plot", exc_type=ImportError)
+plot = pytest.importorskip("erm_fast.plot")
 X, Y = two_gaussians(400, 3)
 
 

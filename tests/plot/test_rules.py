@@ -7,7 +7,7 @@ import pytest
 
 import erm_fast as ef
 
-plot = pytest.importorskip("erm_fast.plot", exc_type=ImportError)
+plot = pytest.importorskip("erm_fast.plot")
 plt = pytest.importorskip("matplotlib.pyplot")
 dates = pytest.importorskip("matplotlib.dates")
 

@@ -98,7 +98,7 @@ def test_the_true_risk_of_a_tree():
 class TestFigures:
     @pytest.fixture(autouse=True)
     def plot(self):
-        self.draw = pytest.importorskip("erm_fast.plot", exc_type=ImportError).fit_over_data
+        self.draw = pytest.importorskip("erm_fast.plot").fit_over_data
         self.frame = frame_of([row for row in ROWS if None not in row and row[0] != 30])
 
     def test_levels_on_a_line(self):

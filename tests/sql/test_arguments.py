@@ -119,7 +119,7 @@ def test_a_dialect_without_booleans_gets_numbers():
 
 
 def test_an_encoder_of_an_array_needs_names():
-    estimators = pytest.importorskip("erm_fast.estimators", exc_type=ImportError)
+    estimators = pytest.importorskip("erm_fast.estimators")
     encoder = estimators.WoEEncoder().fit(X, Y)
     assert list(encoder.to_sql(columns=["a", "b"])) == ["a", "b"]
     with pytest.raises(ValueError, match="no name for its column 0"):
