@@ -6,7 +6,7 @@ from scipy import optimize
 
 import erm_fast as ef
 from erm_fast import losses
-from tests.learners.test_linear_minimum import LOSSES, unpenalised_logistic
+from tests.learners.linear_peers import LOSSES, unpenalised_logistic
 
 
 def problem(loss):

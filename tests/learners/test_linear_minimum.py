@@ -11,14 +11,8 @@ from scipy import optimize, sparse, special
 
 import erm_fast as ef
 from erm_fast import losses
+from tests.learners.linear_peers import LOSSES, unpenalised_logistic
 
-LOSSES = [
-    losses.squared,
-    losses.absolute,
-    losses.epsilon_insensitive(0.5),
-    losses.hinge,
-    losses.logistic,
-]
 CLASSIFYING = losses.hinge, losses.logistic
 CODES = [-999, 99999, 1e7, -1e9, 9999999999, 1e20, 9.96921e36, -3.4028235e38]
 SEEDS = range(13, 13 + max(int(os.environ.get("ERM_FAST_EXAMPLES", "100")) // 20, 4))
@@ -145,12 +139,6 @@ def scipy_solution(loss, x, y, weights):
     costs = np.append(np.zeros(width), weights)
     found = optimize.linprog(costs, rows, limits, bounds=free, options={"maxiter": 10_000}).x
     return np.zeros(width) if found is None else found[:width]
-
-
-def unpenalised_logistic(linear):
-    model = linear.LogisticRegression(tol=1e-10)
-    # scikit-learn 1.10 replaces C by alpha.
-    return model.set_params(**{"alpha": 1e-12} if "alpha" in model.get_params() else {"C": 1e12})
 
 
 def sklearn_solution(loss, x, y, weights):
