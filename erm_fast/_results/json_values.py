@@ -138,9 +138,12 @@ def _array(name: str, items: list[Any]) -> Array:
     if not set(map(type, items)) <= kinds_of.get(dtype.kind, {int}):
         raise ValueError("an array holds values of another type")
     stored = np.dtype(np.int64) if dtype.kind in "Mm" else dtype
-    # Through the widest type of its kind, since old NumPy wraps a Python int that is too large.
-    wide = {"i": np.int64, "u": object}.get(stored.kind, stored)
-    array = np.array(items, wide).astype(stored, copy=False)
+    # NumPy 1 would wrap an integer that is out of range, and warn.
+    if stored.kind in "iu" and items:
+        limits = np.iinfo(stored)
+        if min(items) < limits.min or max(items) > limits.max:
+            raise ValueError("an array holds values that its dtype cannot")
+    array = np.array(items, stored)
     if array.tolist() != items or (dtype.kind in "Mm" and np.isnat(array.view(dtype)).any()):
         raise ValueError("an array holds values that its dtype cannot")
     return array.view(dtype)

@@ -173,6 +173,13 @@ def test_fuzzed_records_are_refused_or_usable(kind, random):
             raise
 
 
+@pytest.mark.parametrize(("dtype", "value"), [("u1", 256), ("u8", -1), ("i1", -129), ("i8", 2**63)])
+def test_an_integer_outside_its_dtype_is_refused(dtype, value):
+    record = RESULTS["int64"].to_dict() | {"threshold": {"dtype": dtype, "value": value}}
+    with pytest.raises(ValueError, match="values that its dtype cannot"):
+        ef.from_dict(reseal(record))
+
+
 def test_every_kind_is_fuzzed():
     assert all(KINDS.values())
 
