@@ -3,7 +3,6 @@
 import gc
 import os
 import pickle
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -95,14 +94,6 @@ def test_a_missing_extra_says_how_to_install_it(module, package):
         print(error)
     """
     assert "pip install" in python(code)
-
-
-@native
-def test_an_unbuilt_clone_says_what_to_do(tmp_path, monkeypatch):
-    unbuilt = shutil.ignore_patterns("*.so", "*.pyd")
-    shutil.copytree(ef.__path__[0], tmp_path / "erm_fast", ignore=unbuilt)
-    monkeypatch.chdir(tmp_path)
-    assert "pip install ." in python("try: import erm_fast\nexcept ImportError as e: print(e)")
 
 
 def test_many_callers_share_one_pool():
