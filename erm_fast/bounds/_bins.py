@@ -1,4 +1,7 @@
-"""Limits on the rates in fitted bins, and a test of a table of categories. See docs/bins.md."""
+"""Limits on the rates in fitted bins, and a test of a table of categories.
+
+docs/proofs.md derives the limits, and docs/bins.md describes the test.
+"""
 
 import math
 import sys

@@ -28,7 +28,7 @@ def tree_upper(
     """An upper limit on the true error of any tree of at most `depth` levels, however it was found.
 
     It assumes independent rows, columns that were fixed before the labels were seen, and a
-    population with no other classes. docs/trees.md has the proof.
+    population with no other classes. docs/proofs.md has the proof.
 
     Parameters
     ----------

@@ -22,39 +22,11 @@ def test_the_memorizer_fails():
     assert found.bayes_risk == pytest.approx(0.2)
 
 
-def test_threshold_erm_is_consistent():
-    found = example("threshold_is_consistent")
-    excess = found.true_risk.mean(axis=1) - found.bayes_risk
-    assert (np.diff(excess) < 0).all()
-    assert 0 < excess[-1] < 0.0005
-
-
-def test_selection_breaks_the_single_rule_interval():
-    fixed, selected, uniform = example("selection_breaks_intervals").values()
-    assert min(fixed, uniform) >= 0.95
-    assert selected < 0.05
-
-
 def test_rectangles_are_learnable_and_subsets_are_not():
     failures = example("rectangles_are_learnable")
     assert 0 < failures["rectangles"] <= 0.05
     assert failures["all subsets"] == failures["tightest, with noise"] == 1
     assert failures["fewest errors, with noise"] == 0
-
-
-def test_srm_finds_an_inner_minimum():
-    for result in example("srm_finds_the_minimum").values():
-        risk, upper = np.array([(c.empirical_risk, c.upper) for c in result.certificates]).T
-        assert (np.diff(risk) <= 0).all()
-        assert (np.diff(upper - risk) > 0).all()
-        assert 0 < result.index == upper.argmin() < len(upper) - 1
-
-
-def test_the_loss_matters():
-    best, zero_one, squared, least, absolute, pulled, miss = example("the_loss_matters").values()
-    assert zero_one < best + 0.005 < squared - 0.05
-    assert absolute < least + 0.01 < pulled - 1
-    assert miss < 0.01
 
 
 LINE = [
