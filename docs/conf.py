@@ -12,6 +12,8 @@ extensions = ["myst_parser", "numpydoc", "sphinx.ext.autodoc", "sphinx.ext.autos
 templates_path = ["_templates"]
 exclude_patterns = ["_templates"]
 html_theme = "furo"
+# Code of 100 columns then fits without scrolling.
+html_theme_options = {"light_css_variables": {"code-font-size": "73%"}}
 html_title = f"{project} {release}"
 html_show_copyright = False
 html_show_sourcelink = False

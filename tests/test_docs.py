@@ -5,7 +5,9 @@ import re
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import erm_fast as ef
 from tests import downstream, public_api
@@ -38,11 +40,48 @@ def test_the_reference_lists_every_function():
 
 
 def test_the_typed_program_runs():
-    assert all(0 < downstream.upper_limit(fit) <= 2 for fit in downstream.learners())
-    assert all(interval.estimate in interval for interval in downstream.reported())
-    assert min(downstream.numbers()) >= 0
-    assert all(downstream.axis_labels())
-    assert len(downstream.models()) == 3
+    x, y = downstream.x, downstream.y
+    fits = downstream.learners()
+    risks = {type(fit): fit.empirical_risk for fit in fits}
+    errors_at_zero = np.sum((x >= 0) != (y == 1))
+    # The Gaussians are best split once, and a box on (x, -x) is an interval.
+    best_cut = min(np.mean((x >= t) != (y == 1)) for t in x)
+    assert risks[ef.SegmentFit] == risks[ef.BoxFit] == best_cut > risks[ef.TreeFit]
+    assert risks[ef.GridFit] == errors_at_zero / len(x)
+    assert risks[ef.MemorizerFit] == risks[ef.SelectionFit] == 0
+
+    uppers = {type(fit): downstream.upper_limit(fit) for fit in fits}
+    assert uppers[ef.MemorizerFit] == uppers[ef.LinearFit] == uppers[ef.BinFit] == 1
+    # With the same training errors, a richer class pays more.
+    assert best_cut < downstream.upper_limit(fits[0]) < uppers[ef.SegmentFit] < uppers[ef.BoxFit]
+    one_rule = ef.select_best(y, [y])
+    assert downstream.upper_limit(one_rule) == pytest.approx(1 - 0.1 ** (1 / len(x)))
+
+    cutoff, youden, ppv, auc_difference, _ = downstream.reported()
+    assert 0 in cutoff  # the truly best cut-off
+    positive, flagged = y == 1, x >= ef.report(x, y, repeats=0).curve.cutoff_set().lower
+    assert youden.estimate == pytest.approx(flagged[positive].mean() - flagged[~positive].mean())
+    assert ppv.estimate == pytest.approx(positive[flagged].mean())
+    assert auc_difference.estimate == pytest.approx(roc_auc_score(y, x) - roc_auc_score(y, x**2))
+
+    numbers = downstream.numbers()
+    logistic = (np.log(2) + np.log1p(np.exp(-1))) / 2
+    assert numbers[:8] == pytest.approx([0, 0.5, 0, 0, logistic, 0, 0, 0])
+    assert numbers[9] == errors_at_zero
+    assert pytest.approx(np.sqrt(np.log(2 / 0.05) / 200)) in numbers  # Hoeffding's epsilon
+
+    assert downstream.axis_labels() == [
+        "threshold",
+        "false-positive rate",
+        "x",
+        "class, simplest first",
+        "sample size n",
+        "margin y·h",
+        "event rate",
+    ]
+    predictions, _, is_uncertified = downstream.models()
+    assert np.mean(predictions != y) == best_cut
+    assert not is_uncertified
 
 
 @pytest.mark.parametrize(
