@@ -26,7 +26,7 @@ _JOIN = re.compile("broadcastjoin|blockwisemerge")
 _VALUES = re.compile(r"\bvalues-")
 
 
-def rows_may_differ(names: Iterable[str]) -> ValueError:
+def _rows_may_differ(names: Iterable[str]) -> ValueError:
     return ValueError(
         f"The rows of {', '.join(names)} cannot be paired: they were read, filtered, shuffled, "
         "joined or persisted apart, and no equal and unique index shows that they match. "
@@ -93,7 +93,7 @@ def require_one_order(
                 joined.append(len(data.__dask_keys__()))
     # Dask may read a file in other partitions for each array, which a join then orders apart.
     if _differ(shuffles) or _differ(persisted) or _differ(joined):
-        raise rows_may_differ(names)
+        raise _rows_may_differ(names)
 
 
 def _is_joined(graph: dict[Any, Any]) -> bool:
@@ -105,8 +105,8 @@ def _is_joined(graph: dict[Any, Any]) -> bool:
     return False
 
 
-def zip_frames(frames: Sequence[Data], names: Sequence[str]) -> Data:
-    """One collection, whose partitions are tuples of the frames' partitions."""
+def zip_frames(frames: Sequence[Data], names: Sequence[str]) -> tuple[list[Data], bool]:
+    """One collection of tuples of partitions, and whether only their indexes can pair them."""
     # The whole optimiser must run: a plan that is unoptimised, or only simplified, can lose rows.
     # It also drops unused columns. Unfused, each frame keeps tasks of its own to trace.
     zipped = frames[0].map_partitions(
@@ -117,33 +117,34 @@ def zip_frames(frames: Sequence[Data], names: Sequence[str]) -> Data:
     steps = {_name(key) for key in get_dependencies(graph, keys[0])}
     partitions = [[key for key in graph if _name(key) == step] for step in steps]
     if _differ(map(len, [keys, *partitions])):
-        raise rows_may_differ(names)
+        raise _rows_may_differ(names)
     origins = [_origin(graph, each, scalars=False) for each in partitions]
     reordered = _differ((origin.like(_SHUFFLE, _JOIN), origin.persisted) for origin in origins)
-    apart = reordered or _differ(origin.roots for origin in origins)
-    if apart and not _index_names_rows(frames[0], reordered):
-        raise rows_may_differ(names)
-    return zipped
+    if reordered and not frames[0].known_divisions and not _index_names_rows(frames[0]):
+        raise _rows_may_differ(names)
+    return [zipped], reordered or _differ(origin.roots for origin in origins)
 
 
 def _zip(*partitions: Data) -> tuple[Data, ...]:
     return partitions
 
 
-def _index_names_rows(frame: Data, reordered: bool) -> bool:
-    """Whether an equal index would prove the pairing. Each pass checks that it is equal."""
-    sizes, unique, numbered = zip(*compute(*map(delayed(_look), frame.to_delayed())), strict=True)
-    if not all(unique) or not reordered or frame.known_divisions:
-        return all(unique)
+def unzip(partitions: Sequence[Data], names: Sequence[str], needs_index: bool) -> dict[str, Data]:
+    index, *others = (part.index for part in partitions)
+    if not all(other.equals(index) for other in others) or (needs_index and not index.is_unique):
+        raise _rows_may_differ(names)
+    return dict(zip(names, partitions, strict=True))
+
+
+def _index_names_rows(frame: Data) -> bool:
+    """Whether an equal index would prove the pairing of frames that were reordered apart."""
+    look = delayed(lambda part: (len(part), np.array_equal(part.index, np.arange(len(part)))))
+    sizes, numbered = zip(*compute(*map(look, frame.to_delayed())), strict=True)
     # A join or reset_index numbers each partition from 0, in whatever order its rows came.
     if numbered[np.argmax(sizes)] and 1 < max(sizes) == sum(sizes):
         return False
     labels = frame.map_partitions(_hash_index, meta=(None, np.uint64))
     return bool(labels.nunique().compute() == sum(sizes))
-
-
-def _look(part: Data) -> tuple[int, bool, bool]:
-    return len(part), part.index.is_unique, np.array_equal(part.index, np.arange(len(part)))
 
 
 def _hash_index(part: Data) -> Data:
