@@ -51,7 +51,7 @@ VECTOR_CALLS = {
     "hashing.groups": lambda: _kernels.number_values(KEYS, 0),
     "hashing.table": lambda: _kernels.mix_column(KEYS, np.zeros(4, np.uint64)),
     "search.level": lambda: _kernels.split_classes(KEYS, KEYS > 1, None, PAIR),
-    "search.search": lambda: _kernels.Search(GOAL, RowCounts(), (1, 5), 6).prune(TOTALS, None, 9),
+    "search.search": lambda: _kernels.Search(GOAL, (1, 5), 6).prune(TOTALS, None, 9),
     "search.in_memory": lambda: _kernels.search_column(KEYS, KEYS > 1, None, PAIR, GOAL),
     "sorted.resampling": lambda: _kernels.resampled_cuts(KEYS, KEYS, np.ones((1, 6), "u4"), GOAL),
     "sorted.splits": lambda: _kernels.SplitSearch(KEYS / 1, None, 0, True, None, None),

@@ -127,7 +127,7 @@ def count(level, x=KEYS, weights=None, counted=None):
 
 
 def search():
-    return _kernels.Search(GOAL, RowCounts(), (2, 4), 6)
+    return _kernels.Search(GOAL, (2, 4), 6)
 
 
 def segments(**fields):
@@ -184,7 +184,7 @@ def test_rows_that_are_not_the_counted_ones_are_noticed(rows):
         (lambda: _kernels.rejected_runs(KEYS, KEYS[:3], KEYS, KEYS, BOUNDARY), "ragged"),
         (lambda: _kernels.resampled_cuts(KEYS, KEYS, np.zeros((1, 5), "u4"), GOAL), "bits do not"),
         (lambda: _kernels.resampled_cuts(KEYS, 3 - KEYS, np.zeros((1, 3), "u4"), GOAL), "a count"),
-        (lambda: _kernels.found_rule(FOUND, 1, KEYS.dtype, False), "no such entry"),
+        (lambda: _kernels.found_cut(FOUND, 1, KEYS.dtype, False), "no such entry"),
         (lambda: _kernels.order_groups(KEYS.astype("u4"), KEYS, 3), "a rank is out of range"),
         (lambda: _kernels.order_groups(KEYS.astype("u4"), KEYS[:3], 9), "a code or a rank"),
         (lambda: _kernels.put_in_order(KEYS, KEYS.astype("u4") + 1), "a place is out of range"),

@@ -156,7 +156,7 @@ def test_threads_can_meet_new_dtypes_and_share_words():
 
     def work():
         keys = [_kernels.to_keys(column).tolist() for column in times]
-        return keys, [_kernels.code_object_strings(words, None).codes.tolist() for _ in range(50)]
+        return keys, [_kernels.code_object_strings(words, None)[0].tolist() for _ in range(50)]
 
     assert at_once(work) == [([[0, 1, 2]] * len(times), [[0, 1, 0, -1] * 1000] * 50)] * 4
 

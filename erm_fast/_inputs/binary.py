@@ -15,6 +15,8 @@ from erm_fast._utils.sources import ArraySource, Source
 from erm_fast._utils.types import Array, Data
 from erm_fast._values.scales import Scale
 
+_BOOL = np.dtype(bool)
+
 
 class Chunk(NamedTuple):
     columns: Sequence[Array]
@@ -67,7 +69,6 @@ class BinarySample(Sample):
         pos_label: Any,
         nan_policy: str,
         n_threads: int | None,
-        *,
         x_name: str = "x",
         read_x: XReader = one_feature,
         read_y: ColumnReader = read_labels,
@@ -89,7 +90,7 @@ class BinarySample(Sample):
             needs_x,
         )
         labels = self.rows.y
-        if pos_label is None and labels.values.dtype.kind == "b" and choose is target.choose_pair:
+        if pos_label is None and labels.values.dtype is _BOOL and choose is target.choose_pair:
             self.found = self.pair = target.BOOLEANS
             return
         found = target.first_labels(labels) if self.lazy is None else self._lazy_labels(self.lazy)

@@ -101,6 +101,7 @@ class Frame(Sequence[Column]):
     #: Gives the columns in order. Up to that many of plain numbers may come as a (k, n) block.
     read: Callable[[int], Iterable[Column]]
     row_index: Any = None
+    read_one: Callable[[int], Column] | None = None  #: by its number, in any thread
 
     def blocks(self) -> Iterable[Column]:
         step = BLOCK_VALUES // max(self.n_rows, 1)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from erm_fast._inputs.adapters.dispatch import adapter, is_lazy
 from erm_fast._inputs.column import Column, Frame, Name, Role, Table, require_complete
@@ -15,7 +16,7 @@ from erm_fast._values.scales import Scale
 
 def apply(rule: Callable[[Data], Array], x: Data, dtype: np.dtype[Any], name: str = "x") -> Any:
     """`rule(x)`, chunk by chunk and lazily for a Dask collection."""
-    if type(x) is not np.ndarray and is_lazy(x):
+    if type(x) is not ndarray and is_lazy(x):
         return adapter("dask").map_rows(rule, x, dtype)
     result = rule(x)
     if not len(result):

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy import ndarray
 
 from erm_fast._inputs.adapters.dispatch import adapter, is_lazy, read
 from erm_fast._inputs.adapters.numpy import is_nested, read_numpy
@@ -13,8 +14,8 @@ from erm_fast._inputs.levels import holds_strings, require_same_spelling, share_
 from erm_fast._inputs.reading import as_given, read_column, read_labels, warn_of_repeats
 from erm_fast._inputs.rows import Rows, read_weights, require_same_rows
 from erm_fast._inputs.sample import Sample
+from erm_fast._utils import threads
 from erm_fast._utils.sources import ArraySource
-from erm_fast._utils.threads import MAX_JOB
 from erm_fast._utils.types import NUMBERS, Data, make
 from erm_fast._values.exact import require_comparable
 
@@ -36,7 +37,7 @@ class Hypotheses(Sample):
         if (convert := self._convert_parts) is not None:
             cost = 16 * len(self.rows.columns[0].values)
             return ArraySource(self.rows, 1).reduce(lambda r: task(convert(r)), merge, cost=cost)
-        if self.lazy is None and self.rows.y.n_rows <= MAX_JOB:
+        if self.lazy is None and self.rows.y.n_rows <= threads.MAX_JOB:
             return task(self.rows)
         return (self.lazy or ArraySource(self.rows, 1)).reduce(task, merge)
 
@@ -78,12 +79,14 @@ def open_predictions(
     if _is_one_column(predictions, y):
         lazy = is_lazy(predictions)
         predictions = predictions[:, 0] if lazy else read_column(predictions, name, as_given)
+    read_x = _read if n_threads is None else partial(_read, n_threads=n_threads)
     sample = Hypotheses(
-        predictions, y, weights, nan_policy, n_threads, name, _read, read_labels, True, True, -1
+        predictions, y, weights, nan_policy, n_threads, name, read_x, read_labels, True, True, -1
     )
-    (block, *more), y, _ = sample.rows
+    blocks, y = sample.rows.columns, sample.rows.y
+    block = blocks[0]
     if (
-        not more
+        len(blocks) == 1
         and block.values.ndim == 2
         and sample.lazy is y.scale is block.scale is None
         and block.values.dtype is y.values.dtype
@@ -100,7 +103,7 @@ def open_losses(losses: Data, weights: Data, nan_policy: str, n_threads: int | N
     elif is_lazy(weights):
         raise TypeError("sample_weight is a Dask collection but losses is not. Call .compute().")
     else:
-        losses = _read(losses, "losses")
+        losses = _read(losses, "losses", 1)
         parts = [("losses", block) for block in losses.columns]
         if weights is not None:
             parts.append(("sample_weight", weights := read_weights(weights)))
@@ -116,30 +119,34 @@ def open_losses(losses: Data, weights: Data, nan_policy: str, n_threads: int | N
 
 def _is_one_column(predictions: Data, y: Data) -> bool:
     """Whether the shape is (n, 1), and not K hypotheses on one example."""
-    shape: Any = getattr(predictions, "shape", None)
-    if shape is None:
+    if (shape := getattr(predictions, "shape", None)) is None:
         shape = (len(predictions), len(predictions[0])) if is_nested(predictions) else ()
     if len(shape) != 2 or shape[1] != 1 or hasattr(predictions, "columns"):
         return False
     return (y.shape[0] if is_lazy(y) else len(y) if hasattr(y, "__len__") else 1) != 1
 
 
-def _read(data: Data, name: str) -> Table:
+def _read(data: Data, name: str, n_threads: int | None = None) -> Table:
     """Blocks of hypotheses, each (k, n) in its own dtype; or one of shape (n,)."""
     names: Any = None
-    if type(data) is np.ndarray and data.ndim == 2 and data.dtype in NUMBERS and len(data):
+    if type(data) is ndarray and data.ndim == 2 and data.dtype in NUMBERS and len(data):
         return make(Table, ([Column(data)], None))
     if type(data) is Table:
         return data
-    if type(data) is not np.ndarray and (isinstance(data, Mapping) or is_nested(data)):
+    if type(data) is not ndarray and (isinstance(data, Mapping) or is_nested(data)):
         names = as_names(data) if isinstance(data, Mapping) else None
         parts = zip(names, data.values(), strict=True) if names is not None else enumerate(data)
         blocks = [_as_block(read_column(p, f"{name}[{key!r}]", as_given)) for key, p in parts]
-    elif type(data) is np.ndarray and data.dtype.kind in "US" and data.ndim == 2 and len(data):
+    elif type(data) is ndarray and data.dtype.kind in "US" and data.ndim == 2 and len(data):
         blocks = [Column(data)]
     elif not isinstance(found := read(data, name), Column):
-        is_small = found.width * found.n_rows <= BLOCK_VALUES
-        names, blocks = found.names, list(found.blocks() if is_small else found.read(0))
+        names, size = found.names, found.width * found.n_rows
+        if (one := found.read_one) and found.n_rows >= threads.MIN_JOB // 4:
+            # Strings take longer to read than to compare.
+            workers = threads.thread_count(n_threads, size)
+            blocks = threads.run([partial(one, j) for j in range(found.width)], workers)
+        else:
+            blocks = list(found.blocks() if size <= BLOCK_VALUES else found.read(0))
         for block in blocks:
             block.row_index = found.row_index
     elif found.values.ndim > 2:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+from numpy import ndarray
 
 from erm_fast._inputs.adapters.dispatch import read, reader_of
 from erm_fast._inputs.adapters.numpy import equal_rows, is_nested, read_list, read_numpy
@@ -68,7 +69,7 @@ def as_feature(column: Column, name: str) -> Column:
 
 def read_column(data: Data, name: str, role: Role = as_values) -> Column:
     """One value a row."""
-    if type(data) is np.ndarray and data.ndim == 1 and data.dtype in NUMBERS:
+    if type(data) is ndarray and data.ndim == 1 and data.dtype in NUMBERS:
         return Column(data)  # plain numbers suit every role
     found = reader_of(type(data))(data, name)
     if not isinstance(found, Column):
@@ -117,7 +118,7 @@ def open_table(data: Data, name: str) -> Column | Frame:
     if is_nested(data):
         parts = list(zip(*equal_rows(data, name), strict=True))
         return _frame_of(parts, len(data), name, read_list)
-    if isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind not in ORDERED:
+    if isinstance(data, ndarray) and data.ndim == 2 and data.dtype.kind not in ORDERED:
         return _split_matrix(data, name)
     found = read(data, name)
     if not isinstance(found, Column) or found.values.ndim == 1:
@@ -162,7 +163,7 @@ def read_table(data: Data, name: str, role: Role = as_values) -> Table:
 
 
 def column_or_table(data: Data, name: str, role: Role = as_values) -> Table:
-    if type(data) is np.ndarray and data.ndim == 1:
+    if type(data) is ndarray and data.ndim == 1:
         return Table([read_column(data, name, role)], None)
     if isinstance(found := open_table(data, name), Column):
         return Table([role(found, name)], None)

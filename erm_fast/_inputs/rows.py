@@ -188,14 +188,10 @@ class CheckedRows(NamedTuple):
 
 
 def check_rows(rows: Rows, with_x: bool = True) -> CheckedRows:
-    n = rows.y.n_rows
-    groups = (
-        rows.columns if with_x else [],
-        [rows.y],
-        [] if rows.weights is None else [rows.weights],
-    )
-    if rows.weights is None and not any(map(Column.may_lack_values, (*groups[0], rows.y))):
-        return CheckedRows(RowCounts(n), None)
+    n, columns = rows.size(), rows.columns if with_x else []
+    if rows.weights is None and not any(map(Column.may_lack_values, (*columns, rows.y))):
+        return make(CheckedRows, (RowCounts(n), None))
+    groups = columns, [rows.y], [] if rows.weights is None else [rows.weights]
     masks, missing = zip(*(find_missing(group, n) for group in groups), strict=True)
     found = [mask for mask in masks if mask is not None]
     used = ~np.logical_or.reduce(found) if found else None

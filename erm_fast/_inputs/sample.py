@@ -30,7 +30,7 @@ from erm_fast._inputs.rows import (
 from erm_fast._utils.arguments import check_shared
 from erm_fast._utils.kernel_types import RowCounts
 from erm_fast._utils.sources import ArraySource, Source, source_changed
-from erm_fast._utils.types import Array, Data
+from erm_fast._utils.types import Array, Data, make
 
 
 class Complete(NamedTuple):
@@ -49,11 +49,9 @@ class Sample:
     `needs_x`, a missing x is no fault.
     """
 
-    n_threads: int | None = None
-    omit = False
     names: tuple[Name, ...] | None = None
     #: The chunks of a sample on Dask. Its `rows` are then empty, and only show the dtypes.
-    lazy: Source[Rows] | None = None
+    lazy: Source[Rows] | None
 
     def __init__(
         self,
@@ -71,7 +69,7 @@ class Sample:
     ) -> None:
         if n_threads is not None or type(nan_policy) is not str or nan_policy != "raise":
             check_shared(nan_policy, n_threads)
-            self.n_threads, self.omit = n_threads, nan_policy == "omit"
+        self.n_threads, self.omit, self.lazy = n_threads, nan_policy == "omit", None
         self.x_name, self.needs_x, self.weighted = x_name, needs_x, sample_weight is not None
         try:
             if read_x is one_feature:
@@ -134,12 +132,12 @@ class Sample:
         size = self.judge(counts)
         columns, y, weights = rows if used is None else rows.part(used)
         doubles = None if weights is None else weights.values.astype(np.float64, copy=False)
-        return Complete([column.values for column in columns], y, doubles, size)
+        return make(Complete, ([column.values for column in columns], y, doubles, size))
 
     def judge(self, counts: RowCounts) -> SampleSize:
         """Accept or refuse the sample, on the counts of `check_rows`."""
         if counts.rows and not (counts.incomplete or self.weighted):
-            return SampleSize(counts.rows, 0, None, True)
+            return make(SampleSize, (counts.rows, 0, None, True))
         names = []
         if counts.missing_x and (not self.omit or counts.incomplete == counts.rows):
             lacking = self.chunks().reduce(incomplete_columns, _union)
@@ -148,8 +146,6 @@ class Sample:
 
     def accept(self, counts: RowCounts, weight: float) -> SampleSize:
         """As `judge`, on the briefer counts of a kernel's pass."""
-        if counts.rows and not (counts.incomplete or counts.invalid or self.weighted):
-            return SampleSize(counts.rows, 0, None, True)
         dropped = self.omit and counts.incomplete < counts.rows
         if counts.invalid or (counts.incomplete and not dropped):
             self.explain()

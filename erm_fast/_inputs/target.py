@@ -19,6 +19,7 @@ LISTED = 6
 BOOLEANS = np.array([False, True])
 BOOLEANS.setflags(write=False)
 _CODES = np.array([0, 1], np.int8)
+_SWAPPED_CODES = _CODES[::-1]
 _THIRD_LABEL = 2
 #: Python compares these with an array's items as exactly as `read_label` would.
 _PLAIN_LABELS = (str, int, bool, float)
@@ -63,19 +64,26 @@ def too_many_labels(labels: Array) -> ValueError:
 
 def standard_pair(labels: Array) -> Array | None:
     """(negative, positive) if the labels are bool, {0, 1} or {-1, 1}; otherwise None."""
-    if labels.dtype.kind in "biuf" and len(labels) <= 2:
-        return _standard_pair(labels.dtype, *labels.tolist())
-    return None
+    return _standard_pair(labels.dtype, *labels.tolist()) if len(labels) <= 2 else None
 
 
 @lru_cache(maxsize=64)
-def _standard_pair(dtype: np.dtype[Any], *found: float) -> Array | None:
-    for negative in (0, -1):
+def _standard_pair(dtype: np.dtype[Any], *found: Any) -> Array | None:
+    for negative in (0, -1) if dtype.kind in "biuf" else ():
         if {*found} <= {negative, 1}:
             pair = np.array((negative, 1), native(dtype))
             pair.setflags(write=False)
             return pair
     return None
+
+
+@lru_cache(maxsize=64)
+def _plain_pair(dtype: np.dtype[Any], positive: Any, first: Any, second: Any) -> Array | None:
+    if dtype.kind in "Mm" or positive not in (first, second):
+        return None
+    pair = np.array((first, second) if positive == second else (second, first), native(dtype))
+    pair.setflags(write=False)
+    return pair
 
 
 def read_label(label: Any, name: str, like: Array) -> Array:
@@ -103,12 +111,10 @@ def choose_pair(found: Array, pos_label: Any) -> Array:
                 "only bool, {0, 1} and {-1, 1} need none."
             )
         return standard
-    found = found.astype(native(found.dtype))
-    is_plain = len(found) == 2 and type(pos_label) in _PLAIN_LABELS and found.dtype.kind not in "Mm"
-    if is_plain and pos_label in (listed := found.tolist()):
-        pair = found if pos_label == listed[1] else found[::-1].copy()
-        pair.setflags(write=False)
+    is_plain = len(found) == 2 and type(pos_label) in _PLAIN_LABELS
+    if is_plain and (pair := _plain_pair(found.dtype, pos_label, *found.tolist())) is not None:
         return pair
+    found = found.astype(native(found.dtype))
     positive = read_label(pos_label, "pos_label", found)
     others = found[differ(positive, found)]
     if len(others) == 2 or (positive.dtype != found.dtype and found.dtype.kind in ORDERED):
@@ -136,11 +142,11 @@ def code_labels(y: Column, pair: Array, skipped: Array | None) -> tuple[Array, A
         if levels is None:
             if values.dtype is pair.dtype or native(values.dtype) == pair.dtype:
                 return values, pair
-        elif len(levels) == 2 and values.dtype is _CODES.dtype and levels.dtype is pair.dtype:
+        elif len(levels) == 2 and values.dtype is _CODES.dtype and levels.dtype == pair.dtype:
             # The usual case for strings: the pair is the two levels, in one order or the other.
             found, wanted = levels.tolist(), pair.tolist()
             if found == wanted or found[::-1] == wanted:
-                return values, _CODES if found == wanted else _CODES[::-1]
+                return values, _CODES if found == wanted else _SWAPPED_CODES
         elif max(codes := find_ranks(pair, levels).tolist()) < len(levels):
             return values, np.array(codes, values.dtype)
     positive, stray = classify(values if levels is None else levels, pair)

@@ -18,7 +18,7 @@ try:
     from erm_fast._kernels.hashing.table import HashTable, mix_column
     from erm_fast._kernels.search.in_memory import (
         FOUND,
-        found_rule,
+        found_cut,
         search_column,
         search_columns,
         search_groups,
@@ -78,7 +78,7 @@ __all__ = [
     "find_suspects",
     "first_level",
     "first_two",
-    "found_rule",
+    "found_cut",
     "from_keys",
     "label_above",
     "least_rows",

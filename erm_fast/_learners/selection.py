@@ -35,7 +35,7 @@ from erm_fast._utils.arguments import (
     read_optional_delta,
     read_probability,
 )
-from erm_fast._utils.types import TIE, Array, Data, NanPolicy
+from erm_fast._utils.types import TIE, Array, Data, NanPolicy, make
 from erm_fast.bounds._betting import Histogram, betting_limit, least_favourable
 from erm_fast.bounds._binomial import bentkus_limit, clopper_pearson, complement, log_cdf
 
@@ -382,20 +382,24 @@ def select_best(
     if counts and bounds not in (None, (0, 1)):
         raise ValueError("loss_range has no effect on a 0-1 loss. Pass loss= too, or leave it out.")
     bounds = (0.0, 1.0) if counts else bounds
-    scorer = Scorer(loss, None if counts else bounds, given.n_threads, _worst(missing, bounds))
+    worst = None if missing is None else _worst(missing, bounds)
+    scorer: Scorer = make(Scorer, (loss, None if counts else bounds, given.n_threads, worst))
     if clusters is not None:
         return _select_by_cluster(given, scorer, bounds, clusters, prior, paired)
     scores = score_all(given, scorer)
     totals, size = scores.totals, scores.sample_size
-    if totals.dtype.kind == "i":
-        index, risks = int(totals.argmin()), totals / size.n
+    if counts and not weighted:
+        index, risks = int(totals.argmin()), totals / float(size.n)
     else:
-        index = _first_least(totals, 0 if counts and not weighted else TIE)
+        index = _first_least(totals)
         risks = totals / size.mass if bounds is None else np.clip(totals / size.mass, *bounds)
-    risks.setflags(write=False)
+    risks.setflags(False)
     risk, kind = risks.item(index), float if weighted else int
     fields: dict[str, Any] = {
-        **sample_fields(size),
+        "n": size.n,
+        "n_dropped": size.n_dropped,
+        "_total_weight": size.total_weight,
+        "_whole_weights": size.whole_weights,
         "empirical_risk": risk,
         "index": index,
         "name": given.names[index] if given.names else None,
@@ -435,7 +439,7 @@ def _select_by_cluster(
     sample = ByCluster(given, scorer, bounds, clusters)
     (totals, squares, size), count = sample.scores(), sample.count
     masses = None if prior is None else _prior_of(given, prior, len(totals))
-    index, risks = _first_least(totals, TIE), totals / count
+    index, risks = _first_least(totals), totals / count
     means, fields = sample.means_of(index), dict[str, Any](_variance=0.0)
     if bounds is not None and squares is not None:
         risks, low, width = np.clip(risks, *bounds), bounds[0], bounds[1] - bounds[0]
@@ -490,14 +494,9 @@ def _open(
                 "select_best needs y and predictions, each an array or a list, or else losses=."
             )
         loss = zero_one if loss is None else read_loss(loss)
+        as_labels = loss is zero_one or loss == zero_one
         given = open_predictions(
-            predictions,
-            "predictions",
-            y,
-            weights,
-            nan_policy,
-            n_threads,
-            as_labels=loss is zero_one or loss == zero_one,
+            predictions, "predictions", y, weights, nan_policy, n_threads, as_labels
         )
         return given, loss
     if isinstance(losses, str) or callable(losses):
@@ -521,12 +520,12 @@ def _worst(missing: Missing, loss_range: Range) -> float | None:
     return loss_range[1]
 
 
-def _first_least(totals: Array, tolerance: float) -> int:
+def _first_least(totals: Array) -> int:
     if not math.isfinite(least := float(totals.min())):
         raise ValueError(
             f"The least total loss is {least}, so no hypothesis is best. Clip the loss."
         )
-    return int((totals <= least + abs(least) * tolerance).argmax())
+    return int((totals <= least + abs(least) * TIE).argmax())
 
 
 def _variance(scores: Scores, index: int, risk: float, loss_range: Range) -> float:

@@ -9,8 +9,8 @@ import numpy as np
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.sample import require_in_memory
 from erm_fast._learners.threshold.direction import require_rising
-from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
-from erm_fast._learners.threshold.rule import Rule
+from erm_fast._learners.threshold.result import ThresholdFit, fit_fields
+from erm_fast._learners.threshold.rule import middle_of
 from erm_fast._reporting import auc
 from erm_fast._reporting.approximate import Design, approximate_limits
 from erm_fast._reporting.clusters import ClusteredRows, area_errors
@@ -185,13 +185,11 @@ def _check_threshold(threshold: Any, unused: dict[str, Any]) -> None:
 def _best_fit(
     sample: BinarySample, objective: Objective, direction: Direction, midpoint: bool
 ) -> ThresholdFit:
-    best = minimise(sample, objective, direction)
-    found = best.rule
-    rule = Rule(found.direction, found.threshold, found.neighbor, best.dtype, best.scale)
-    if rule.threshold is not None:
-        wanted = rule.at_midpoint().threshold if midpoint else None
-        rule = rule._replace(threshold=short_cut(rule.threshold, rule.neighbor, rule.scale, wanted))
-    return ThresholdFit(**cut_fields(rule, found.counts, best.size, sample.pair, objective))
+    _, cut = minimise(sample, objective, direction)
+    if (threshold := cut["threshold"]) is not None:
+        wanted = middle_of(threshold, cut["neighbor"]) if midpoint else None
+        cut["threshold"] = short_cut(threshold, cut["neighbor"], cut["_scale"], wanted)
+    return ThresholdFit(**fit_fields(cut, sample.pair, objective))
 
 
 def _curve_for(

@@ -5,7 +5,7 @@ from typing import Any, Literal, NoReturn
 import numpy as np
 
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
+from erm_fast._learners.threshold.result import ThresholdFit, as_cut, fit_fields
 from erm_fast._learners.threshold.rule import Rule
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.evaluation import Evaluation, evaluation
@@ -101,7 +101,7 @@ def fixed_fit(sample: BinarySample, threshold: Any, sign: Sign, clustered: bool)
     counts = Confusion(*np.roll(np.ravel(cells), 2 * is_strict).tolist())
     require_both_classes(counts)
     rule = Rule(sign, grid[0], None, native(grid.dtype), sample.scales[0])  # type: ignore[arg-type]
-    fields = cut_fields(rule, counts, size, sample.pair, BalancedError())
+    fields = fit_fields(as_cut(rule, counts, size), sample.pair, BalancedError())
     return ReportedFit(**fields, _fixed=True, _clustered=clustered)
 
 

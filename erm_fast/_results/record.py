@@ -17,7 +17,7 @@ from erm_fast._results.migrations import FORMAT, migrate
 #: Writes one value that is neither a record nor a tuple.
 Encoder = Callable[[Any], Any]
 
-
+_new, _set = object.__new__, object.__setattr__
 #: For a class and the names and types of the fields that it was given, those to normalise.
 _TO_CONVERT: dict[tuple[Any, ...], list[str]] = {}
 
@@ -56,7 +56,7 @@ class Record:
             to_convert = _TO_CONVERT[shape] = self._fields_to_convert(args, fields)
         for name in to_convert:
             fields[name] = normalise(fields[name], self._types[name])
-        object.__setattr__(self, "__dict__", fields)
+        _set(self, "__dict__", fields)
 
     @classmethod
     def _fields_to_convert(cls, args: tuple[object, ...], fields: dict[str, Any]) -> list[str]:
@@ -68,8 +68,8 @@ class Record:
     @classmethod
     def _as_given(cls, fields: Any) -> Self:
         """As the constructor, for fields that are already as it would leave them."""
-        record = object.__new__(cls)
-        object.__setattr__(record, "__dict__", fields)
+        record = _new(cls)
+        _set(record, "__dict__", fields)
         return record
 
     def _check(self) -> None:

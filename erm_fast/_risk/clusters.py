@@ -149,9 +149,7 @@ def _accept(given: Hypotheses, scorer: Scorer) -> SampleSize:
     suspects, first = list[int](), 0
     for block in blocks if are_labels and given.has_labels else ():
         if block.values.dtype.kind != "b" or y.values.dtype.kind != "b":
-            suspects += _kernels.find_suspects(
-                block.values, y.values, first, y.scale is None, False
-            )
+            suspects += _kernels.find_suspects(block.values, y.values, first, y.scale is None, True)
         first += len(block.values)
     if suspects:
         check_labels(given, sorted(set(suspects)), missing_is_wrong)

@@ -39,7 +39,7 @@ def count_errors(
     Parameters
     ----------
     y : array-like of shape (n,)
-        The true labels: numbers, times or words.
+        The true labels: numbers, times or strings.
     predictions : array-like of shape (K, n) or (n,), dataframe or dict
         Predicted labels. In a dataframe each column is a hypothesis, and in a dict each value.
     missing : {None, "wrong"}, default None
@@ -56,7 +56,7 @@ def count_errors(
 
     Notes
     -----
-    It takes O(Kn) time. An array needs no K × n temporary, and a frame of words a byte an entry.
+    It takes O(Kn) time. An array needs no K × n temporary, and a frame of strings a byte an entry.
 
     Examples
     --------

@@ -6,21 +6,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from erm_fast import _kernels
 from erm_fast._inputs.column import Column
 from erm_fast._inputs.predictions import Hypotheses
 from erm_fast._inputs.rows import Rows, SampleSize, check_rows
+from erm_fast._kernels import count_mismatches, counts_in_place, find_suspects
 from erm_fast._risk.label_check import check_labels
 from erm_fast._risk.tiles import SMALL_TILE, runs_across, tiles
 from erm_fast._utils import threads
 from erm_fast._utils.kernel_types import Mismatches, RowCounts
-from erm_fast._utils.types import Array, make
+from erm_fast._utils.types import NUMBERS, Array, make
 from erm_fast._values.exact import native, place
 
 #: Bytes of predictions in one call of the kernel, and along its contiguous axis.
 _KERNEL_TILE, _KERNEL_LINE = 1 << 24, 1 << 17
 #: Predictions in a tile that may have to be copied.
 _COPIED_TILE = 4 * SMALL_TILE
+_INTEGERS = frozenset(dtype for dtype in NUMBERS if dtype.kind != "f")
 
 
 class _Counted(NamedTuple):
@@ -43,18 +44,18 @@ def count_wrong(sample: Hypotheses, missing_is_wrong: bool) -> tuple[Array, Samp
 
 def _count_at_once(sample: Hypotheses) -> Array | None:
     """One small matrix needs no chunks or jobs. None if it is more, or the kernels see a fault."""
-    blocks, y, weights = sample.rows
-    if weights is not None or len(blocks) > 1 or sample.lazy is not None:
+    rows = sample.rows
+    blocks, y = rows.columns, rows.y
+    if sample.weighted or len(blocks) > 1 or sample.lazy is not None:
         return None
     values, labels = blocks[0].values, y.values
-    kind = labels.dtype.kind
-    if kind not in "biu" or values.dtype != labels.dtype or not labels.dtype.isnative:
+    dtype = labels.dtype
+    if values.dtype is not dtype or dtype not in _INTEGERS or not 0 < values.size <= _COPIED_TILE:
         return None
-    if not 0 < values.size <= _COPIED_TILE or blocks[0].masked is not None or y.masked is not None:
+    if blocks[0].masked is not None or y.masked is not None:
         return None
-    if kind != "b" and _kernels.find_suspects(values, labels, 0, y.scale is None, False):
-        return None
-    return _kernels.count_mismatches(values, labels, None).errors
+    errors, is_irregular = count_mismatches(values, labels, None)
+    return None if find_suspects(values, labels, 0, y.scale is None, is_irregular) else errors
 
 
 def _merge(parts: Sequence[_Counted]) -> _Counted:
@@ -74,15 +75,13 @@ def _count_chunk(missing_is_wrong: bool, has_labels: bool, n_threads: Any, rows:
     if is_irregular and not (is_checked or missing_is_wrong):
         counts, used = check_rows(rows)
         if counts.missing_x:
-            errors = total_mismatches(rows, used, False, n_threads).errors
+            errors = total_mismatches(rows, used, False, n_threads)[0]
     suspects: list[int] = []
     y, first = rows.y, 0
     for block in rows.columns if has_labels and y.values.dtype.kind not in "Mm" else ():
         if block.values.dtype.kind != "b" or y.values.dtype.kind != "b":
             as_numbers = y.scale is None
-            suspects += _kernels.find_suspects(
-                block.values, y.values, first, as_numbers, is_irregular
-            )
+            suspects += find_suspects(block.values, y.values, first, as_numbers, is_irregular)
         first += len(block.values)
     return _Counted(errors, counts, suspects)
 
@@ -119,10 +118,10 @@ def total_mismatches(
     workers = threads.thread_count(n_threads, sum(b.values.nbytes for b in blocks) // 32)
     with np.errstate(all="ignore"):
         for results in threads.stream(jobs(), workers, wave=16):
-            for start, found in results:
-                errors[start : start + len(found.errors)] += found.errors
-                is_irregular |= found.is_irregular
-    return Mismatches(errors, is_irregular)
+            for start, (found, is_odd) in results:
+                errors[start : start + len(found)] += found
+                is_irregular |= is_odd
+    return errors, is_irregular
 
 
 def _place(y: Array, dtype: np.dtype[Any], weights: Array | None, used: Array | None) -> _Labels:
@@ -148,11 +147,11 @@ def _count(values: Array, masked: Array | None, labels: _Labels) -> Mismatches:
     if masked is not None:
         # Any value that is not the label will do.
         values = np.where(masked, (y.view(f"u{y.itemsize}") == 0).astype(y.dtype), values)
-    found = _kernels.count_mismatches(values, y, weights, mask)
+    errors, is_irregular = count_mismatches(values, y, weights, mask)
     if always_wrong:
         with np.errstate(over="ignore"):
-            found.errors[:] += always_wrong
-    return found
+            errors[:] += always_wrong
+    return errors, is_irregular
 
 
 def _jobs(
@@ -160,9 +159,7 @@ def _jobs(
 ) -> Iterator[Callable[[], tuple[int, Mismatches]]]:
     block, masked = column.values, column.masked if missing_is_wrong else None
     size, across = block.itemsize, runs_across(block)
-    direct = masked is None and _kernels.counts_in_place(
-        block, labels.weights is labels.mask is None
-    )
+    direct = masked is None and counts_in_place(block, labels.weights is labels.mask is None)
     tile = min(_KERNEL_TILE, max(block.nbytes // 16, 1 << 22)) // size if direct else _COPIED_TILE
     # Short lines keep the labels in the cache for the next hypothesis.
     line = _KERNEL_LINE // 8 if across else _KERNEL_LINE if len(block) > 1 else tile * size

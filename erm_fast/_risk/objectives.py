@@ -4,7 +4,7 @@ import contextlib
 import inspect
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
@@ -47,8 +47,8 @@ class Objective(ABC):
     _is_remembered: ClassVar[bool] = True
 
     @abstractmethod
-    def _risk(self, counts: Confusion) -> Any:
-        """The risk of a rule; or, for a `Confusion` of arrays, of many."""
+    def _risk(self, counts: Sequence[Any]) -> Any:
+        """The risk of a rule, from the cells of its `Confusion`; or, for arrays, of many."""
 
     @abstractmethod
     def _words(self) -> str:
@@ -115,8 +115,9 @@ class ErrorRate(Objective):
     def _kernel_loss(self) -> KernelLoss:
         return KernelLoss(Formula.LINEAR)
 
-    def _risk(self, counts: Confusion) -> Any:
-        return (counts.fp + counts.fn) / sum(counts)
+    def _risk(self, counts: Sequence[Any]) -> Any:
+        tp, fp, fn, tn = counts
+        return (fp + fn) / (tp + fp + fn + tn)
 
     def _words(self) -> str:
         return "error rate"
@@ -144,7 +145,7 @@ class BalancedError(Objective):
     def _kernel_loss(self) -> KernelLoss:
         return KernelLoss(Formula.RATES)
 
-    def _risk(self, counts: Confusion) -> Any:
+    def _risk(self, counts: Sequence[Any]) -> Any:
         tp, fp, fn, tn = counts
         return (fp / (fp + tn) + fn / (fn + tp)) / 2
 
@@ -191,8 +192,9 @@ class Cost(Objective):
         if not (self.fp or self.fn):
             raise ValueError("Cost's fp and fn are both zero. At least one must be positive.")
 
-    def _risk(self, counts: Confusion) -> Any:
-        cost = self.fp * counts.fp + self.fn * counts.fn
+    def _risk(self, counts: Sequence[Any]) -> Any:
+        _, fp, fn, _ = counts
+        cost = self.fp * fp + self.fn * fn
         if (cost.max(initial=0) if isinstance(cost, np.ndarray) else cost) == math.inf:
             raise ValueError("The total cost overflows. Scale the costs or the weights down.")
         return cost / sum(counts)
@@ -255,7 +257,7 @@ class FBeta(Objective):
         if not 1e-50 <= self.beta <= 1e50:
             raise ValueError(f"beta must be positive, from 1e-50 to 1e50; got {self.beta!r}.")
 
-    def _risk(self, counts: Confusion) -> Any:
+    def _risk(self, counts: Sequence[Any]) -> Any:
         return loss_of(self._kernel_loss(), counts)
 
     def _kernel_loss(self) -> KernelLoss:
@@ -295,7 +297,7 @@ class MatthewsLoss(Objective):
     def _kernel_loss(self) -> KernelLoss:
         return KernelLoss(Formula.MATTHEWS)
 
-    def _risk(self, counts: Confusion) -> Any:
+    def _risk(self, counts: Sequence[Any]) -> Any:
         return loss_of(self._kernel_loss(), counts)
 
     def _words(self) -> str:
@@ -313,7 +315,7 @@ class CornerDistance(Objective):
     def _kernel_loss(self) -> KernelLoss:
         return KernelLoss(Formula.CORNER)
 
-    def _risk(self, counts: Confusion) -> Any:
+    def _risk(self, counts: Sequence[Any]) -> Any:
         return loss_of(self._kernel_loss(), counts)
 
     def _words(self) -> str:
@@ -342,7 +344,7 @@ class Custom(Objective):
     _prunes = _is_remembered = False
     function: CountLoss | None = None
 
-    def _risk(self, counts: Confusion) -> Any:
+    def _risk(self, counts: Sequence[Any]) -> Any:
         assert self.function is not None
         try:
             # A product of four int64 counts would wrap round from 55,109 rows.

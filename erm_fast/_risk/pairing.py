@@ -111,7 +111,7 @@ def _shared_errors(scorer: Scorer, best: int, is_complete: bool, rows: Rows) -> 
         wrong = y != h.values[0] if is_exact else differ(y, h.values[0])
     wrong = wrong if h.masked is None else wrong | h.masked[0]
     wrong = wrong if used is None else wrong & used
-    return total_mismatches(rows, wrong, scorer.missing_loss is not None, scorer.n_threads).errors
+    return total_mismatches(rows, wrong, scorer.missing_loss is not None, scorer.n_threads)[0]
 
 
 def _compare_chunk(scorer: Scorer, best: int, is_complete: bool, bets: Array, rows: Rows) -> Array:

@@ -16,7 +16,7 @@ from erm_fast._risk.tiles import SMALL_TILE, tiles
 from erm_fast._utils import threads
 from erm_fast._utils.arguments import check_choice, check_within
 from erm_fast._utils.kernel_types import RowCounts
-from erm_fast._utils.types import Array
+from erm_fast._utils.types import Array, make
 
 LossFunction = Callable[[Array, Array], Any]
 Range = tuple[float, float] | None
@@ -76,7 +76,7 @@ def is_wrong(missing: Missing) -> bool:
 def score_all(given: Hypotheses, scorer: Scorer) -> Scores:
     if scorer.loss is zero_one or scorer.loss == zero_one:
         errors, size = count_wrong(given, scorer.missing_loss is not None)
-        return Scores(errors, None, size)
+        return make(Scores, (errors, None, size))
     sums, counts = given.total(partial(_score_chunk, scorer), _merge)
     size = given.judge(counts)
     if np.isnan(sums).any() or (scorer.loss_range and not np.isfinite(sums).all()):

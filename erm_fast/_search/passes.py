@@ -11,7 +11,7 @@ from erm_fast._inputs.rows import SampleSize
 from erm_fast._kernels import Level, Search
 from erm_fast._risk.bucket_totals import BucketTotals
 from erm_fast._search import levels, tuning
-from erm_fast._utils.kernel_types import FoundRule, Goal, OrderStatistic, Pruned
+from erm_fast._utils.kernel_types import Cut, Goal, OrderStatistic, Pruned
 from erm_fast._utils.sources import source_changed
 from erm_fast._utils.types import Array
 from erm_fast._values.exact import native
@@ -60,7 +60,7 @@ class ColumnSearch:
         self.source, self.weighted, self.column = sample.source, sample.weighted, column
         self.dtype = native(sample.dtypes[column])
         self.most_held, self.batch = _limits(sample, self.dtype, size.n)
-        self.search = Search(goal, totals.row_counts, totals.class_masses(), size.mass)
+        self.search = Search(goal, totals.class_masses(), size.mass)
         self.first: _Survivors | None = None  #: None if the goal is not defined on the sample
         if self.search.least >= 0:
             self.first = _Survivors.of(level, totals, self.search.prune(totals, None, self.batch))
@@ -68,7 +68,7 @@ class ColumnSearch:
     def lower_bound(self) -> float:
         return math.inf if self.first is None else float(self.first.segments["lower_bound"].min())
 
-    def run(self) -> FoundRule:
+    def run(self) -> Cut:
         rule = None
         while rule is None:
             if self.first is not None:

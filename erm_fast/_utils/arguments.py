@@ -30,6 +30,8 @@ def read_number(name: str, value: Any, *, least: float = -math.inf) -> float:
 
 
 def read_probability(name: str, value: Any) -> float:
+    if type(value) is float and 0 < value < 1:
+        return value
     number = read_number(name, value)
     if not 0 < number < 1:
         raise ValueError(f"{name} must lie strictly between 0 and 1; got {value!r}.")

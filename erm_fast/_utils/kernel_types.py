@@ -1,7 +1,8 @@
 """The named values that pass between Python and the kernels."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from operator import itemgetter
+from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 
 from erm_fast._utils.types import Array
 
@@ -62,22 +63,33 @@ class OrderStatistic(NamedTuple):
 
     counted: Counted
     from_bottom: bool  #: whether rows are passed from the least value up
-    allowed: Callable[[RowCounts, int, int], int]  #: the limit, given the negatives and positives
+    allowed: Callable[[int], int]  #: the limit, given how many rows are counted
 
 
-class FoundRule(NamedTuple):
-    """The best rule on one column."""
+class Cut(TypedDict):
+    """The best rule on one column. It is made under a fit's own names, and so becomes its fields.
+
+    A small search takes less time than copying them from one tuple to another would.
+    """
 
     direction: Any  #: as a fit's; "undefined" if the loss is; or None if the search gave no rule
-    threshold: Any
+    threshold: Any  #: a rank, if the column has levels
     neighbor: Any
-    counts: Confusion
-    loss: float
-    row_counts: RowCounts | None  #: None if there are no weights, and every row is complete
+    tp: Any
+    fp: Any
+    fn: Any
+    tn: Any
+    n: int
+    n_dropped: int
+    _total_weight: float | None
+    _whole_weights: bool
+    empirical_risk: float  #: from a kernel, its own loss
+    _dtype: str
+    _scale: Any  #: the column's `Scale`, which kernels leave at None
 
-    def all_row_counts(self) -> RowCounts:
-        mass = sum(self.counts)
-        return RowCounts(mass) if self.row_counts is None else self.row_counts._replace(weight=mass)
+
+#: A `Cut`'s counts, in the order of a `Confusion`.
+cells_of = itemgetter("tp", "fp", "fn", "tn")
 
 
 class Pruned(NamedTuple):
@@ -128,10 +140,9 @@ class GroupOrder(NamedTuple):
     starts: Array  #: of each group in that order, and then the number of rows
 
 
-class StringCodes(NamedTuple):
-    codes: Array  #: of each row's string, in order of appearance, or -1 where it is missing
-    levels: Array  #: the distinct strings
-    has_missing: bool
+#: Each row's code, in order of appearance or -1 where it is missing; the distinct strings; and
+#: whether any is missing.
+StringCodes: TypeAlias = tuple[Array, Array, bool]
 
 
 class Boundary(NamedTuple):
@@ -183,9 +194,9 @@ class RisingBins(NamedTuple):
     starts: Array  #: [k, : k + 1]: the first block of each of k + 1 bins over all the blocks
 
 
-class Mismatches(NamedTuple):
-    errors: Array  #: of each hypothesis
-    is_irregular: bool  #: some prediction may be NaN or a fraction
+#: Each hypothesis's errors, and whether the predictions are irregular: whether some may be NaN, a
+#: fraction, or an integer that is not small. A plain pair is quicker to make than a named one.
+Mismatches: TypeAlias = tuple[Array, bool]
 
 
 class Insertions(NamedTuple):

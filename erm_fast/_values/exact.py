@@ -4,6 +4,7 @@ A float cut and float data of another width are the exception: they meet at the 
 that casting the data moves no value across a cut from which it stays distinct.
 """
 
+import math
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -167,6 +168,9 @@ def bin_numbers(values: Array, cuts: Array) -> Array:
 
 def next_value(value: Any, upward: bool) -> Any:
     """The next value of its dtype, or None at the end."""
+    if type(value) is np.float64:  # Python's own floats are quicker than arrays of one
+        end = math.inf if upward else -math.inf
+        return None if value == end else np.float64(math.nextafter(value, end) + 0.0)
     dtype = value.dtype
     key = int(_kernels.to_keys(np.array([value]))[0]) + (1 if upward else -1)
     if not MIN_KEY <= key <= MAX_KEY:
@@ -178,6 +182,6 @@ def next_value(value: Any, upward: bool) -> Any:
 
 def show(value: Any) -> str:
     """Text that parses back to exactly this value, whatever NumPy's print options."""
-    if isinstance(value, np.datetime64 | np.timedelta64):
-        return str(value)
-    return repr(value.item() if isinstance(value, np.generic) else value)
+    if not isinstance(value, np.generic):
+        return repr(value)
+    return str(value) if value.dtype.kind in "Mmbiu" else repr(value.item())

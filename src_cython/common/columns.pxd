@@ -26,6 +26,15 @@ cdef extern from "common/columns.h" nogil:
 
 
 @cython.final
+cdef class Form:
+    cdef column_t column  # of this dtype, with no rows
+    cdef object native  # the dtype in this machine's byte order
+    cdef str name  # as a fit saves it
+
+    cdef object value_of(self, int64_t key)
+
+
+@cython.final
 cdef class Buffer:
     cdef Py_buffer view  # the array's memory and shape
     cdef bint held  # whether `view` must be released
@@ -34,10 +43,10 @@ cdef class Buffer:
     cdef int hold(self, array) except -1
 
 
+cdef Form form_for(dtype)
 cdef column_t form_of(dtype) except *
 cdef Buffer open_buffer(array)
 cdef Buffer open_column(array, column_t *column)
-cdef tuple scalars_of(int64_t first, int64_t second, column_t column, dtype)
 
 
 cdef inline bint read_keys(

@@ -3,38 +3,57 @@
 cimport cython
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
-from libc.string cimport memcpy
 
 from erm_fast._kernels.common.checks cimport require
 
 import numpy as np
 
-cdef object float64 = np.float64
+cdef object empty = np.empty, float64 = np.float64
 # An entry is never replaced, so no thread can free one that another has just looked up.
 cdef dict forms = {}
 
 
-cdef column_t form_of(dtype) except *:
-    """A column of no rows. Looking a dtype up is quicker than asking it."""
-    cdef column_t form
-    cdef bytes known = forms.get(dtype)
-    if known is not None:
-        memcpy(&form, <char *>known, sizeof(form))
-        return form
-    require(dtype.kind in "biufMm", "a kernel needs numbers or times")
-    require(dtype.itemsize in (1, 2, 4, 8), "a kernel needs values of at most 64 bits")
-    form = column_t(
-        NULL, 0, 0, dtype.itemsize, not dtype.isnative, ord(dtype.kind), INT64_MIN, INT64_MAX
-    )
-    if form.kind == b"f":
-        form.most = (
-            0x7C00 if form.size == 2 else 0x7F800000 if form.size == 4 else <int64_t>0x7FF << 52
+@cython.final
+cdef class Form:
+    """What kernels know of a dtype. Looking that up is quicker than asking it."""
+
+    def __cinit__(self, dtype):
+        require(dtype.kind in "biufMm", "a kernel needs numbers or times")
+        require(dtype.itemsize in (1, 2, 4, 8), "a kernel needs values of at most 64 bits")
+        cdef column_t c = column_t(
+            NULL, 0, 0, dtype.itemsize, not dtype.isnative, ord(dtype.kind), INT64_MIN, INT64_MAX
         )
-        form.least = -form.most
-    elif form.kind in b"Mm":
-        form.least = INT64_MIN + 1
-    forms.setdefault(dtype, (<char *>&form)[:sizeof(form)])
-    return form
+        if c.kind == b"f":
+            c.most = 0x7C00 if c.size == 2 else 0x7F800000 if c.size == 4 else <int64_t>0x7FF << 52
+            c.least = -c.most
+        elif c.kind in b"Mm":
+            c.least = INT64_MIN + 1
+        self.column = c
+        self.native = dtype.newbyteorder("=") if c.swapped else dtype
+        self.name = dtype.str[1:]
+
+    cdef object value_of(self, int64_t key):
+        """NumPy's scalar. A key out of range wraps round."""
+        cdef column_t column = self.column
+        if column.kind == b"f" and column.size == 8:
+            return float64(float_of_key(8, key))
+        cdef Py_buffer view
+        values = empty(1, self.native)
+        PyObject_GetBuffer(values, &view, PyBUF_STRIDES)
+        column.data = <const char *>view.buf
+        store_key(&column, 0, key)
+        PyBuffer_Release(&view)
+        return values[0]
+
+
+cdef Form form_for(dtype):
+    known = forms.get(dtype)
+    return <Form>(forms.setdefault(dtype, Form(dtype)) if known is None else known)
+
+
+cdef column_t form_of(dtype) except *:
+    """A column of no rows."""
+    return form_for(dtype).column
 
 
 @cython.final
@@ -83,6 +102,7 @@ def to_keys(array):
     return result
 
 
+@cython.binding(False)
 def first_two(array):
     """The rows of the first two different values that are not missing; fewer if there are none."""
     cdef column_t column
@@ -117,17 +137,3 @@ def from_keys(const int64_t[:] keys not None, dtype):
         for i in range(column.length):
             store_key(&column, i, keys[i])
     return result
-
-
-cdef tuple scalars_of(int64_t first, int64_t second, column_t column, dtype):
-    """The values of two keys of a column."""
-    if column.kind == b"f" and column.size == 8:
-        return float64(float_of_key(8, first)), float64(float_of_key(8, second))
-    cdef Py_buffer view
-    values = np.empty(2, dtype.newbyteorder("=") if column.swapped else dtype)
-    PyObject_GetBuffer(values, &view, PyBUF_STRIDES)
-    column.data = <const char *>view.buf
-    store_key(&column, 0, first)
-    store_key(&column, 1, second)
-    PyBuffer_Release(&view)
-    return values[0], values[1]

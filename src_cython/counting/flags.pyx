@@ -1,5 +1,6 @@
 """A threshold's predictions, in the pass that also looks for missing values."""
 
+cimport cython
 from libc.stdint cimport int64_t
 
 from erm_fast._kernels.common.checks cimport require
@@ -8,6 +9,7 @@ from erm_fast._kernels.common.columns cimport (
 )
 
 
+@cython.binding(False)
 def label_above(int64_t last_below, pair, x, out):
     """Set out[i] to pair[key of x[i] > last_below]. Returns whether any value is missing."""
     cdef column_t values, labels, answers

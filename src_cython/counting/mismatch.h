@@ -39,11 +39,41 @@ typedef struct {
 #define DIFFERS(a, b) ((a) != (b))
 #define TRUTH_DIFFERS(a, b) (((a) == 0) != ((b) == 0))
 #define NEVER_IRREGULAR(a) 0
+/* Integers from -1 to 14 are too few to be scores. */
+#define IRREGULAR_INTEGER(a) (((a) + 1) & ~15)
 /* Adding 1.5 times the first power of two that has no fractions rounds to an integer. */
 #define IRREGULAR_FLOAT(a) ((a) + 12582912.0f - 12582912.0f != (a))
 #define IRREGULAR_DOUBLE(a) ((a) + 6755399441055744.0 - 6755399441055744.0 != (a))
 
-/* Defines `name`, which returns whether any prediction may be NaN or a fraction. */
+#if HAVE_AVX2
+/* As `repeat_labels`, for whole vectors of 16 bytes. Returns the bytes that it has read. */
+AVX2 static int repeat_labels_avx2(const char *y, int bytes, int width, const uint8_t *sources,
+                                   char *out) {
+    int done = 0;
+    for (; done + 16 <= bytes; done += 16) {
+        const __m128i labels = _mm_loadu_si128((const __m128i *)(y + done));
+        for (int j = 0; j < width; j++) {
+            const __m128i from = _mm_loadu_si128((const __m128i *)sources + j);
+            _mm_storeu_si128((__m128i *)(out + done * width) + j, _mm_shuffle_epi8(labels, from));
+        }
+    }
+    return done;
+}
+#endif
+
+/* Writes each of `rows` labels `width` times, and may write FEW more at the end. `sources` has the
+ * byte that each output of 16 bytes of labels comes from. */
+INLINE void repeat_labels(const char *y, const int size, int rows, int width,
+                          const uint8_t *sources, char *out) {
+    ptrdiff_t i = 0;
+#if HAVE_AVX2
+    if (use_avx2()) i = repeat_labels_avx2(y, rows * size, width, sources, out) / size;
+#endif
+    for (; i < rows; i++)
+        for (int k = 0; k < FEW; k++) memcpy(out + (i * width + k) * size, y + i * size, size);
+}
+
+/* Defines `name`, which returns whether any prediction is irregular. */
 #define DEFINE_MISMATCH(name, type, counter, differs, is_odd)                                     \
     INLINE int name##_along(const matrix_t *m, const type *p, const type *y, ptrdiff_t k) {       \
         enum { WIDTH = LANES / sizeof(type) };                                                    \
@@ -154,13 +184,15 @@ typedef struct {
         type repeated[(ROWS + 1) * FEW];                                                          \
         counter lanes[ROWS * FEW], odd = 0;                                                       \
         const int used = (int)SMALLER(stop - start, ROWS) * width;                                \
+        uint8_t sources[16 * FEW];                                                                \
+        for (size_t b = 0; b < 16u * width; b++)                                                  \
+            sources[b] = (uint8_t)(b / sizeof(type) / width * sizeof(type) + b % sizeof(type));   \
         memset(lanes, 0, used * sizeof(counter));                                                 \
         for (; start < stop; start += ROWS) {                                                     \
             const int rows = (int)SMALLER(stop - start, ROWS);                                    \
             const type *p = (const type *)m->data + start * width;                                \
             const type *y = (const type *)m->labels + start;                                      \
-            for (int i = 0; i < rows; i++)                                                        \
-                for (int k = 0; k < FEW; k++) repeated[(ptrdiff_t)i * width + k] = y[i];          \
+            repeat_labels((const char *)y, sizeof(type), rows, width, sources, (char *)repeated); \
             for (int j = 0; j < rows * width; j++) {                                              \
                 lanes[j] += differs(p[j], repeated[j]);                                           \
                 odd |= is_odd(p[j]);                                                              \
@@ -195,10 +227,10 @@ typedef struct {
     DEFINE_DISPATCH(name, (const matrix_t *m), (m))
 
 DEFINE_MISMATCH(mismatch_bool, uint8_t, uint8_t, TRUTH_DIFFERS, NEVER_IRREGULAR)
-DEFINE_MISMATCH(mismatch_8, uint8_t, uint8_t, DIFFERS, NEVER_IRREGULAR)
-DEFINE_MISMATCH(mismatch_16, uint16_t, uint16_t, DIFFERS, NEVER_IRREGULAR)
-DEFINE_MISMATCH(mismatch_32, uint32_t, uint32_t, DIFFERS, NEVER_IRREGULAR)
-DEFINE_MISMATCH(mismatch_64, uint64_t, uint64_t, DIFFERS, NEVER_IRREGULAR)
+DEFINE_MISMATCH(mismatch_8, uint8_t, uint8_t, DIFFERS, IRREGULAR_INTEGER)
+DEFINE_MISMATCH(mismatch_16, uint16_t, uint16_t, DIFFERS, IRREGULAR_INTEGER)
+DEFINE_MISMATCH(mismatch_32, uint32_t, uint32_t, DIFFERS, IRREGULAR_INTEGER)
+DEFINE_MISMATCH(mismatch_64, uint64_t, uint64_t, DIFFERS, IRREGULAR_INTEGER)
 DEFINE_MISMATCH(mismatch_float, float, uint32_t, DIFFERS, IRREGULAR_FLOAT)
 DEFINE_MISMATCH(mismatch_double, double, uint64_t, DIFFERS, IRREGULAR_DOUBLE)
 

@@ -1,5 +1,6 @@
 """Batched 0-1 risk: the errors of many hypotheses on one sample."""
 
+cimport cython
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
@@ -9,13 +10,11 @@ from erm_fast._kernels.common.sums cimport sum_t
 
 import numpy as np
 
-from erm_fast._utils.kernel_types import Mismatches
-
 cdef object zeros = np.zeros, INT64 = np.dtype(np.int64)
 
 
 cdef bint mismatch(const matrix_t *m, char kind, int size) noexcept nogil:
-    """Returns whether any prediction may be NaN or a fraction, unless there is a mask."""
+    """Returns whether any prediction is irregular, unless there is a mask."""
     if kind == b"b":
         return mismatch_bool(m)
     if kind == b"f":
@@ -46,6 +45,7 @@ def counts_in_place(predictions, bint counts_all):
     return is_in_place(open_buffer(predictions), counts_all)
 
 
+@cython.binding(False)
 def count_mismatches(predictions, y, const double[::1] weights, mask=None):
     """The `Mismatches` of (K, n) predictions, whose values y's dtype must hold.
 
@@ -106,4 +106,4 @@ def count_mismatches(predictions, y, const double[::1] weights, mask=None):
     if weights is not None:
         with np.errstate(all="ignore"):  # an overflow is refused once the total is known
             errors = errors[:, 0] + errors[:, 1]
-    return Mismatches(errors, is_irregular or m.mask != NULL and labels.kind == b"f")
+    return errors, is_irregular or m.mask != NULL

@@ -9,6 +9,7 @@ from libc.string cimport memcpy, memset
 
 from erm_fast._kernels.common.checks cimport require
 from erm_fast._kernels.common.columns cimport BLOCK, block_at
+from erm_fast._kernels.common.cpu cimport prefetch
 from erm_fast._kernels.common.memory cimport Memory
 from erm_fast._kernels.hashing.arrow cimport array_t, schema_t, stream_t, view_t
 
@@ -16,19 +17,20 @@ import os
 
 import numpy as np
 
-from erm_fast._utils.kernel_types import StringCodes
-
 cdef enum:
     WORD = 8  # bytes
     INLINE_BYTES = 12  # a string up to this long lies in its view
     KNOWN_OBJECTS = 64
     RECENT_BITS = 8
     RECENT = 1 << RECENT_BITS
+    BATCH = 32  # rows that are hashed before any is looked up
+    USUAL_BYTES = 64  # strings up to this long all take the same steps
 
 # Random and odd, so that no set of strings can be slow by design.
 cdef uint64_t HEAD_FACTOR = int.from_bytes(os.urandom(8)) | 1
 cdef uint64_t TAIL_FACTOR = int.from_bytes(os.urandom(8)) | 1
 cdef const char *MASK_BYTES = b"\xff" * 16 + b"\x00" * 16
+cdef const char *ZEROS = MASK_BYTES + 16
 cdef object empty = np.empty, INT8 = np.dtype(np.int8), OBJECT = np.dtype(object)
 
 
@@ -67,6 +69,11 @@ cdef inline uint64_t word_at(const char *data) noexcept nogil:
     return word
 
 
+cdef inline const char *either(int64_t mask, size_t if_set, size_t otherwise) noexcept nogil:
+    """One of two addresses. The lengths of labels are too mixed for a branch."""
+    return <const char *>(if_set & mask | otherwise & ~mask)
+
+
 cdef inline bint is_null(rows_t rows, int64_t row) noexcept nogil:
     return rows.valid != NULL and not rows.valid[row >> 3] >> (row & 7) & 1
 
@@ -75,11 +82,14 @@ cdef inline string_t string_at(const place_t *places, rows_t rows, int64_t i) no
     cdef string_t s
     cdef char padded[WORD]
     cdef const char *readable
+    cdef int64_t is_apart
     if place_t is view_t:
         s.length = places[i].length
-        s.bytes = <const char *>(places + i) + sizeof(int32_t)
-        if s.length > INLINE_BYTES:
-            s.bytes = rows.buffers[places[i].buffer] + places[i].offset
+        is_apart = -<int64_t>(s.length > INLINE_BYTES)
+        s.bytes = either(
+            is_apart, <size_t>rows.buffers[places[i].buffer & is_apart] + places[i].offset,
+            <size_t>(places + i) + sizeof(int32_t),
+        )
         readable = s.bytes
     else:
         if place_t is char:
@@ -94,7 +104,6 @@ cdef inline string_t string_at(const place_t *places, rows_t rows, int64_t i) no
             if s.length:
                 memcpy(padded, s.bytes, s.length)
             readable = padded
-    # No branch, since the lengths of labels often lie on both sides of a word.
     cdef int64_t spare = WORD - s.length, is_short = -<int64_t>(spare > 0)
     cdef uint64_t mask = word_at(MASK_BYTES + WORD + (spare & is_short))
     s.head = word_at(readable) & mask
@@ -135,33 +144,43 @@ cdef inline int64_t code_recent(
     cdef uint64_t factor = HEAD_FACTOR
     cdef const short_t *known
     cdef short_t s
-    while row < stop and not is_null(rows, row):
-        s = short_at(places, rows, row)
+    cdef int64_t i
+    for i in range(row, stop):
+        s = short_at(places, rows, i)
         known = recent + recent_place(s, factor)
-        if known.first != s.first or known.second != s.second or known.length != s.length:
-            break
-        codes[0] = known.code
-        codes += 1
-        row += 1
-    return row
+        # A view's first word holds its length.
+        if known.first != s.first or known.second != s.second or (
+            place_t is not view_t and known.length != s.length
+        ):
+            return i
+        codes[i - row] = known.code
+    return stop
 
 
-cdef inline uint64_t hash_of(string_t s) noexcept nogil:
-    cdef uint64_t h = (s.head + s.length) * HEAD_FACTOR
-    cdef int64_t at = WORD
-    while at < s.length - WORD:
-        h = ((h ^ h >> 32) + word_at(s.bytes + at)) * HEAD_FACTOR
-        at += WORD
+cdef inline uint64_t middle_word(const string_t *s, int64_t at) noexcept nogil:
+    """The word at that offset, or 0 if the head and the tail leave nothing there."""
+    return word_at(either(-<int64_t>(at < s.length - WORD), <size_t>s.bytes + at, <size_t>ZEROS))
+
+
+cdef inline uint64_t hash_of(const string_t *s, int64_t usual) noexcept nogil:
+    """It runs on to the `usual` length, which keeps the loop predictable and changes nothing."""
+    cdef uint64_t h = 0, word
+    cdef int64_t at = (max(s.length, usual) - 1) // WORD * WORD - WORD
+    while at >= WORD:
+        word = middle_word(s, at)
+        h = ((h ^ h >> 32) + word) * HEAD_FACTOR
+        at -= WORD
+    h = ((h ^ h >> 32) + s.head + s.length) * HEAD_FACTOR
     return ((h ^ h >> 32) + s.tail) * TAIL_FACTOR
 
 
-cdef inline bint are_equal(const string_t *known, string_t s) noexcept nogil:
+cdef inline bint are_equal(const string_t *known, const string_t *s, int64_t usual) noexcept nogil:
     cdef uint64_t differences = (known.head ^ s.head) | (known.tail ^ s.tail)
     if differences | <uint64_t>(known.length ^ s.length):
         return False
-    cdef int64_t at = WORD
-    while at < s.length - WORD:
-        differences |= word_at(known.bytes + at) ^ word_at(s.bytes + at)
+    cdef int64_t at = WORD, stop = max(s.length, usual) - WORD
+    while at < stop:
+        differences |= middle_word(known, at) ^ middle_word(s, at)
         at += WORD
     return not differences
 
@@ -174,6 +193,7 @@ cdef class Coder:
     cdef slot_t *slots  # a hash table, at most a quarter full
     cdef int bits  # of a slot's number
     cdef int64_t count, done  # the distinct strings, and the rows, so far
+    cdef int64_t usual  # the greatest length so far, of those up to USUAL_BYTES
     cdef bint has_missing
     cdef object codes  # int8 until the strings are too many
     cdef char *out  # the memory of `codes`
@@ -203,21 +223,21 @@ cdef class Coder:
         self.bits = bits
         for i in range(n_old):
             if old[i].code >= 0:
-                self.slot_for(old[i].string)[0] = old[i]
+                self.slot_for(&old[i].string, hash_of(&old[i].string, 0))[0] = old[i]
         return 0
 
-    cdef inline slot_t *slot_for(self, string_t s) noexcept nogil:
+    cdef inline slot_t *slot_for(self, const string_t *s, uint64_t hash_) noexcept nogil:
         """The one that holds it, or else the empty one where it belongs."""
-        cdef size_t i = hash_of(s) >> (64 - self.bits)
-        while self.slots[i].code >= 0 and not are_equal(&self.slots[i].string, s):
+        cdef size_t i = hash_ >> (64 - self.bits)
+        while self.slots[i].code >= 0 and not are_equal(&self.slots[i].string, s, self.usual):
             i = (i + 1) & ((<size_t>1 << self.bits) - 1)
         return self.slots + i
 
-    cdef int64_t code_of(self, string_t s) except -1 nogil:
-        cdef slot_t *slot = self.slot_for(s)
-        if slot.code >= 0:
-            return slot.code
-        slot[0] = slot_t(s, self.count)
+    cdef int64_t add(self, slot_t *slot, const string_t *s) except -1 nogil:
+        """Put a new string in its empty slot. Returns its code."""
+        slot[0] = slot_t(s[0], self.count)
+        if s.length <= USUAL_BYTES:
+            self.usual = max(self.usual, s.length)
         self.count += 1
         if 4 * self.count > <int64_t>1 << self.bits:
             with gil:
@@ -252,6 +272,29 @@ cdef class Coder:
         return levels
 
 
+cdef int code_batch(
+    Coder coder, const place_t *places, rows_t rows, int64_t start, int count, int32_t *codes
+) except -1 nogil:
+    """Code some rows by the table, whose slots are all asked for before any is read."""
+    cdef string_t strings[BATCH]
+    cdef uint64_t hashes[BATCH]
+    cdef int64_t usual = coder.usual
+    cdef slot_t *slot
+    cdef Py_ssize_t i
+    for i in range(count):
+        if not is_null(rows, start + i):
+            strings[i] = string_at(places, rows, start + i)
+            hashes[i] = hash_of(strings + i, usual)
+            prefetch(coder.slots + (hashes[i] >> (64 - coder.bits)))
+    for i in range(count):
+        if is_null(rows, start + i):
+            codes[i] = -1
+        else:
+            slot = coder.slot_for(strings + i, hashes[i])
+            codes[i] = <int32_t>(slot.code if slot.code >= 0 else coder.add(slot, strings + i))
+    return 0
+
+
 cdef int code_rows(
     Coder coder, const place_t *places, rows_t rows, int64_t start, int64_t stop
 ) except -1 nogil:
@@ -260,23 +303,27 @@ cdef int code_rows(
     cdef short_t recent[RECENT]
     cdef short_t s
     cdef int64_t row, end
-    cdef int count
+    cdef int count, batch
     memset(recent, 255, sizeof(recent))
     while start < stop:
         count = block_at(start, stop)
         end = start + count
         row = code_recent(recent, places, rows, start, end, codes)
         while row < end:
-            if is_null(rows, row):
-                codes[row - start] = -1
-                coder.has_missing = True
-            else:
+            batch = min(end - row, <int64_t>BATCH)
+            code_batch(coder, places, rows, row, batch, codes + (row - start))
+            if codes[row - start] >= 0:
                 s = short_at(places, rows, row)
-                s.code = <int32_t>coder.code_of(string_at(places, rows, row))
-                codes[row - start] = s.code
+                s.code = codes[row - start]
                 if s.length >= 0:
                     recent[recent_place(s, HEAD_FACTOR)] = s
-            row = code_recent(recent, places, rows, row + 1, end, codes + (row + 1 - start))
+            row += batch
+            row = code_recent(recent, places, rows, row, end, codes + (row - start))
+        if rows.valid != NULL:
+            # What lies under a null may have matched.
+            for row in range(start, end):
+                codes[row - start] |= -<int32_t>is_null(rows, row)
+                coder.has_missing |= codes[row - start] < 0
         coder.store(codes, count)
         start += count
     return 0
@@ -309,6 +356,7 @@ cdef int code_chunk(Coder coder, const array_t *chunk, char layout) except -1 no
     return code_rows(coder, <const int32_t *>places, rows, start, stop)
 
 
+@cython.binding(False)
 def code_arrow_strings(capsule, Py_ssize_t n):
     """The `StringCodes` of an Arrow stream of `n` strings or byte strings."""
     cdef stream_t *stream = <stream_t *>PyCapsule_GetPointer(capsule, b"arrow_array_stream")
@@ -330,7 +378,7 @@ def code_arrow_strings(capsule, Py_ssize_t n):
         if chunk.array.length:
             with nogil:
                 code_chunk(coder, &chunk.array, layout)
-    return StringCodes(coder.codes, coder.levels(kind in b"uU"), coder.has_missing)
+    return coder.codes, coder.levels(kind in b"uU"), coder.has_missing
 
 
 def code_fixed_strings(array):
@@ -349,7 +397,7 @@ def code_fixed_strings(array):
     with nogil:
         code_rows(coder, rows.data, rows, 0, n)
     levels = np.frombuffer(b"".join(coder.levels(False)), array.dtype)
-    return StringCodes(coder.codes, levels, False)
+    return coder.codes, levels, False
 
 
 def code_object_strings(array, blank):
@@ -404,4 +452,4 @@ cdef object code_objects(const char *data, Py_ssize_t n, Py_ssize_t stride, blan
             codes[i] = known_codes[slot]
         coder.count = len(places)
         coder.store(codes, count)
-    return StringCodes(coder.codes, np.fromiter(places, OBJECT, len(places)), coder.has_missing)
+    return coder.codes, np.fromiter(places, OBJECT, len(places)), coder.has_missing

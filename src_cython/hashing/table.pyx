@@ -4,8 +4,9 @@ A full bucket of the table overflows into the next, wrapping within its group. T
 different groups can therefore fill one table without locks.
 """
 
+cimport cython
 from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from erm_fast._kernels.common.checks cimport require
 from erm_fast._kernels.common.columns cimport (
@@ -20,9 +21,7 @@ from erm_fast._utils.kernel_types import Insertions, StoredKeys
 
 
 cdef enum:
-    WAYS = 5  # keys in a bucket, which then fills a cache line
-    GROUP = 256  # buckets
-    AHEAD = 32  # keys between asking for a bucket and reading it
+    GROUP = 256  # buckets; a table has a power of two below this, or a multiple of it
 
 ctypedef fused answer_t:
     uint8_t
@@ -31,65 +30,33 @@ ctypedef fused answer_t:
     uint64_t
 
 
-cdef struct bucket_t:
-    int64_t keys[WAYS]  # in the order in which they came
-    uint32_t codes[WAYS]  # of those keys; 0 in an empty place
-    uint32_t filled  # places in use
-
-
-cdef struct table_t:
-    bucket_t *buckets  # each on a cache line
-    uint64_t size  # in buckets: a power of two below GROUP, or a multiple of GROUP
-    uint64_t seed  # added to a key before it is scrambled
-
-
 cdef struct insertions_t:
     int64_t added  # new keys
     int64_t conflicts  # keys already there with another code
     int64_t refused  # keys that found no room
 
 
-cdef inline void find_homes(
-    table_t table, const int64_t *keys, int count, uint32_t *homes
-) noexcept nogil:
-    """Each key's first bucket, and then AHEAD zeros, so that prefetching needs no test."""
-    cdef int i
-    for i in range(count):
-        homes[i] = (scramble(<uint64_t>keys[i] + table.seed) >> 32) * table.size >> 32
-    memset(homes + count, 0, AHEAD * sizeof(uint32_t))
-
-
-cdef inline uint32_t next_of(table_t table, uint32_t place) noexcept nogil:
-    cdef uint32_t wrap = min(table.size, <uint64_t>GROUP) - 1
+cdef inline uint64_t next_of(const table_t *table, uint64_t place) noexcept nogil:
+    cdef uint64_t wrap = min(table.size, <uint32_t>GROUP) - 1
     return (place & ~wrap) | ((place + 1) & wrap)
 
 
-cdef inline uint32_t code_in(const bucket_t *bucket, int64_t key) noexcept nogil:
-    """The key's code, or 0. No branch depends on whether the key is there."""
-    cdef uint32_t code = 0
-    cdef int way
-    for way in range(WAYS):
-        code |= bucket.codes[way] & <uint32_t>-<int>(bucket.keys[way] == key)
-    return code
-
-
-cdef void table_find(table_t table, const int64_t *keys, int count, uint32_t *codes) noexcept nogil:
-    cdef uint32_t homes[BLOCK + AHEAD]
-    cdef uint32_t place, code
-    cdef int i, step
+cdef void table_find(
+    const table_t *table, const int64_t *keys, int count, uint32_t *codes
+) noexcept nogil:
+    cdef uint64_t homes[BLOCK + AHEAD]
+    cdef uint16_t unsure[BLOCK]
+    cdef uint64_t place
+    cdef int i, j, _step
     find_homes(table, keys, count, homes)
-    for i in range(AHEAD):
-        prefetch(table.buckets + homes[i])
-    for i in range(count):
-        prefetch(table.buckets + homes[i + AHEAD])
+    for j in range(look_in_homes(table, keys, homes, count, codes, unsure)):
+        i = unsure[j]
         place = homes[i]
-        code = code_in(table.buckets + place, keys[i])
-        step = 1
-        while (table.buckets[place].filled == WAYS) & (code == 0) and step < GROUP:
+        for _step in range(GROUP):
             place = next_of(table, place)
-            code = code_in(table.buckets + place, keys[i])
-            step += 1
-        codes[i] = code
+            codes[i] = code_in(table.buckets + place, keys[i])
+            if codes[i] >= table.buckets[place].filled // SPILLED:
+                break
 
 
 cdef inline void answer(
@@ -97,13 +64,13 @@ cdef inline void answer(
 ) noexcept nogil:
     cdef const answer_t *answers = <const answer_t *>labels.data
     cdef uint32_t last = min(labels.length - 1, <Py_ssize_t>UINT32_MAX)
-    cdef int i
+    cdef Py_ssize_t i
     for i in range(count):
         out[i] = answers[min(codes[i], last)]
 
 
 cdef inline void insert_key(
-    table_t table, uint32_t place, int64_t key, uint32_t code, insertions_t *tally
+    const table_t *table, uint64_t place, int64_t key, uint32_t code, insertions_t *tally
 ) noexcept nogil:
     """From its home at `place`. A key keeps its first code."""
     cdef bucket_t *bucket
@@ -122,18 +89,19 @@ cdef inline void insert_key(
             bucket.filled = filled + 1
             tally.added += 1
             return
+        bucket.filled = WAYS | SPILLED
         place = next_of(table, place)
     tally.refused += 1
 
 
 cdef insertions_t table_insert(
-    table_t table, const int64_t *keys, const uint32_t *codes, int count, uint32_t first,
-    uint32_t stop, insertions_t tally,
+    const table_t *table, const int64_t *keys, const uint32_t *codes, int count, uint64_t first,
+    uint64_t stop, insertions_t tally,
 ) noexcept nogil:
     """Insert the keys whose homes lie in [first, stop). Returns `tally` with them added."""
-    cdef uint32_t homes[BLOCK + AHEAD]
+    cdef uint64_t homes[BLOCK + AHEAD]
     cdef uint16_t rows[BLOCK]
-    cdef uint32_t home
+    cdef uint64_t home
     cdef int i, owned = 0
     find_homes(table, keys, count, homes)
     for i in range(count):
@@ -149,6 +117,7 @@ cdef insertions_t table_insert(
     return tally
 
 
+@cython.binding(False)
 cdef class HashTable:
     """Maps up to `capacity` keys to codes from 1 up, in about 32 bytes a key of NumPy's memory."""
     cdef table_t table  # points into `memory`
@@ -162,7 +131,9 @@ cdef class HashTable:
         cdef size_t address = <size_t>open_buffer(self.memory).view.buf
         self.table.buckets = <bucket_t *>(address + sizeof(bucket_t) - address % sizeof(bucket_t))
         self.table.size = size
-        self.table.seed = seed
+        seed = scramble(seed + 1)
+        self.table.factors[0] = <uint32_t>seed | <uint32_t>0x80000001
+        self.table.factors[1] = <uint32_t>(seed >> 32) | <uint32_t>0x80000001
         assert sizeof(bucket_t) == 64, "a bucket does not fill a cache line"
 
     def insert(self, x, codes, int64_t first_code, Py_ssize_t share, Py_ssize_t shares):
@@ -190,7 +161,7 @@ cdef class HashTable:
                 read_keys(&labels, start, count, label_keys)
                 for i in range(count):
                     block_codes[i] = <uint32_t>(<uint64_t>label_keys[i] - <uint64_t>first_code + 1)
-                tally = table_insert(self.table, keys, block_codes, count, first, stop, tally)
+                tally = table_insert(&self.table, keys, block_codes, count, first, stop, tally)
                 start += count
         return Insertions(tally.added, tally.conflicts, tally.refused)
 
@@ -222,7 +193,7 @@ cdef class HashTable:
             while start < points.length:
                 count = block_at(start, points.length)
                 missing |= read_keys(&points, start, count, keys)
-                table_find(self.table, keys, count, codes)
+                table_find(&self.table, keys, count, codes)
                 place = <char *>results.data + start * results.size
                 if labels.data == NULL:
                     memcpy(place, codes, count * sizeof(uint32_t))

@@ -10,7 +10,7 @@ from erm_fast._kernels.common.columns cimport BLOCK, bit_length, block_at, colum
 from erm_fast._kernels.common.labels cimport INVALID, labels_t, open_labels, read_labels
 from erm_fast._kernels.common.memory cimport Memory
 from erm_fast._kernels.common.tiles cimport transpose_tile
-from erm_fast._kernels.search.search cimport Search, as_found_rule, found_t
+from erm_fast._kernels.search.search cimport Search, as_cut, found_t
 from erm_fast._kernels.search.segments cimport rows_t
 
 import numpy as np
@@ -80,7 +80,7 @@ cdef inline int run_one(Search search, const labels_t *labels, Py_ssize_t first)
 
 @cython.binding(False)
 def search_column(x, y, weights, pair, goal):
-    """The `FoundRule` on one column, or None if a label or a weight is invalid."""
+    """The `Cut` on one column, or None if a label or a weight is invalid."""
     cdef column_t column
     cdef labels_t labels
     _held = open_column(x, &column), open_labels(y, weights, pair, &labels)
@@ -96,15 +96,15 @@ def search_column(x, y, weights, pair, goal):
     if not valid:
         return None
     cdef bint with_ends = search.progress.goal.is_order_statistic
-    return as_found_rule(&search.found, x.dtype, labels.weighted, with_ends)
+    return as_cut(&search.found, x.dtype, labels.weighted, with_ends)
 
 
-def found_rule(found, Py_ssize_t index, dtype, bint weighted):
-    """An entry of an array of FOUND, as a `FoundRule` on values of that dtype."""
+def found_cut(found, Py_ssize_t index, dtype, bint weighted):
+    """An entry of an array of FOUND, as a `Cut` on values of that dtype."""
     cdef found_t *entries
     _held = open_found(found, len(found), &entries)
     require(0 <= index < len(found), "no such entry")
-    return as_found_rule(entries + index, dtype, weighted, False)
+    return as_cut(entries + index, dtype, weighted, False)
 
 
 cdef object open_found(array, Py_ssize_t length, found_t **entries):

@@ -55,4 +55,4 @@ cdef class Search:
     cdef int run(self, int mass_bits, double ceiling) except -1 nogil
 
 
-cdef object as_found_rule(const found_t *found, dtype, bint weighted, bint with_ends)
+cdef dict as_cut(const found_t *found, dtype, bint weighted, bint with_ends)

@@ -7,14 +7,13 @@ bucket is a single value. The first levels may come from passes over chunks inst
 """
 
 cimport cython
-from cpython.object cimport PyObject, PyTypeObject
 from libc.math cimport INFINITY, frexp
 from libc.stdint cimport INT32_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from erm_fast._kernels.common.checks cimport require
 from erm_fast._kernels.common.columns cimport (
-    BLOCK, Buffer, block_at, column_t, decode_keys, fetch, form_of, open_column, scalars_of,
+    BLOCK, Buffer, Form, block_at, column_t, decode_keys, fetch, form_for, form_of, open_column,
 )
 from erm_fast._kernels.common.labels cimport INCOMPLETE, WEIGHTLESS
 from erm_fast._kernels.common.losses cimport fit_loss, read_loss
@@ -43,13 +42,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from erm_fast._utils.kernel_types import Confusion, FoundRule, OrderStatistic, Pruned, RowCounts
-
-
-cdef extern from "Python.h":
-    ctypedef object (*newfunc)(PyTypeObject *, object, PyObject *)
-    void *PyType_GetSlot(PyTypeObject *, int)
-    int Py_tp_new
+from erm_fast._utils.kernel_types import Cut, OrderStatistic, Pruned
 
 cdef enum:
     # From this many rows, a level looks for ties and noise, and may give way to a sort.
@@ -72,7 +65,8 @@ Outcome = IntEnum("Outcome", {
     "UNDEFINED": UNDEFINED, "BEATEN": BEATEN, "UNSETTLED": UNSETTLED,
 }, module=__name__)
 cdef tuple DIRECTIONS = (">=", "<=", "always", "never", "undefined", None, None)
-cdef newfunc new_tuple = <newfunc>PyType_GetSlot(<PyTypeObject *>tuple, Py_tp_new)
+# Copying a dict is quicker than filling an empty one.
+cdef dict BLANK_CUT = dict.fromkeys(Cut.__annotations__) | {"n_dropped": 0, "_whole_weights": True}
 cdef segment_t WHOLE  # a whole sample, with nothing on either side
 cdef object SEGMENT = np.asarray(<segment_t[:1]>&WHOLE).dtype
 cdef int leaf_rows = MAX_LEAF_ROWS, large_rows = LARGE_ROWS
@@ -97,13 +91,13 @@ cdef class Search:
     whose whole `mass` sets the units of the loss.
     """
 
-    def __init__(self, goal, row_counts, totals, double mass):
+    def __init__(self, goal, totals, double mass):
         cdef int mass_bits
         frexp(mass, &mass_bits)
         self.aim(goal)
         self.progress.totals = masses_t(totals[0], totals[1])
         if self.order_statistic is not None:
-            self.progress.goal.allowed = goal.allowed(row_counts, *map(int, totals))
+            ask_limit(self)
         restart(&self.progress)
         if not fit_goal(&self.progress, mass_bits):
             self.progress.least = -1
@@ -233,7 +227,7 @@ cdef class Search:
         return work.copy()
 
     def settle(self, dtype, bint weighted):
-        """The `FoundRule`. In the rare case of None, `finish` must take every segment once more."""
+        """The `Cut`, less its rows. Rarely None: `finish` must then take every segment again."""
         cdef found_t found
         memset(&found, 0, sizeof(found))
         if self.progress.lost_leader:
@@ -243,7 +237,7 @@ cdef class Search:
             found.rule = constant_rule(&self.progress, UNDEFINED)
         else:
             found.rule = winner(&self.progress)
-        return as_found_rule(&found, dtype, weighted, self.progress.goal.is_order_statistic)
+        return as_cut(&found, dtype, weighted, self.progress.goal.is_order_statistic)
 
     def copy(self):
         return restore_search(*self.__reduce__()[1])
@@ -323,6 +317,14 @@ cdef inline void restart(progress_t *p) noexcept nogil:
     p.least = INFINITY
     p.bound = INFINITY
     forget_rules(p)
+
+
+cdef int ask_limit(Search s) except -1:
+    """An order statistic's limit depends on the totals."""
+    cdef masses_t counted = s.progress.goal.counted, totals = s.progress.totals
+    cdef int64_t rows = <int64_t>(counted.neg * totals.neg + counted.pos * totals.pos)
+    s.progress.goal.allowed = s.order_statistic.allowed(rows)
+    return 0
 
 
 cdef inline bint fit_goal(progress_t *p, int mass_bits) noexcept nogil:
@@ -458,10 +460,7 @@ cdef int count_sample(Search s, const bucket_map_t *m, int mass_bits) except -1 
     s.progress.totals = mass_above(&s.edges, 0)
     if s.progress.goal.is_order_statistic:
         with gil:
-            s.progress.goal.allowed = s.order_statistic.allowed(
-                RowCounts(found.rows, found.incomplete),
-                <int64_t>s.progress.totals.neg, found.positive_rows,
-            )
+            ask_limit(s)
     return fit_goal(&s.progress, mass_bits)
 
 
@@ -786,28 +785,33 @@ cdef void split_values(
 
 # Results.
 
-cdef inline object named(kind, tuple values):
-    """`kind(*values)` for a NamedTuple, without its constructor's Python frame."""
-    return new_tuple(<PyTypeObject *>kind, (values,), NULL)
-
-
-cdef object as_found_rule(const found_t *found, dtype, bint weighted, bint with_ends):
+cdef dict as_cut(const found_t *found, dtype, bint weighted, bint with_ends):
     """With `with_ends`, a constant rule has the value beside its cut, as any other rule does."""
     cdef rule_t rule = found.rule
     require(AT_LEAST <= rule.outcome <= UNSETTLED, "no such outcome")
-    threshold = neighbor = None
-    if rule.outcome <= AT_MOST or with_ends:
-        threshold, neighbor = scalars_of(rule.threshold, rule.neighbor, form_of(dtype), dtype)
-        threshold = None if rule.outcome == NEVER else threshold
-        neighbor = None if rule.outcome == ALWAYS else neighbor
+    cdef Form form = form_for(dtype)
+    cdef dict cut = BLANK_CUT.copy()
+    cut["direction"] = DIRECTIONS[rule.outcome]
+    if rule.outcome <= AT_MOST or with_ends and rule.outcome != NEVER:
+        cut["threshold"] = form.value_of(rule.threshold)
+    if rule.outcome <= AT_MOST or with_ends and rule.outcome != ALWAYS:
+        cut["neighbor"] = form.value_of(rule.neighbor)
+    cut["tp"] = as_mass(rule.tp, weighted)
+    cut["fp"] = as_mass(rule.fp, weighted)
+    cut["fn"] = as_mass(rule.fn, weighted)
+    cut["tn"] = as_mass(rule.tn, weighted)
+    cut["n"] = found.rows - found.incomplete - found.weightless
+    if found.incomplete:
+        cut["n_dropped"] = found.incomplete
     if weighted:
-        counts = rule.tp, rule.fp, rule.fn, rule.tn
-    else:
-        counts = <int64_t>rule.tp, <int64_t>rule.fp, <int64_t>rule.fn, <int64_t>rule.tn
-    row_counts = None
-    if weighted or found.incomplete:
-        row_counts = RowCounts(found.rows, found.incomplete, 0, found.weightless, found.fractional)
-    return named(FoundRule, (
-        DIRECTIONS[rule.outcome], threshold, neighbor, named(Confusion, counts), rule.loss,
-        row_counts,
-    ))
+        cut["_total_weight"] = rule.tp + rule.fp + rule.fn + rule.tn
+        cut["_whole_weights"] = not found.fractional
+    cut["empirical_risk"] = rule.loss
+    cut["_dtype"] = form.name
+    return cut
+
+
+cdef inline object as_mass(double mass, bint weighted):
+    if weighted:
+        return mass
+    return <int64_t>mass

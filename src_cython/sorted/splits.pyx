@@ -14,7 +14,7 @@ from libc.string cimport memset
 from erm_fast._kernels.common.checks cimport require
 from erm_fast._kernels.common.columns cimport (
     BLOCK, Buffer, bit_length, block_at, column_t, decode_keys, fetch, float_of_key, open_column,
-    read_keys, scalars_of,
+    read_keys, form_for,
 )
 from erm_fast._kernels.common.memory cimport Memory
 from erm_fast._kernels.common.tiles cimport transpose_tile
@@ -318,7 +318,8 @@ cdef class SplitSearch:
         require(column.length == self.n, "the column does not match the scores")
         with nogil:
             self.split(&column, False, &found)
-        threshold, neighbor = scalars_of(found.threshold, found.neighbor, column, x.dtype)
+        form = form_for(x.dtype)
+        threshold, neighbor = form.value_of(found.threshold), form.value_of(found.neighbor)
         return (
             found.outcome, threshold, neighbor, found.low_weight, found.high_weight, found.low_mean,
             found.high_mean, found.statistic, found.risk, found.hazard_ratio,

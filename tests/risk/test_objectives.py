@@ -43,7 +43,8 @@ def test_an_objective_needs_no_kernel(monkeypatch):
         _name, _prunes = "balanced", False
 
         def _risk(self, counts):
-            return (counts.fp / (counts.fp + counts.tn) + counts.fn / (counts.fn + counts.tp)) / 2
+            tp, fp, fn, tn = counts
+            return (fp / (fp + tn) + fn / (fn + tp)) / 2
 
         def _words(self):
             return "a new risk"

@@ -1,7 +1,7 @@
 """pyarrow's arrays and tables, and any other library's that has the Arrow C interface."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -40,11 +40,11 @@ def _read_table(table: Any, name: str) -> Frame:
 
 
 def _frame(arrays: Sequence[Any], names: Sequence[str], n_rows: int, name: str) -> Frame:
-    def columns(_: int) -> Iterator[Column]:
-        for array, label in zip(arrays, names, strict=True):
-            yield _column(array, f"{name}[{label!r}]")
+    def one(j: int) -> Column:
+        return _column(arrays[j], f"{name}[{names[j]!r}]")
 
-    return Frame(len(names), n_rows, tuple(names), columns)
+    width = len(names)
+    return Frame(width, n_rows, tuple(names), lambda _: map(one, range(width)), None, one)
 
 
 def _column(array: Any, name: str) -> Column:

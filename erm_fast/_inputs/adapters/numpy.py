@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from erm_fast import _kernels
 from erm_fast._inputs.adapters.objects import narrow
@@ -15,7 +16,7 @@ from erm_fast._values.scales import zone_scale
 
 
 def read_numpy(data: Data, name: str) -> Column:
-    if type(data) is np.ndarray and data.dtype in NUMBERS and data.ndim:
+    if type(data) is ndarray and data.dtype in NUMBERS and data.ndim:
         return Column(data)
     values = np.asarray(data)
     masked = np.ma.getmaskarray(data) if np.ma.is_masked(data) else None

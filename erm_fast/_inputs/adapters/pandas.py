@@ -38,6 +38,9 @@ def _read_frame(frame: Any, name: str) -> Frame:
         for label, (_, series) in zip(names, frame.items(), strict=True):
             yield _column(series, f"{name}[{label!r}]")
 
+    def one(j: int) -> Column:
+        return _column(frame.iloc[:, j], f"{name}[{names[j]!r}]")
+
     def blocks(step: int) -> Iterator[Column]:
         stop = 0
         for dtype, run in groupby(frame.dtypes.tolist()):
@@ -49,13 +52,12 @@ def _read_frame(frame: Any, name: str) -> Frame:
                     part = frame if end - start == width else frame.iloc[:, start:end]
                     yield Column(part.to_numpy().T)
                     continue
-                for j in range(start, end):
-                    yield _column(frame.iloc[:, j], f"{name}[{names[j]!r}]")
+                yield from map(one, range(start, end))
 
     def read_all(step: int) -> Iterator[Column]:
         return blocks(step) if step and width >= MIN_BLOCK_COLUMNS else columns()
 
-    return Frame(width, n_rows, names, read_all, frame.index)
+    return Frame(width, n_rows, names, read_all, frame.index, one)
 
 
 def _column(data: Any, name: str) -> Column:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from polars import Binary, String, Struct
 
 from erm_fast import _kernels
 from erm_fast._inputs.adapters.dispatch import Reader
@@ -22,7 +23,7 @@ _PLAIN = _FLOATS | _INTEGERS | {pl.Boolean}
 
 def _read_series(series: Any, name: str) -> Column | Frame:
     kind = type(series.dtype)
-    if kind is pl.Struct:
+    if kind is Struct:
         return _read_frame(series.struct.unnest(), name)
     column = _read_values(series, kind, name)
     column.name = series.name or None  # polars calls a nameless series ""
@@ -30,9 +31,10 @@ def _read_series(series: Any, name: str) -> Column | Frame:
 
 
 def _read_values(series: Any, kind: type, name: str) -> Column:
-    if kind in _PLAIN and not series.null_count():
+    # A null among floats comes out as NaN.
+    if kind in _FLOATS or (kind in _PLAIN and not series.null_count()):
         return Column(series.to_numpy())
-    if kind is pl.String or kind is pl.Binary:
+    if kind is String or kind is Binary:
         return string_column(_kernels.code_arrow_strings(series.__arrow_c_stream__(), len(series)))
     dtype = series.dtype
     if kind is pl.Enum or kind is pl.Categorical:
@@ -73,10 +75,9 @@ def _pool_size(dtype: Any, codes: Column) -> Any:
 def _read_frame(frame: Any, name: str) -> Frame:
     names = tuple(frame.columns)
 
-    def columns(start: int, stop: int) -> Iterator[Column]:
-        for j in range(start, stop):
-            series = frame.to_series(j)
-            yield _read_values(series, type(series.dtype), f"{name}[{names[j]!r}]")
+    def one(j: int) -> Column:
+        series = frame.to_series(j)
+        return _read_values(series, type(series.dtype), f"{name}[{names[j]!r}]")
 
     def blocks(step: int) -> Iterator[Column]:
         stop = 0
@@ -91,10 +92,12 @@ def _read_frame(frame: Any, name: str) -> Frame:
                     if kind in _FLOATS or values.dtype.kind != "f":
                         yield Column(values.T)
                         continue
-                yield from columns(start, end)
+                yield from map(one, range(start, end))
 
-    width = len(names)
-    return Frame(width, len(frame), names, lambda step: blocks(step) if step else columns(0, width))
+    def read_all(step: int) -> Iterator[Column]:
+        return blocks(step) if step else map(one, range(len(names)))
+
+    return Frame(len(names), len(frame), names, read_all, None, one)
 
 
 READERS: dict[type, Reader] = {

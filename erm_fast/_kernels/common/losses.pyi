@@ -1,10 +1,8 @@
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
-from erm_fast._utils.kernel_types import (
-    Confusion,
-    KernelLoss,
-)
+from erm_fast._utils.kernel_types import KernelLoss
 
 class Formula(IntEnum):
     LINEAR = 0
@@ -13,6 +11,6 @@ class Formula(IntEnum):
     MATTHEWS = 3
     CORNER = 4
 
-def loss_of(loss: KernelLoss, counts: Confusion) -> Any: ...
+def loss_of(loss: KernelLoss, counts: Sequence[Any]) -> Any: ...
 
 __pyx_capi__: dict[str, object]

@@ -2,14 +2,14 @@ from typing import Any
 
 from numpy import dtype
 
-from erm_fast._utils.kernel_types import FoundRule, Goal, OrderStatistic
+from erm_fast._utils.kernel_types import Cut, Goal, OrderStatistic
 from erm_fast._utils.types import Array
 
 FOUND: dtype[Any]
 
 def search_column(
     x: Array, y: Array, weights: Array | None, pair: Array, goal: Goal | OrderStatistic
-) -> FoundRule | None: ...
+) -> Cut | None: ...
 def search_columns(
     x: Array,
     y: Array,
@@ -28,4 +28,4 @@ def search_groups(
     out: Array,
     starts: Array,
 ) -> bool: ...
-def found_rule(found: Array, index: int, dtype: dtype[Any], weighted: bool) -> FoundRule: ...
+def found_cut(found: Array, index: int, dtype: dtype[Any], weighted: bool) -> Cut: ...

@@ -4,12 +4,11 @@ from typing import Any, Protocol, final
 from numpy import dtype
 
 from erm_fast._utils.kernel_types import (
-    FoundRule,
+    Cut,
     GatheredRows,
     Goal,
     OrderStatistic,
     Pruned,
-    RowCounts,
 )
 from erm_fast._utils.types import Array
 
@@ -39,7 +38,6 @@ class Search:
     def __init__(
         self,
         goal: Goal | OrderStatistic,
-        row_counts: RowCounts,
         totals: tuple[float, float],
         mass: float,
     ) -> None: ...
@@ -53,7 +51,7 @@ class Search:
     def finish(
         self, segments: Array, dtype: dtype[Any], pieces: list[GatheredRows]
     ) -> Search | None: ...
-    def settle(self, dtype: dtype[Any], weighted: bool) -> FoundRule | None: ...
+    def settle(self, dtype: dtype[Any], weighted: bool) -> Cut | None: ...
     def copy(self) -> Search: ...
 
 def restore_search(progress: bytes) -> Search: ...

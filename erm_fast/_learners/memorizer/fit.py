@@ -131,7 +131,8 @@ class MemorizerFit(Classifier):
         return self._look_up(x, _UNSEEN_SEEN, n_threads)
 
     def _look_up(self, x: Data, answers: Array, n_threads: int | None) -> Any:
-        check_shared("raise", n_threads)
+        if n_threads is not None:
+            check_shared("raise", n_threads)
         return points.apply(partial(self._find, answers, n_threads), x, answers.dtype)
 
     def _column_scales(self) -> list[Scale | None]:
@@ -310,7 +311,7 @@ def _encode_labels(column: Column) -> tuple[Array, Array, int]:
         return groups.names[0].values, groups.of_rows(), 0
     y = column.by_value().values
     if y.dtype.kind in "biu" and y.dtype.char not in "LQ":
-        least, most = int(y[y.argmin()]), int(y[y.argmax()])
+        least, most = int(y.item(y.argmin())), int(y.item(y.argmax()))
         if most - least < 1 << 12:
             return np.array(range(least, most + 1), native(y.dtype)), y, least
     classes = np.unique(y).astype(native(y.dtype), copy=False)

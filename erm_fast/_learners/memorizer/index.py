@@ -34,13 +34,15 @@ class KeyTable:
         while refused:
             self.table = _kernels.HashTable(len(keys), _new_seed())
             if len(keys) * _COST <= threads.MIN_JOB:
-                tallies = [self.table.insert(keys, codes, first_code, 0, 1)]
-            else:
-                tallies = []
-                for rows in threads.split(len(keys), 1, _COST):
-                    insert = partial(self.table.insert, keys[rows], codes[rows], first_code)
-                    jobs = [partial(insert, share, workers) for share in range(workers)]
-                    tallies += threads.run(jobs, workers)
+                self.count, self.conflicts, refused = self.table.insert(
+                    keys, codes, first_code, 0, 1
+                )
+                continue
+            tallies = []
+            for rows in threads.split(len(keys), 1, _COST):
+                insert = partial(self.table.insert, keys[rows], codes[rows], first_code)
+                jobs = [partial(insert, share, workers) for share in range(workers)]
+                tallies += threads.run(jobs, workers)
             self.count, self.conflicts, refused = map(sum, zip(*tallies, strict=True))
 
     def find(self, keys: Array, answers: Array | None, n_threads: int | None) -> Array | None:

@@ -4,12 +4,12 @@ from typing import Any
 
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.sample import require_in_memory
-from erm_fast._learners.threshold.result import CutFields, ThresholdFit, cut_fields
-from erm_fast._learners.threshold.rule import Rule
+from erm_fast._learners.threshold.result import ThresholdFit, fit_fields
 from erm_fast._risk.objectives import Objective, ObjectiveLike, read_objective
-from erm_fast._search.minimise import Minimum, minimise
+from erm_fast._search.minimise import minimise
 from erm_fast._utils.arguments import check_choice, check_flag
-from erm_fast._utils.types import DIRECTIONS, Array, Data, Direction, NanPolicy, make
+from erm_fast._utils.kernel_types import Cut
+from erm_fast._utils.types import DIRECTIONS, Array, Data, Direction, NanPolicy
 
 
 def fit_threshold(
@@ -69,23 +69,11 @@ def fit_threshold(
     if not goal._prunes:
         refuse_dask(x=x, y=y, sample_weight=sample_weight)
     sample = BinarySample(x, y, sample_weight, pos_label, nan_policy, n_threads)
-    return threshold_fit(minimise(sample, goal, direction), sample.pair, goal, midpoint)
+    return threshold_fit(minimise(sample, goal, direction)[1], sample.pair, goal, midpoint)
 
 
-def threshold_fit(
-    best: Minimum, labels: Array, objective: Objective, midpoint: bool
-) -> ThresholdFit:
-    fields = best_fields(best, labels, objective, midpoint)
-    # Levels are an array, which the constructor must freeze.
-    return ThresholdFit._as_given(fields) if best.scale is None else ThresholdFit(**fields)
-
-
-def best_fields(best: Minimum, labels: Array, objective: Objective, midpoint: bool) -> CutFields:
-    _, (direction, threshold, neighbor, counts, loss, _), size, dtype, scale = best
-    rule: Rule = make(Rule, (direction, threshold, neighbor, dtype, scale))
-    return cut_fields(
-        rule.at_midpoint() if midpoint else rule, counts, size, labels, objective, loss
-    )
+def threshold_fit(cut: Cut, labels: Array, objective: Objective, midpoint: bool) -> ThresholdFit:
+    return ThresholdFit._as_given(fit_fields(cut, labels, objective, midpoint))
 
 
 def refuse_dask(**inputs: Data) -> None:
@@ -93,7 +81,7 @@ def refuse_dask(**inputs: Data) -> None:
 
 
 def read_options(direction: Direction, objective: ObjectiveLike, midpoint: bool) -> Objective:
-    if type(direction) is not str or direction != "auto" or midpoint is not False:
+    if type(direction) is not str or direction not in DIRECTIONS or type(midpoint) is not bool:
         check_choice("direction", direction, DIRECTIONS)
         check_flag("midpoint", midpoint)
     return read_objective(objective)

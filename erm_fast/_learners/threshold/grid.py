@@ -7,7 +7,7 @@ import numpy as np
 
 from erm_fast._inputs.binary import BinarySample
 from erm_fast._learners.finite_class import BOUNDED_METHODS, error_variance, finite_limits
-from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
+from erm_fast._learners.threshold.result import ThresholdFit, as_cut, fit_fields
 from erm_fast._learners.threshold.rule import Rule
 from erm_fast._results.fit import Limits
 from erm_fast._results.record import require
@@ -114,4 +114,5 @@ def fit_grid(
     side, index = divmod(best, len(grid))
     rule = Rule(sides[side], grid[index], None, native(grid.dtype), sample.scales[0])
     chosen = Confusion(*(cell[best] for cell in counts))
-    return GridFit(**cut_fields(rule, chosen, size, sample.pair), index=index, size=len(tp))
+    fields = fit_fields(as_cut(rule, chosen, size), sample.pair)
+    return GridFit(**fields, index=index, size=len(tp))

@@ -1,5 +1,6 @@
 """Thresholds with a guaranteed false-positive rate, recall, precision or flag rate."""
 
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,14 +12,14 @@ from erm_fast._learners.threshold.acceptance import Request, accept
 from erm_fast._learners.threshold.candidates import read_candidates
 from erm_fast._learners.threshold.ranking import RankedLosses
 from erm_fast._learners.threshold.rate_cut import (
-    ChosenCut,
     RateTarget,
+    Unlabelled,
     flag_rate_cut,
     positive_class,
     rate_cut,
     require_rising_sample,
 )
-from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
+from erm_fast._learners.threshold.result import ThresholdFit, as_cut, fit_fields
 from erm_fast._results.certificate import NotCertifiable, confidence, sampling
 from erm_fast._results.record import Record, require
 from erm_fast._results.rule_model import Compare
@@ -29,7 +30,7 @@ from erm_fast._utils.arguments import (
     read_optional_delta,
     read_probability,
 )
-from erm_fast._utils.kernel_types import Confusion, Counted
+from erm_fast._utils.kernel_types import Confusion, Counted, Cut, cells_of
 from erm_fast._utils.types import Array, Data, NanPolicy, Side
 from erm_fast._values.exact import next_value, show
 
@@ -51,6 +52,8 @@ _TARGETS: dict[Metric, _Target] = {
     "flag_rate": _Target("max_flag_rate", "share of rows flagged", True, "rows", True),
     "risk": _Target("max_risk", "mean loss among accepted rows", True, "rows", False),
 }
+_METRICS = tuple(_TARGETS)
+_ALL_LABELLED = Unlabelled()
 
 
 class Guarantee(Record):
@@ -251,13 +254,7 @@ def control_threshold(
     ControlledFit(x >= 962, errors=28, n=1000)
     """
     delta = read_optional_delta(delta)
-    given: dict[Metric, float | None] = {
-        "fpr": max_fpr,
-        "recall": min_recall,
-        "precision": min_precision,
-        "flag_rate": max_flag_rate,
-    }
-    metric, target = _read_target(given, delta)
+    metric, target = _read_target((max_fpr, min_recall, min_precision, max_flag_rate), delta)
     lacks = None if metric == "precision" and delta else "min_precision and a delta"
     side = read_options(direction, sample_weight, candidates, lacks)
     if metric == "precision":
@@ -267,20 +264,23 @@ def control_threshold(
         assumed = None if direction else ("x", positive_class(sample))
         cut = _precise_cut(sample, Request(target, True, delta, assumed), candidates, side)
         return controlled_fit(sample, cut, metric, target, delta, candidates is not None)
-    kind = _TARGETS[metric]
-    level = "" if delta is None else f" at {confidence(delta)} confidence"
-    rate = RateTarget(kind.counted, target, delta, f"{kind.argument}={target!r}{level}")
+    rate, unlabelled = _rate_target(metric, target, delta), _ALL_LABELLED
     if metric == "flag_rate" and nan_policy == "omit":
         # The rows that have been labelled are seldom a random part of those that were scored.
         blank = points.apply(_all_negative, x, np.dtype(bool))
-        cut = flag_rate_cut(
-            sample, BinarySample(x, blank, None, None, "omit", n_threads), rate, side
-        )
+        scored = BinarySample(x, blank, None, None, "omit", n_threads)
+        cut, unlabelled = flag_rate_cut(sample, scored, rate, side)
     else:
         cut = rate_cut(sample, rate, side)
     if direction is None:
         require_rising_sample(sample, [cut])
-    return controlled_fit(sample, cut, metric, target, delta)
+    return controlled_fit(sample, cut, metric, target, delta, False, unlabelled)
+
+
+@lru_cache(maxsize=64)
+def _rate_target(metric: Metric, target: float, delta: float | None) -> RateTarget:
+    kind, level = _TARGETS[metric], "" if delta is None else f" at {confidence(delta)} confidence"
+    return RateTarget(kind.counted, target, delta, f"{kind.argument}={target!r}{level}")
 
 
 def read_options(
@@ -298,34 +298,36 @@ def read_options(
 
 def controlled_fit(
     sample: BinarySample,
-    cut: ChosenCut,
+    cut: Cut,
     metric: Metric,
     target: float,
     delta: float | None,
     has_candidates: bool = False,
+    unlabelled: Unlabelled = _ALL_LABELLED,
 ) -> ControlledFit:
-    tp, fp, fn, tn = cut.counts
-    return ControlledFit(
-        **cut_fields(cut.rule, cut.counts, cut.size, sample.pair),
-        guarantee=Guarantee(
-            metric=metric,
-            target=target,
-            delta=delta,
-            n=int({"fpr": fp + tn, "recall": tp + fn}.get(metric, cut.size.n + cut.n_unlabelled)),
-            _n_dropped=cut.size.n_dropped - cut.n_unlabelled,
-            _has_candidates=has_candidates,
-            _positive=show(sample.pair[-1]),
-            _n_unlabelled=cut.n_unlabelled,
-        ),
-        _unlabelled_flagged=cut.unlabelled_flagged,
-    )
+    tp, fp, fn, tn = cells_of(cut)
+    extra = unlabelled.rows
+    guarantee = {
+        "metric": metric,
+        "target": target,
+        "delta": delta,
+        "n": fp + tn if metric == "fpr" else tp + fn if metric == "recall" else cut["n"] + extra,
+        "_n_dropped": cut["n_dropped"] - extra,
+        "_has_candidates": has_candidates,
+        "_positive": show(sample.pair[-1]),
+        "_n_unlabelled": extra,
+    }
+    fields = fit_fields(cut, sample.pair)
+    fields["guarantee"] = Guarantee._as_given(guarantee)
+    fields["_unlabelled_flagged"] = unlabelled.flagged
+    return ControlledFit._as_given(fields)
 
 
 def _all_negative(x: Data) -> Array:
     return np.zeros(len(x), bool)
 
 
-def _precise_cut(sample: BinarySample, request: Request, candidates: Data, side: Side) -> ChosenCut:
+def _precise_cut(sample: BinarySample, request: Request, candidates: Data, side: Side) -> Cut:
     dtype, scale, flags_below = sample.dtypes[0], sample.scales[0], side == "<="
     fixed = read_candidates(candidates, "x", dtype, scale, flags_below)
     rows, size = sorted_classes(sample)
@@ -333,19 +335,21 @@ def _precise_cut(sample: BinarySample, request: Request, candidates: Data, side:
     rule, flagged, fp = accept(ranked, request, fixed, dtype, scale)
     tp = flagged - fp
     counts = Confusion(tp, fp, len(rows.positives) - tp, len(rows.negatives) - fp)
-    return ChosenCut(rule, counts, size)
+    return as_cut(rule, counts, size)
 
 
-def _read_target(targets: dict[Metric, float | None], delta: float | None) -> tuple[Metric, float]:
-    given = [(m, t) for m, t in targets.items() if t is not None]
-    if len(given) != 1:
+def _read_target(given: tuple[Any, ...], delta: float | None) -> tuple[Metric, float]:
+    """`given` follows the order of `_TARGETS`."""
+    chosen = [i for i in range(len(given)) if given[i] is not None]
+    if len(chosen) != 1:
         raise ValueError(
             "Give exactly one of max_fpr, min_recall, min_precision and max_flag_rate."
         )
-    metric, name = given[0][0], _TARGETS[given[0][0]].argument
-    target = read_number(name, given[0][1])
-    if target != (0 if _TARGETS[metric].is_ceiling else 1):
-        return metric, read_probability(name, given[0][1])
+    metric, value = _METRICS[chosen[0]], given[chosen[0]]
+    kind = _TARGETS[metric]
+    name = kind.argument
+    if (target := read_number(name, value)) != (0 if kind.is_ceiling else 1):
+        return metric, read_probability(name, value)
     if delta is not None:
         raise NotCertifiable(
             f"No sample can guarantee {name}={target:g}. Allow some errors, or pass delta=None."

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy import empty
 
 from erm_fast import _kernels
 from erm_fast._inputs.target import BOOLEANS, label_rows
@@ -33,9 +34,9 @@ class Labeller:
         self._task, self._dtype = partial(_kernels.label_above, last_below, pair), pair.dtype
         self._labels = None if is_plain else labels
 
-    def __call__(self, values: Array) -> Array | None:
+    def label(self, values: Array) -> Array | None:
         """None if a value is NaN or NaT."""
-        out = np.empty(len(values), self._dtype)
+        out = empty(len(values), self._dtype)
         if threads.any_part(self._task, values, out, None, 0.25):
             return None
         return out if self._labels is None else label_rows(out, self._labels)

@@ -8,23 +8,22 @@ import numpy as np
 
 from erm_fast import _kernels, bounds
 from erm_fast._inputs.binary import BinarySample
-from erm_fast._inputs.rows import SampleSize
 from erm_fast._learners.threshold.direction import (
     CLEARLY,
     cut_statistic,
     rank_statistic,
     require_rising,
 )
-from erm_fast._learners.threshold.rule import Rule
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._risk.bucket_totals import BucketTotals
 from erm_fast._risk.counting import count_grid
 from erm_fast._search import levels
 from erm_fast._search.minimise import find_cut
 from erm_fast._search.sorting import distinct_values
-from erm_fast._utils.kernel_types import Confusion, Counted, OrderStatistic, RowCounts
-from erm_fast._utils.types import Array, Side
-from erm_fast._values.exact import native, show
+from erm_fast._utils.kernel_types import Counted, Cut, OrderStatistic, cells_of
+from erm_fast._utils.types import Array, Side, make
+from erm_fast._values.exact import next_value, show
+from erm_fast._values.scales import levels_of
 from erm_fast.bounds._arguments import MAX_ROWS
 from erm_fast.bounds._binomial import least_integer, log_cdf
 
@@ -44,66 +43,83 @@ class RateTarget(NamedTuple):
     def is_ceiling(self) -> bool:
         return self.counted != "positives"
 
-
-class ChosenCut(NamedTuple):
-    rule: Rule
-    counts: Confusion
-    size: SampleSize
-    n_unlabelled: int = 0  #: rows that placed the cut, but are dropped from the counts
-    unlabelled_flagged: int = 0
+    @property
+    def error_rate(self) -> float:
+        return self.value if self.is_ceiling else min(1 - self.value, 1 - 2**-53)
 
 
-def rate_cut(sample: BinarySample, target: RateTarget, direction: Side) -> ChosenCut:
-    allowed = partial(_allowed_errors, sample, target)
-    cut = _order_statistic(sample, target.counted, allowed, direction)
-    tp, fp, fn, tn = cut.counts
+class Unlabelled(NamedTuple):
+    """Rows that placed a cut, but are dropped from its counts."""
+
+    rows: int = 0
+    flagged: int = 0
+
+
+def rate_cut(sample: BinarySample, target: RateTarget, direction: Side) -> Cut:
+    counted, is_ceiling = target.counted, target.is_ceiling
+    cut = _order_statistic(sample, counted, partial(_allowed_or_none, target), direction)
+    tp, fp, fn, tn = cells_of(cut)
+    n = (fp + tn) * (counted != "positives") + (tp + fn) * (counted != "negatives")
+    if _allowed_errors(target, n) < 0:
+        raise _too_few(target, n)
     # A cut that meets its target on the sample moves past the rows that gain it nothing. A
     # guarantee keeps its cut, since on new rows that stretch holds both classes. And without the
     # other class, the sample cannot say that one rule is better.
     if target.delta is None and tp + fn and fp + tn:
-        kept: Counted = "positives" if target.is_ceiling else "negatives"
-        cut = _order_statistic(sample, kept, lambda *_: fn if target.is_ceiling else fp, direction)
-    return ChosenCut(cut.rule.up_to_neighbor(), cut.counts, cut.size) if target.is_ceiling else cut
+        kept: Counted = "positives" if is_ceiling else "negatives"
+        cut = _order_statistic(sample, kept, lambda _: fn if is_ceiling else fp, direction)
+    if is_ceiling:
+        _reach_neighbor(cut)
+    return cut
 
 
 def _order_statistic(
-    sample: BinarySample,
-    counted: Counted,
-    allowed: Callable[[RowCounts, int, int], int],
-    direction: Side,
-) -> ChosenCut:
+    sample: BinarySample, counted: Counted, allowed: Callable[[int], int], direction: Side
+) -> Cut:
     """The cut that misses at most `allowed` positives, or flags that many others, with no slack."""
-    goal = OrderStatistic(counted, (direction == "<=") != (counted == "positives"), allowed)
-    _, found, size, dtype, scale = find_cut(sample, goal)
-    above, below, counts = found.threshold, found.neighbor, found.counts
-    if direction == ">=":
-        return ChosenCut(Rule(">=", above, below, native(dtype), scale), counts, size)
-    flipped = Confusion(counts.fn, counts.tn, counts.tp, counts.fp)
-    return ChosenCut(Rule("<=", below, above, native(dtype), scale), flipped, size)
+    from_bottom = (direction == "<=") != (counted == "positives")
+    _, cut = find_cut(sample, make(OrderStatistic, (counted, from_bottom, allowed)))
+    cut["direction"] = "<=" if direction == "<=" else ">="
+    if direction == "<=":
+        cut["threshold"], cut["neighbor"] = cut["neighbor"], cut["threshold"]
+        cut["fn"], cut["tn"], cut["tp"], cut["fp"] = cells_of(cut)
+    return cut
+
+
+def _reach_neighbor(cut: Cut) -> None:
+    """Make it flag every value strictly past its neighbour."""
+    threshold = next_value(cut["neighbor"], cut["direction"] == ">=")
+    levels = levels_of(cut["_scale"])
+    if threshold is None or (levels is not None and threshold == len(levels)):
+        cut["direction"], threshold, cut["neighbor"] = "never", None, None
+    cut["threshold"] = threshold
 
 
 def flag_rate_cut(
     sample: BinarySample, scored: BinarySample, target: RateTarget, direction: Side
-) -> ChosenCut:
+) -> tuple[Cut, Unlabelled]:
     """The rows of `scored` place the cut. Those that have a label, `sample`, are counted."""
-    placed = rate_cut(scored, target, direction)
-    rule, never = placed.rule, placed.rule.threshold is None
-    cut = np.zeros(1, rule.dtype) if never else np.array([rule.threshold])
-    cells, size = count_grid(sample, cut, [direction])
-    tp, fp, fn, tn = (cell[0] for cell in cells)
-    counts = Confusion(0, 0, tp + fn, fp + tn) if never else Confusion(tp, fp, fn, tn)
-    if target.delta is None and size.n == placed.size.n:
+    cut = rate_cut(scored, target, direction)
+    never = cut["threshold"] is None
+    grid = np.zeros(1, cut["_dtype"]) if never else np.array([cut["threshold"]])
+    cells, size = count_grid(sample, grid, [direction])
+    if target.delta is None and size.n == cut["n"]:
         # With every label known, the cut can also leave out flags that would gain nothing.
-        return rate_cut(sample, target, direction)
-    flagged = int(placed.counts.fp - counts.tp - counts.fp)
-    return ChosenCut(rule, counts, size, placed.size.n - size.n, flagged)
+        return rate_cut(sample, target, direction), Unlabelled()
+    tp, fp, fn, tn = (int(cell[0]) for cell in cells)
+    tp, fp, fn, tn = (0, 0, tp + fn, fp + tn) if never else (tp, fp, fn, tn)
+    unlabelled = Unlabelled(cut["n"] - size.n, cut["fp"] - tp - fp)
+    cut.update({"tp": tp, "fp": fp, "fn": fn, "tn": tn, "n": size.n, "n_dropped": size.n_dropped})
+    return cut, unlabelled
 
 
-def require_rising_sample(sample: BinarySample, cuts: Sequence[ChosenCut]) -> None:
+def require_rising_sample(sample: BinarySample, cuts: Sequence[Cut]) -> None:
     """Refuse a marker that clearly falls, unless the counts at every cut show it rising."""
-    if any(_is_in_doubt(cut.counts) for cut in cuts):
-        counts = _counts_in_order(sample)
-        require_rising(rank_statistic(counts[0::2], counts[1::2]), "x", positive_class(sample))
+    for tp, fp, fn, tn in map(cells_of, cuts):
+        if tp + fn and fp + tn and cut_statistic(tp, fp, fn, tn) <= CLEARLY:
+            counts = _counts_in_order(sample)
+            require_rising(rank_statistic(counts[0::2], counts[1::2]), "x", positive_class(sample))
+            return
 
 
 def _counts_in_order(sample: BinarySample) -> Array:
@@ -122,38 +138,32 @@ def positive_class(sample: BinarySample) -> str:
     return f"the positive class ({show(sample.pair[-1])})"
 
 
-def _is_in_doubt(counts: Confusion) -> bool:
-    tp, fp, fn, tn = map(int, counts)
-    return tp + fn > 0 and fp + tn > 0 and cut_statistic(tp, fp, fn, tn) <= CLEARLY
-
-
-def _allowed_errors(
-    sample: BinarySample, target: RateTarget, row_counts: RowCounts, negatives: int, positives: int
-) -> int:
-    sample.accept(row_counts, 0.0)  # a fault in the rows is reported before a lack of them
-    counted = target.counted
-    return _allowed_among(
-        target, negatives * (counted != "positives") + positives * (counted != "negatives")
-    )
+def _allowed_or_none(target: RateTarget, n: int) -> int:
+    """A search goes on with too few rows, so that a fault in them is reported first."""
+    return max(_allowed_errors(target, n), 0)
 
 
 @lru_cache(maxsize=256)
-def _allowed_among(target: RateTarget, n: int) -> int:
-    counted, value, delta, stated = target
+def _allowed_errors(target: RateTarget, n: int) -> int:
+    """Among `n` counted rows. It is -1 if they are too few."""
+    if not n:
+        return -1
+    if target.delta is not None:
+        return bounds.allowed_errors(n, target.error_rate, target.delta)
+    # Rates are compared as a reader would compute them, so 15 of 100 meets 0.15.
+    if target.is_ceiling:
+        return least_integer(lambda errors: errors / n > target.value, 0, n) - 1
+    return least_integer(lambda errors: (n - errors) / n < target.value, 0, n) - 1
+
+
+def _too_few(target: RateTarget, n: int) -> NotCertifiable:
+    counted, _, delta, stated = target
     if delta is None:
-        if not n:
-            raise NotCertifiable(f"{stated} needs {counted}, but the sample has none.")
-        # Rates are compared as a reader would compute them, so 15 of 100 meets 0.15.
-        if target.is_ceiling:
-            return least_integer(lambda errors: errors / n > value, 0, n) - 1
-        return least_integer(lambda errors: (n - errors) / n < value, 0, n) - 1
-    rate = value if target.is_ceiling else min(1 - value, 1 - 2**-53)
-    allowed: int = bounds.allowed_errors(n, rate, delta) if n else -1
-    if allowed < 0:
-        # Found with the test itself, since a formula for it can round to one row more or less.
-        least = least_integer(lambda rows: log_cdf(0, rows, rate) <= np.log(delta), n, MAX_ROWS)
-        raise NotCertifiable(
-            f"{stated} needs at least {least:,} {counted}, and the sample has {n:,}. "
-            "Add rows, or relax the target or delta."
-        )
-    return allowed
+        return NotCertifiable(f"{stated} needs {counted}, but the sample has none.")
+    # Found with the test itself, since a formula for it can round to one row more or less.
+    rate, log_delta = target.error_rate, np.log(delta)
+    least = least_integer(lambda rows: log_cdf(0, rows, rate) <= log_delta, n, MAX_ROWS)
+    return NotCertifiable(
+        f"{stated} needs at least {least:,} {counted}, and the sample has {n:,}. "
+        "Add rows, or relax the target or delta."
+    )

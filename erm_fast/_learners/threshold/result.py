@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,13 @@ from erm_fast._inputs.reading import on_scale, read_query
 from erm_fast._inputs.rows import SampleSize
 from erm_fast._inputs.target import BOOLEANS
 from erm_fast._learners.threshold.labelling import Labeller
-from erm_fast._learners.threshold.rule import Rule, RuleDirection
+from erm_fast._learners.threshold.rule import Rule, RuleDirection, middle_of
 from erm_fast._learners.threshold.summary import Summary
 from erm_fast._results.axis_parallel import AxisParallel
 from erm_fast._results.certificate import NotCertifiable
 from erm_fast._results.classifier import Classifier
-from erm_fast._results.fit import Limits, SampleFields, check_labels
+from erm_fast._results.field_types import normalise
+from erm_fast._results.fit import Limits, check_labels, sample_fields
 from erm_fast._results.interval import Interval, as_intervals, read_prevalence
 from erm_fast._results.rates import Rates
 from erm_fast._results.record import require
@@ -26,7 +27,7 @@ from erm_fast._results.rule_model import Compare, Regions, RuleModel, Variable
 from erm_fast._results.rule_text import where
 from erm_fast._risk.objectives import ERROR_RATE, Objective, ObjectiveLabel, objective_of
 from erm_fast._utils.arguments import read_probability
-from erm_fast._utils.kernel_types import Confusion
+from erm_fast._utils.kernel_types import Confusion, Cut, cells_of
 from erm_fast._utils.sources import source_changed
 from erm_fast._utils.types import ORDERED, Array, Data
 from erm_fast._values.exact import family_of, show
@@ -178,7 +179,7 @@ class ThresholdFit(AxisParallel, Classifier, Rates):
         values = column.values
         labeller = self._labellers.get(values.dtype) or self._new_labeller(values)
         # The kernel notices NaN as it goes, which spares a pass.
-        if labeller and column.masked is None and (labelled := labeller(values)) is not None:
+        if labeller and column.masked is None and (labelled := labeller.label(values)) is not None:
             return labelled
         like = np.zeros(0, self._dtype)
         return self._label(points.comparable_values(column, name, like), self._labels)
@@ -216,7 +217,7 @@ class ThresholdFit(AxisParallel, Classifier, Rates):
         return condition.for_dtype(values.dtype)[1:3]
 
     def _label(self, values: Array, labels: Array) -> Array:
-        labelled = Labeller(values.dtype, *self._test(values), labels)(values)
+        labelled = Labeller(values.dtype, *self._test(values), labels).label(values)
         if labelled is None:
             raise source_changed()
         return labelled
@@ -287,57 +288,37 @@ class ThresholdFit(AxisParallel, Classifier, Rates):
             require(math.isclose(risk, self.empirical_risk), "its counts and risk disagree")
 
 
-class CutFields(SampleFields):
-    empirical_risk: float
-    direction: RuleDirection
-    threshold: Any
-    neighbor: Any
-    tp: int | float
-    fp: int | float
-    fn: int | float
-    tn: int | float
-    objective: ObjectiveLabel
-    _labels: Array
-    _dtype: str
-    _scale: SavedScale
-
-
-def cut_fields(
-    rule: Rule,
-    counts: Confusion,
-    size: SampleSize,
-    labels: Array,
-    objective: Objective = ERROR_RATE,
-    loss: float = 0.0,
-) -> CutFields:
-    """The fields of any `ThresholdFit`. `loss` is the risk under a callable objective."""
-    direction, threshold, neighbor, dtype, scale = rule
-    n, n_dropped, total_weight, whole_weights = size
-    if total_weight is None and type(counts[0]) is not int:
-        counts = Confusion(*map(int, counts))
-    if scale is not None:
-        threshold, neighbor = from_ranks(threshold, scale), from_ranks(neighbor, scale)
-    tp, fp, fn, tn = counts
+def as_cut(rule: Rule, counts: Confusion, size: SampleSize, loss: float = 0.0) -> Cut:
+    """For a rule that no search made. `loss` is the risk under a callable objective."""
+    tp, fp, fn, tn = map(int, counts) if size.total_weight is None else counts
     return {
-        "n": n,
-        "n_dropped": n_dropped,
-        "_total_weight": total_weight,
-        "_whole_weights": whole_weights,
-        "empirical_risk": objective._risk(counts) if objective._is_remembered else loss,
-        "direction": direction,
-        "threshold": threshold,
-        "neighbor": neighbor,
+        **sample_fields(size),
+        "direction": rule.direction,
+        "threshold": rule.threshold,
+        "neighbor": rule.neighbor,
         "tp": tp,
         "fp": fp,
         "fn": fn,
         "tn": tn,
-        "objective": objective._label(),
-        "_labels": labels,
-        "_dtype": _dtype_name(dtype),
-        "_scale": scale and save_scale(scale),
+        "empirical_risk": loss,
+        "_dtype": rule.dtype.str[1:],
+        "_scale": rule.scale,
     }
 
 
-@lru_cache(maxsize=64)
-def _dtype_name(dtype: np.dtype[Any]) -> str:
-    return dtype.str[1:]
+def fit_fields(
+    cut: Cut, labels: Array, objective: Objective = ERROR_RATE, midpoint: bool = False
+) -> dict[str, Any]:
+    """Turn a `Cut`, in place, into the fields of any `ThresholdFit`."""
+    fields: Any = cut
+    if midpoint and cut["threshold"] is not None:
+        cut["threshold"] = middle_of(cut["threshold"], cut["neighbor"])
+    if objective._is_remembered:
+        cut["empirical_risk"] = objective._risk(cells_of(cut))
+    if (scale := cut["_scale"]) is not None:
+        cut["threshold"] = from_ranks(cut["threshold"], scale)
+        cut["neighbor"] = from_ranks(cut["neighbor"], scale)
+        cut["_scale"] = normalise(save_scale(scale), SavedScale)
+    fields["objective"] = objective._label()
+    fields["_labels"] = labels
+    return fields

@@ -4,11 +4,11 @@ import math
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy import float64
 
 from erm_fast._kernels import from_keys, to_keys
-from erm_fast._utils.types import Array, make
-from erm_fast._values.exact import next_value
-from erm_fast._values.scales import Scale, levels_of
+from erm_fast._utils.types import Array
+from erm_fast._values.scales import Scale
 
 RuleDirection: TypeAlias = Literal[">=", "<=", "always", "never"]
 
@@ -25,29 +25,16 @@ class Rule(NamedTuple):
     dtype: np.dtype[Any]
     scale: Scale | None = None
 
-    def at_midpoint(self) -> "Rule":
-        if self.threshold is None:
-            return self
-        direction, near, far, dtype, scale = self
-        # Doubles and integers are Python's own numbers, which are quicker than arrays of one.
-        if dtype.char == "d" and math.isfinite(total := float(near) + float(far)):
-            middle = np.float64(total / 2 + 0.0)
-            middle = near if middle == far else middle
-        elif dtype.kind in "iu":
-            half = abs(gap := int(far) - int(near)) // 2
-            middle = dtype.type(int(near) + (half if gap > 0 else -half))
-        else:
-            middle = halfway(np.array([near]), np.array([far]))[0]
-        return make(Rule, (direction, middle, far, dtype, scale))
 
-    def up_to_neighbor(self) -> "Rule":
-        """The rule that flags every value strictly past the neighbour."""
-        threshold = next_value(self.neighbor, upward=self.direction == ">=")
-        if (levels := levels_of(self.scale)) is not None and threshold == len(levels):
-            threshold = None
-        if threshold is None:
-            return Rule("never", None, None, self.dtype, self.scale)
-        return self._replace(threshold=threshold)
+def middle_of(threshold: Any, neighbor: Any) -> Any:
+    """As `halfway`, for one cut. Python's own numbers are quicker than arrays of one."""
+    if type(threshold) is float64 and math.isfinite(total := float(threshold) + float(neighbor)):
+        middle = total / 2 + 0.0
+        return threshold if middle == float(neighbor) else float64(middle)
+    if threshold.dtype.kind in "iu":
+        half = abs(gap := int(neighbor) - int(threshold)) // 2
+        return type(threshold)(int(threshold) + (half if gap > 0 else -half))
+    return halfway(np.array([threshold]), np.array([neighbor]))[0]
 
 
 def halfway(thresholds: Array, neighbors: Array) -> Array:

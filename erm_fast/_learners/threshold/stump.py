@@ -11,11 +11,10 @@ from erm_fast._inputs.binary import BinarySample
 from erm_fast._inputs.column import Name
 from erm_fast._inputs.reading import as_query, feature_table
 from erm_fast._learners.threshold.fit import (
-    best_fields,
     read_options,
     refuse_dask,
 )
-from erm_fast._learners.threshold.result import ThresholdFit
+from erm_fast._learners.threshold.result import ThresholdFit, fit_fields
 from erm_fast._results.record import require
 from erm_fast._results.rule_model import RuleModel
 from erm_fast._risk.objectives import ObjectiveLike
@@ -137,10 +136,10 @@ def fit_stump(
         X, y, sample_weight, pos_label, nan_policy, n_threads, x_name="X", read_x=feature_table
     )
     by_columns = goal._prunes and sample.lazy is None and sample.rows.size() <= _most_rows(X)
-    best = (minimise_table if by_columns else minimise)(sample, goal, direction)
+    column, cut = (minimise_table if by_columns else minimise)(sample, goal, direction)
     return StumpFit(
-        **best_fields(best, sample.pair, goal, midpoint),
-        feature=best.column,
+        **fit_fields(cut, sample.pair, goal, midpoint),
+        feature=column,
         n_features=len(sample.rows.columns),
         _names=sample.names or (),
     )

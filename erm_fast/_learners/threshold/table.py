@@ -162,9 +162,8 @@ def _by_group(
         remedy = ', or pass nan_policy="omit" to put those rows in no group' * bool(count)
         raise ValueError(f"groups has {missing}. Fill them in{remedy}.")
     try:
-        pooled = threshold_fit(
-            minimise(sample, objective, direction or "auto"), sample.pair, objective, midpoint
-        )
+        _, cut = minimise(sample, objective, direction or "auto")
+        pooled = threshold_fit(cut, sample.pair, objective, midpoint)
     except UndefinedRisk:
         pooled = None
     direction = direction or _shared_direction(sample, pooled)
@@ -178,7 +177,7 @@ def _shared_direction(sample: BinarySample, pooled: ThresholdFit | None) -> Side
     found = None if pooled is None else pooled.direction
     if found not in OPPOSITE:
         with contextlib.suppress(UndefinedRisk):
-            found = minimise(sample, BalancedError(), "auto").rule.direction
+            found = minimise(sample, BalancedError(), "auto")[1]["direction"]
     return "<=" if found == "<=" else ">="
 
 

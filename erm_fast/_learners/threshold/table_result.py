@@ -22,7 +22,7 @@ from erm_fast._inputs.rows import SampleSize, require_same_rows
 from erm_fast._inputs.target import label_rows
 from erm_fast._learners.threshold.cuts import cut_column, flag_columns, scale_of, shown_cuts
 from erm_fast._learners.threshold.entries import find_entries
-from erm_fast._learners.threshold.result import ThresholdFit, cut_fields
+from erm_fast._learners.threshold.result import ThresholdFit, as_cut, fit_fields
 from erm_fast._learners.threshold.rule import Rule
 from erm_fast._learners.threshold.screening import check_ties, entry_pvalues, limit_columns
 from erm_fast._results.fit import check_labels, observations
@@ -367,7 +367,7 @@ class ThresholdTable(Record):
         size = SampleSize(self.n[i], self.n_dropped[i], weight, self._whole_weights[i])
         objective = objective_of(self.objective)
         return ThresholdFit(
-            **cut_fields(rule, counts, size, self._labels, objective, self._risks[i]),
+            **fit_fields(as_cut(rule, counts, size, self._risks[i]), self._labels, objective),
             _share=1 / len(self),
         )
 

@@ -23,11 +23,12 @@ from erm_fast._learners.tree.search import Found, Options
 from erm_fast._results.rule_model import Variable
 from erm_fast._risk.objectives import ERROR_RATE, Cost
 from erm_fast._search.batches import batches
-from erm_fast._search.minimise import Minimum, minimise, minimise_table
+from erm_fast._search.minimise import minimise, minimise_table, size_of
+from erm_fast._utils.kernel_types import Cut, cells_of
 from erm_fast._utils.progress import progress_line
 from erm_fast._utils.sources import source_changed
 from erm_fast._utils.types import Array
-from erm_fast._values.exact import native, on_side
+from erm_fast._values.exact import on_side
 from erm_fast._values.scales import Scale
 
 #: The search for a child holds both costs on one scale, where the lesser must not vanish.
@@ -38,22 +39,21 @@ def fit_large(sample: BinarySample, options: Options) -> TreeFit | None:
     """None if the costs are too far apart for a search of depth 2."""
     # The best stump comes first. It checks the rows, and sets the loss to beat.
     with progress_line(options.progress and options.depth < 2, "fit_tree", 1) as advance:
-        stump = (minimise if sample.lazy else minimise_table)(sample, options.objective, "auto")
+        search = minimise if sample.lazy else minimise_table
+        column, stump = search(sample, options.objective, "auto")
         advance()
-    if (tree := _search(sample, stump, options)) is None:
+    if (tree := _search(sample, column, stump, options)) is None:
         return None
-    return freeze_tree(Found(tree), sample, stump.size, sample.pair, options)
+    return freeze_tree(Found(tree), sample, size_of(stump), sample.pair, options)
 
 
-def _search(sample: BinarySample, stump: Minimum, options: Options) -> Tree | None:
+def _search(sample: BinarySample, column: int, stump: Cut, options: Options) -> Tree | None:
     whole = _leaf_of(stump)
     costs = Costs.of(options.objective, whole.masses)
     if not options.depth:
         return whole
     fee = exact(options.split_cost) * costs.divisor
-    tree = _stump_or_leaf(
-        stump, Variable(stump.column, native(stump.dtype), stump.scale), costs, fee
-    )
+    tree = _stump_or_leaf(stump, column, stump["_scale"], costs, fee)
     if options.depth == 1 or not (loss := costs.loss(leaves_of(tree))):
         return tree
     if max(costs.each) > _MAX_COST_RATIO * min(costs.each):
@@ -70,19 +70,21 @@ def _search(sample: BinarySample, stump: Minimum, options: Options) -> Tree | No
     return tree
 
 
-def _leaf_of(stump: Minimum) -> Leaf:
-    tp, fp, fn, tn = stump.rule.counts
+def _leaf_of(stump: Cut) -> Leaf:
+    tp, fp, fn, tn = cells_of(stump)
     return Leaf([fp + tn, tp + fn])
 
 
-def _stump_or_leaf(stump: Minimum, variable: Variable, costs: Costs, fee: Exact = 0) -> Tree:
-    rule, whole = stump.rule, _leaf_of(stump)
-    tp, fp, fn, tn = rule.counts
+def _stump_or_leaf(
+    stump: Cut, column: int, scale: Scale | None, costs: Costs, fee: Exact = 0
+) -> Tree:
+    variable, whole = Variable(column, np.dtype(stump["_dtype"]), scale), _leaf_of(stump)
+    tp, fp, fn, tn = cells_of(stump)
     flagged, passed = Leaf([fp, tp]), Leaf([tn, fn])
     if not beats(costs.loss([flagged.masses, passed.masses]) + fee, costs.loss([whole.masses])):
         return whole
-    cut, neighbor = (np.array([value], variable.dtype) for value in (rule.threshold, rule.neighbor))
-    if rule.direction == ">=":
+    cut, neighbor = np.array([[stump["threshold"]], [stump["neighbor"]]], variable.dtype)
+    if stump["direction"] == ">=":
         return with_missing_by_majority(Split(variable, ">=", cut, neighbor), passed, flagged)
     return with_missing_by_majority(Split(variable, "<=", cut, neighbor), flagged, passed)
 
@@ -111,9 +113,8 @@ def _grow(
         sample = BinarySample(
             None, y, weights, None, "raise", n_threads, read_x=lambda *_: Table(columns, None)
         )
-        stump = minimise_table(sample, objective, "auto")
-        j = candidates[stump.column]
-        return _stump_or_leaf(stump, Variable(j, native(stump.dtype), scales[j]), costs)
+        best, stump = minimise_table(sample, objective, "auto")
+        return _stump_or_leaf(stump, candidates[best], scales[candidates[best]], costs)
 
     threshold = plain(x[root.row : root.row + 1])
     goes_right = on_side(x, ">=", threshold[0])
