@@ -119,7 +119,8 @@ def open_losses(losses: Data, weights: Data, nan_policy: str, n_threads: int | N
 
 def _is_one_column(predictions: Data, y: Data) -> bool:
     """Whether the shape is (n, 1), and not K hypotheses on one example."""
-    if (shape := getattr(predictions, "shape", None)) is None:
+    shape: Any = getattr(predictions, "shape", None)
+    if shape is None:
         shape = (len(predictions), len(predictions[0])) if is_nested(predictions) else ()
     if len(shape) != 2 or shape[1] != 1 or hasattr(predictions, "columns"):
         return False

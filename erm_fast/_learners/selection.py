@@ -393,7 +393,7 @@ def select_best(
     else:
         index = _first_least(totals)
         risks = totals / size.mass if bounds is None else np.clip(totals / size.mass, *bounds)
-    risks.setflags(False)
+    risks.setflags(write=False)
     risk, kind = risks.item(index), float if weighted else int
     fields: dict[str, Any] = {
         "n": size.n,
