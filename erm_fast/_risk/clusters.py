@@ -21,8 +21,8 @@ from erm_fast._utils.types import Array, Data
 from erm_fast._values.exact import differ, place
 from erm_fast.bounds._finite import paired_bets
 
-#: The hypotheses that the kernel counts at once.
-_LANES = 64
+#: The hypotheses that the kernel counts at once: if each is a line, and if a row's are adjacent.
+_LANES, _MAX_ACROSS = 64, 1024
 #: Predictions in a job, the most that its flags may take, and the most means that it may hold.
 _JOB, _MAX_FLAGS, _MAX_MEANS = 1 << 23, 1 << 28, 1 << 22
 _OVERFLOW = "The sum of the losses overflows. Scale the losses or the weights down."
@@ -77,14 +77,18 @@ class ByCluster:
     ) -> Array:
         """Joins the task's results, whose last axis is the hypothesis."""
         blocks, n = self.rows.columns, self.rows.size()
-        step = (
-            max(_JOB // n // _LANES, 1) * _LANES if self.counts_errors else max(_JOB // n // 8, 8)
-        )
-        step = max(min(step, _MAX_FLAGS // n, _MAX_MEANS // self.count if holds_means else step), 1)
         work = sum(block.values.nbytes for block in blocks) // (32 if self.counts_errors else 4)
         # The caller's own loss may not be safe to run in threads.
         is_safe = isinstance(self.scorer.loss, Loss)
         workers = threads.thread_count(self.scorer.n_threads, work) if is_safe else 1
+        if not self.counts_errors:
+            step = max(_JOB // n // 8, 8)
+        elif not holds_means and len(blocks) == 1 and blocks[0].values.strides[0] == 1:
+            # A row's predictions are adjacent, and a narrow batch would waste most of each read.
+            step = min(-(-len(blocks[0].values) // (workers * _LANES)) * _LANES, _MAX_ACROSS)
+        else:
+            step = max(_JOB // n // _LANES, 1) * _LANES
+        step = max(min(step, _MAX_FLAGS // n, _MAX_MEANS // self.count if holds_means else step), 1)
         jobs = (partial(task, batch) for batch in _batches(blocks, step))
         return np.hstack([part for wave in threads.stream(jobs, workers, 16) for part in wave])
 

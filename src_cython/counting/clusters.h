@@ -1,17 +1,31 @@
-/* Errors by cluster, for 64 hypotheses at once. A row's errors are one word, in which hypothesis j
- * has bit j / 8 of byte j % 8. */
+/* Errors by cluster, for many hypotheses at once.
+ *
+ * Where each hypothesis is a line, 64 are packed: a row's errors are one word, in which hypothesis
+ * j has bit j / 8 of byte j % 8. Where a row's hypotheses are adjacent, they are read in place. */
 #ifndef ERM_CLUSTERS_H
 #define ERM_CLUSTERS_H
 
 #include "common/cpu.h"
 
 #define LANES 64
+/* The adjacent hypotheses that share a pass, whose counts and sums stay in the first cache. */
+#define MAX_ACROSS 1024
 /* A count must fit a byte, and the sum of MAX_RUNS of their squares 32 bits. */
 #define MAX_RUN 255
 #define MAX_RUNS 65536
 #define PACKED_ROWS 4096
 #define ROWS_AHEAD 16
 #define LOW_BITS UINT64_C(0x0101010101010101)
+
+typedef struct {
+    const uint64_t *words; /* the packed errors, or NULL to read the rest */
+    const uint8_t *first;  /* the first row's predictions */
+    const uint8_t *labels; /* one for each row */
+    ptrdiff_t stride;      /* bytes from one row to the next */
+    ptrdiff_t n;           /* rows */
+    int width;             /* hypotheses: at most LANES if packed, or else MAX_ACROSS */
+    uint8_t cap;           /* as for `differs` */
+} errors_t;
 
 /* `cap` is 1 for bools, whose bytes may hold more, and otherwise 255. */
 INLINE uint8_t differs(uint8_t value, uint8_t label, uint8_t cap) {
@@ -47,32 +61,6 @@ DEFINE_DISPATCH(pack_lines,
                  uint64_t *words),
                 (lines, labels, n, cap, words))
 
-/* The LANES hypotheses of a row are adjacent. */
-INLINE int pack_across_loop(const uint8_t *first, ptrdiff_t stride, const uint8_t *labels, size_t n,
-                            uint8_t cap, uint64_t *words) {
-    uint8_t bits[LANES];
-    for (int j = 0; j < LANES; j++) bits[j] = (uint8_t)(1 << j / 8);
-    for (size_t i = 0; i < n; i++) {
-        const uint8_t *row = first + (ptrdiff_t)i * stride, label = labels[i];
-        prefetch((uintptr_t)row + ROWS_AHEAD * stride + LANES - 1);
-        prefetch((uintptr_t)row + ROWS_AHEAD * stride);
-        /* Folded in halves, which keeps the work in vectors. */
-        uint8_t half[LANES / 2];
-        uint64_t parts[4];
-        for (int j = 0; j < LANES / 2; j++)
-            half[j] = (differs(row[j], label, cap) & bits[j]) |
-                      (differs(row[LANES / 2 + j], label, cap) & bits[LANES / 2 + j]);
-        memcpy(parts, half, sizeof parts);
-        words[i] = parts[0] | parts[1] | parts[2] | parts[3];
-    }
-    return 0;
-}
-
-DEFINE_DISPATCH(pack_across,
-                (const uint8_t *first, ptrdiff_t stride, const uint8_t *labels, size_t n,
-                 uint8_t cap, uint64_t *words),
-                (first, stride, labels, n, cap, words))
-
 INLINE void count_run_portable(const uint64_t *words, const uint32_t *rows, int size,
                                uint8_t *counts) {
     uint64_t parts[8] = {0};
@@ -99,28 +87,81 @@ INLINE void count_run_avx2(const uint64_t *words, const uint32_t *rows, int size
 #define count_run_avx2 count_run_portable
 #endif
 
-/* Each hypothesis's errors in `runs` runs of `size` rows: their sum, and their squares'. */
-#define DEFINE_SUM_RUNS(build, target)                                                         \
-    target static void sum_runs_##build(const uint64_t *words, const uint32_t *rows, int runs, \
-                                        int size, uint32_t *restrict totals,                   \
-                                        uint32_t *restrict squares) {                          \
-        uint8_t counts[LANES];                                                                 \
-        for (int j = 0; j < LANES; j++) totals[j] = squares[j] = 0;                            \
-        for (int run = 0; run < runs; run++, rows += size) {                                   \
-            count_run_##build(words, rows, size, counts);                                      \
-            for (int j = 0; j < LANES; j++) {                                                  \
-                totals[j] += counts[j];                                                        \
-                squares[j] += (uint16_t)(counts[j] * counts[j]);                               \
-            }                                                                                  \
-        }                                                                                      \
+INLINE void add_counts(const uint8_t *restrict counts, uint32_t *restrict totals,
+                       uint32_t *restrict squares) {
+    for (int j = 0; j < LANES; j++) {
+        totals[j] += counts[j];
+        squares[j] += (uint16_t)(counts[j] * counts[j]);
+    }
+}
+
+#define DEFINE_SUM_PACKED(build, target)                                                         \
+    target static void sum_packed_##build(const uint64_t *words, const uint32_t *rows, int runs, \
+                                          int size, uint32_t *restrict totals,                   \
+                                          uint32_t *restrict squares) {                          \
+        uint8_t counts[LANES];                                                                   \
+        for (int j = 0; j < LANES; j++) totals[j] = squares[j] = 0;                              \
+        for (int run = 0; run < runs; run++, rows += size) {                                     \
+            count_run_##build(words, rows, size, counts);                                        \
+            add_counts(counts, totals, squares);                                                 \
+        }                                                                                        \
     }
 
-DEFINE_SUM_RUNS(portable, )
-DEFINE_SUM_RUNS(avx2, AVX2)
+DEFINE_SUM_PACKED(portable, )
+DEFINE_SUM_PACKED(avx2, AVX2)
 
-static void sum_runs(const uint64_t *words, const uint32_t *rows, int runs, int size,
+INLINE int sum_across_loop(const errors_t *errors, const uint32_t *rows, int runs, int size,
+                           uint32_t *restrict totals, uint32_t *restrict squares) {
+    const errors_t e = *errors;
+    const int padded = (e.width + LANES - 1) / LANES * LANES;
+    const int ahead = padded > 4 * LANES ? ROWS_AHEAD / 4 : ROWS_AHEAD;
+    /* Spare lanes read on into the next rows. The last rows have too few, and so are copied. */
+    const ptrdiff_t last_whole = (e.n - 1) * e.stride - (padded - e.width);
+    uint8_t counts[MAX_ACROSS], copy[MAX_ACROSS];
+    memset(totals, 0, padded * sizeof *totals);
+    memset(squares, 0, padded * sizeof *squares);
+    memset(counts, size, padded);
+    for (int run = 0; run < runs; run++) {
+        for (int i = 0; i < size; i++, rows++) {
+            const ptrdiff_t offset = rows[0] * e.stride;
+            const uint8_t *row = e.first + offset, label = e.labels[rows[0]];
+            const uint8_t *later = e.first + rows[ahead] * e.stride;
+            if (offset > last_whole) {
+                memset(copy, 0, padded);
+                row = memcpy(copy, row, e.width);
+            }
+            for (ptrdiff_t start = 0; start < padded; start += LANES) {
+                prefetch((uintptr_t)later + start);
+                /* A count starts at `size`, and a match takes one away. */
+                INDEPENDENT
+                for (ptrdiff_t j = 0; j < LANES; j++)
+                    counts[start + j] += (uint8_t)~differs(row[start + j], label, e.cap);
+            }
+            prefetch((uintptr_t)later + padded - 1);
+        }
+        for (int start = 0; start < padded; start += LANES) {
+            add_counts(counts + start, totals + start, squares + start);
+            memset(counts + start, size, LANES);
+        }
+    }
+    return 0;
+}
+
+DEFINE_DISPATCH(sum_across,
+                (const errors_t *errors, const uint32_t *rows, int runs, int size,
+                 uint32_t *restrict totals, uint32_t *restrict squares),
+                (errors, rows, runs, size, totals, squares))
+
+/* Each hypothesis's errors in `runs` runs of `size` rows: their sum, and their squares'. It may
+ * look at ROWS_AHEAD more of `rows`. */
+static void sum_runs(const errors_t *errors, const uint32_t *rows, int runs, int size,
                      uint32_t *totals, uint32_t *squares) {
-    (use_avx2() ? sum_runs_avx2 : sum_runs_portable)(words, rows, runs, size, totals, squares);
+    if (!errors->words)
+        sum_across(errors, rows, runs, size, totals, squares);
+    else if (use_avx2())
+        sum_packed_avx2(errors->words, rows, runs, size, totals, squares);
+    else
+        sum_packed_portable(errors->words, rows, runs, size, totals, squares);
 }
 
 #endif

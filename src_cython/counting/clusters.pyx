@@ -2,7 +2,6 @@
 
 cimport cython
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
 
 from erm_fast._kernels.common.checks cimport require
 from erm_fast._kernels.common.columns cimport Buffer, open_buffer
@@ -24,7 +23,7 @@ cdef class ClusteredRows:
     def __cinit__(self, numbers, Py_ssize_t count):
         require(0 < count <= len(numbers) < INT32_MAX, "there are no clusters, or too many rows")
         self.numbers = np.array(numbers, np.int32)
-        self.rows = np.empty(len(numbers), np.uint32)
+        self.rows = np.zeros(len(numbers) + ROWS_AHEAD, np.uint32)
         self.starts = np.zeros(count + 2, np.int64)
         self.count = count
         cdef Py_ssize_t n = self.numbers.shape[0], i
@@ -77,17 +76,21 @@ cdef class ClusteredRows:
         cdef bint is_across = False
         for values in blocks:
             require(values.shape[1:] == (n,) and values.dtype == labels.dtype, "a block is wrong")
-            is_across = len(blocks) == 1 and values.strides[0] == 1 < values.strides[1]
+            # One hypothesis is quicker to copy, in the order of its rows.
+            is_across = len(blocks) == values.strides[0] == 1 < min(values.strides[1], len(values))
             held.append(open_buffer(values if is_across else with_adjacent_rows(values)))
             size += len(values)
         cdef Memory pointers = Memory(), packed = Memory()
         cdef const uint8_t **lines = <const uint8_t **>pointers.reserve(
             (size + LANES) * sizeof(void *)
         )
-        cdef uint64_t *words = <uint64_t *>packed.reserve(n * sizeof(uint64_t))
-        cdef Py_ssize_t stride = 0, k = 0
+        cdef uint64_t *words = NULL
+        if not is_across:
+            words = <uint64_t *>packed.reserve(n * sizeof(uint64_t))
+        cdef errors_t errors = errors_t(words, NULL, &truth[0], 0, n, 0, cap)
+        cdef Py_ssize_t k = 0, step = MAX_ACROSS if is_across else LANES
         for block in held:
-            stride = block.view.strides[1]
+            errors.stride = block.view.strides[1]
             for j in range(block.view.shape[0]):
                 lines[k] = <const uint8_t *>block.view.buf + j * block.view.strides[0]
                 k += 1
@@ -95,70 +98,68 @@ cdef class ClusteredRows:
             lines[size + j] = &truth[0]
         result = np.zeros((size, self.count)) if each else np.zeros((2, size))
         cdef double[:, ::1] out = result
-        cdef int lanes
         with nogil:
-            for j in range((size + LANES - 1) // LANES):
-                first = j * LANES
-                lanes = min(size - first, <Py_ssize_t>LANES)
-                if is_across:
-                    pack_some_across(lines[first], lanes, stride, &truth[0], n, cap, words)
-                else:
+            for j in range((size + step - 1) // step):
+                first = j * step
+                errors.first = lines[first]
+                errors.width = min(size - first, step)
+                if not is_across:
                     pack_lines(lines + first, &truth[0], n, cap, words)
                 if each:
-                    self.write_rates(words, &out[first, 0], lanes)
+                    self.write_rates(&errors, &out[first, 0])
                 else:
-                    self.sum_rates(words, &out[0, first], &out[1, first], lanes)
+                    self.sum_rates(&errors, &out[0, first], &out[1, first])
         return result
 
     cdef inline int64_t size_of(self, Py_ssize_t cluster) noexcept nogil:
         return self.starts[cluster + 1] - self.starts[cluster]
 
     cdef void find_rates(
-        self, const uint64_t *words, Py_ssize_t cluster, double *rates, int lanes
+        self, const errors_t *errors, Py_ssize_t cluster, double *rates
     ) noexcept nogil:
-        cdef uint32_t errors[LANES]
-        cdef uint32_t squares[LANES]
+        cdef uint32_t counts[MAX_ACROSS]
+        cdef uint32_t squares[MAX_ACROSS]
         cdef int64_t start = self.starts[cluster], stop = self.starts[cluster + 1]
         cdef double rows = stop - start
         cdef int j, size, runs
-        for j in range(lanes):
+        for j in range(errors.width):
             rates[j] = 0
         while start < stop:
             size = min(stop - start, <int64_t>MAX_RUN)
             runs = min((stop - start) // size, <int64_t>MAX_RUNS)
-            sum_runs(words, &self.rows[start], runs, size, errors, squares)
-            for j in range(lanes):
-                rates[j] += errors[j]
+            sum_runs(errors, &self.rows[start], runs, size, counts, squares)
+            for j in range(errors.width):
+                rates[j] += counts[j]
             start += runs * size
-        for j in range(lanes):
+        for j in range(errors.width):
             rates[j] /= rows
 
-    cdef void write_rates(self, const uint64_t *words, double *out, int lanes) noexcept nogil:
-        cdef double rates[LANES]
+    cdef void write_rates(self, const errors_t *errors, double *out) noexcept nogil:
+        cdef double rates[MAX_ACROSS]
         cdef Py_ssize_t cluster, j
         for cluster in range(self.count):
-            self.find_rates(words, cluster, rates, lanes)
-            for j in range(lanes):
+            self.find_rates(errors, cluster, rates)
+            for j in range(errors.width):
                 out[j * self.count + cluster] = rates[j]
 
     cdef void sum_rates(
-        self, const uint64_t *words, double *totals, double *total_squares, int lanes
+        self, const errors_t *errors, double *totals, double *total_squares
     ) noexcept nogil:
-        cdef uint32_t errors[LANES]
-        cdef uint32_t squares[LANES]
-        cdef double rates[LANES]
+        cdef uint32_t counts[MAX_ACROSS]
+        cdef uint32_t squares[MAX_ACROSS]
+        cdef double rates[MAX_ACROSS]
         cdef Py_ssize_t cluster = 0
         cdef int64_t size
         cdef int j, runs
-        for j in range(lanes):
+        for j in range(errors.width):
             totals[j] = 0
             total_squares[j] = 0
         while cluster < self.count:
             size = self.size_of(cluster)
             runs = 1
             if size > MAX_RUN:
-                self.find_rates(words, cluster, rates, lanes)
-                for j in range(lanes):
+                self.find_rates(errors, cluster, rates)
+                for j in range(errors.width):
                     totals[j] += rates[j]
                     total_squares[j] += rates[j] * rates[j]
             else:
@@ -167,25 +168,11 @@ cdef class ClusteredRows:
                     and self.size_of(cluster + runs) == size
                 ):
                     runs += 1
-                sum_runs(words, &self.rows[self.starts[cluster]], runs, size, errors, squares)
-                for j in range(lanes):
-                    totals[j] += errors[j] / <double>size
+                sum_runs(errors, &self.rows[self.starts[cluster]], runs, size, counts, squares)
+                for j in range(errors.width):
+                    totals[j] += counts[j] / <double>size
                     total_squares[j] += squares[j] / <double>(size * size)
             cluster += runs
-
-
-cdef void pack_some_across(
-    const uint8_t *first, int lanes, Py_ssize_t stride, const uint8_t *labels, Py_ssize_t n,
-    uint8_t cap, uint64_t *words,
-) noexcept nogil:
-    """Spare lanes read on into the next rows. The last rows have too few, and so are copied."""
-    cdef Py_ssize_t whole = max(n - (LANES - lanes + stride - 1) // stride, 0), i
-    cdef uint8_t row[LANES]
-    pack_across(first, stride, labels, whole, cap, words)
-    memset(row, 0, LANES)
-    for i in range(whole, n):
-        memcpy(row, first + i * stride, lanes)
-        pack_across(row, 0, labels + i, 1, cap, words + i)
 
 
 cdef with_adjacent_rows(values):

@@ -72,11 +72,26 @@ def test_errors_match_brute_force(cpu_path, seed, size, n, count, dtype, layout)
     assert_matches(fit, means_by_cluster(predictions != y, clusters))
 
 
+@pytest.mark.parametrize("size", [2, 300, 1024, 1100, 2049])
+@pytest.mark.parametrize("each", [False, True])
+def test_adjacent_hypotheses_are_counted_in_place(cpu_path, size, each):
+    rng = np.random.default_rng(size)
+    clusters = rng.permutation(np.arange(6).repeat([1, 3, 3, 20, 255, 300]))
+    y, table = rng.integers(3, size=582, dtype="i1"), rng.integers(3, size=(582, size), dtype="i1")
+    rates = np.array([(table != y[:, None])[clusters == c].mean(0) for c in range(6)]).T
+    found = _kernels.ClusteredRows(clusters, 6).count_errors([table.T], y, each)
+    np.testing.assert_allclose(found, rates if each else [rates.sum(1), (rates**2).sum(1)])
+    fit = ef.select_best(y, table.T, clusters=clusters)
+    np.testing.assert_allclose(fit.risks, rates.mean(1))
+
+
 def test_no_count_overflows(cpu_path):
     for size, count in (255, 66_000), (256, 3), (70_000, 2):
         rows = _kernels.ClusteredRows(np.arange(count, dtype=np.int32).repeat(size), count)
         wrong = np.ones((1, size * count), bool)
         assert rows.count_errors([wrong], ~wrong[0], False).tolist() == [[count], [count]]
+        across = np.ones((size * count, 2), bool).T
+        assert rows.count_errors([across], ~wrong[0], False).tolist() == [[count] * 2] * 2
 
 
 def test_a_bool_is_true_whatever_its_byte(cpu_path):
@@ -302,10 +317,8 @@ def test_an_evaluations_frame_holds_its_intervals(prevalence):
         np.testing.assert_allclose(bare.estimate[:9], frame.estimate[:9])
 
 
-def test_bins_and_dask_refuse_clusters_by_name():
+def test_dask_refuses_clusters_by_name():
     y, (x, *_), clusters = sample()
-    with pytest.raises(ValueError, match="takes no clusters"):
-        ef.fit_bins(x, y).evaluate(x, y, clusters=clusters)
     da = pytest.importorskip("dask.array")
     x, y = da.from_array(x), da.from_array(y)
     with pytest.raises(TypeError, match="clusters= does not stream"):
