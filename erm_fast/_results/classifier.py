@@ -57,8 +57,14 @@ class Classifier(Fit, saved=False):
         Evaluation
             The four counts, with exact limits on the rates.
         """
-        model = self._model()
-        match = partial(_match_labels, self._class_labels(), model.positive_label)
+        model, known = self._model(), self._class_labels()
+        if len(known) > 2:
+            raise ValueError(
+                f"evaluate needs a rule of two classes; got {target.list_labels(known)}. For the "
+                "error rate and its certificate, call select_best(y, [fit.predict(x)]), which "
+                "takes clusters= too."
+            )
+        match = partial(_match_labels, known, model.positive_label)
         sample = BinarySample(
             x,
             y,
@@ -107,8 +113,6 @@ class _Labels(NamedTuple):
 
 def _match_labels(known: Array, positive: Any, found: Array, pos_label: Any) -> _Labels:
     """`found` are y's labels. `known` are the fit's, of which it may know the `positive` one."""
-    if len(known) > 2:
-        raise ValueError(f"evaluate needs a rule of two classes; got {target.list_labels(known)}.")
     require_same_spelling(found, "y", known, "the fitted sample")
     strangers = target.classify(found, known)[1]
     if len(found) <= 2 and not strangers.any():

@@ -9,8 +9,11 @@ from erm_fast._inputs.adapters.dispatch import make_frame
 from erm_fast._inputs.column import Name
 from erm_fast._results.fit import Sampled
 from erm_fast._results.record import require
+from erm_fast._risk.histogram import is_histogram
 from erm_fast._utils.arguments import check_flag, read_optional_delta
 from erm_fast._utils.types import Array
+from erm_fast.bounds._betting import Histogram, betting_limit
+from erm_fast.bounds._binomial import complement
 from erm_fast.bounds._rates import exact_span
 
 
@@ -34,6 +37,8 @@ class BinEvaluation(Sampled):
         The fitted column's name.
     n, n_dropped : int
         The rows that were used, and those left out for a missing weight.
+    n_clusters : int or None
+        With `clusters`, how many have a labelled row. The counts and rates are still of rows.
 
     Examples
     --------
@@ -54,6 +59,11 @@ class BinEvaluation(Sampled):
     _fitted_positives: Array
     _fitted_row_share: float
     _event: str  #: the positive label as it prints, if the fit names one
+    n_clusters: int | None = None
+    #: Each bin's `Histogram` of the clusters' rates, end to end, and the bin of each entry.
+    _rate_values: Array | None = None
+    _rate_masses: Array | None = None
+    _rate_bins: Array | None = None
 
     @property
     def shares(self) -> Array:
@@ -92,18 +102,19 @@ class BinEvaluation(Sampled):
         ----------
         delta : float or None
             The chance that any given bin's limits miss its true rate. They are Clopper–Pearson's,
-            and assume independent rows that played no part in choosing the bins. None leaves
-            them out.
+            and assume independent rows that played no part in choosing the bins. With `clusters`
+            they are the betting bound's, on `cluster_rate`. None leaves them out.
         weights_are_counts : bool
-            Declares that a weight of k stood for k independent rows. Otherwise weighted rates
-            have NaN for their limits.
+            Declares that a weight of k stood for k independent rows, or k rows of its cluster.
+            Otherwise weighted rates have NaN for their limits.
 
         Returns
         -------
         pandas.DataFrame
             A row a bin: `bin`, `rows`, `fitted_rows`, `share`, `fitted_share` and its part of
             `psi`. With labels, also `events`, `rate`, `lower`, `upper` and `fitted_rate`, after
-            `labelled` if some rows have none.
+            `labelled` if some rows have none. With `clusters`, the limits follow `clusters`, the
+            number that have a labelled row in the bin, and `cluster_rate`, the mean of their rates.
         """
         check_flag("weights_are_counts", weights_are_counts)
         delta = read_optional_delta(delta, weights_are_counts)
@@ -122,11 +133,15 @@ class BinEvaluation(Sampled):
         if ((labelled := self.positives + self.negatives) != self.counts).any():
             columns["labelled"] = labelled
         columns |= {"events": self.positives, "rate": self.rates}
+        if self.n_clusters:
+            sizes = np.array([round(masses.sum()) for _, masses in self._histograms()])
+            totals = np.array([values @ masses for values, masses in self._histograms()])
+            columns |= {"clusters": sizes, "cluster_rate": np.minimum(_rates(totals, sizes), 1)}
         if delta is not None:
             lower = upper = np.nan
             if self._total_weight is None or weights_are_counts:
                 self._observations(weights_are_counts)
-                _, lower, upper = exact_span(self.positives, self.negatives, -math.log(delta))
+                lower, upper = self._limits(-math.log(delta))
             columns |= {"lower": lower, "upper": upper}
         return make_frame(columns | {"fitted_rate": self.fitted_rates})
 
@@ -137,11 +152,29 @@ class BinEvaluation(Sampled):
             fitted = self._fitted_positives.sum() / self.fitted_counts.sum()
             figures += [f"rate={rate:.3g} against {fitted:.3g}"]
             figures += [f"event={self._event}"] * bool(self._event)
-        figures += [f"n={self.n}"]
+        figures += [f"n={self.n}" + f" in {self.n_clusters} clusters" * bool(self.n_clusters)]
         figures += [f"{100 * self.shares[-1]:.3g}% unseen"] * (self.labels[-1] == "unseen")
         figures += ["weighted"] * (self._total_weight is not None)
         name = "" if self.name is None else f"{self.name!r}: "
         return f"BinEvaluation({name}{', '.join(figures)})"
+
+    def _limits(self, log_inv_delta: float) -> tuple[Array, Array]:
+        if not self.n_clusters:
+            return exact_span(self.positives, self.negatives, log_inv_delta)[1:]
+        level, limits = log_inv_delta + math.log(2), np.ones((2, len(self.labels)))
+        for i, (rates, masses) in enumerate(self._histograms()):
+            if n := round(masses.sum()):
+                sides = Histogram(np.array([1 - rates, rates]), masses)
+                limits[:, i] = betting_limit(sides, n, level)
+        return complement(limits[0]), limits[1]
+
+    def _histograms(self) -> list[Histogram]:
+        assert self._rate_values is not None
+        assert self._rate_masses is not None
+        assert self._rate_bins is not None
+        starts = self._rate_bins.searchsorted(np.arange(1, len(self.labels)))
+        values, masses = np.split(self._rate_values, starts), np.split(self._rate_masses, starts)
+        return list(map(Histogram, values, masses))
 
     def _psi_terms(self) -> Array:
         now, then = self.shares, self.fitted_shares
@@ -166,6 +199,20 @@ class BinEvaluation(Sampled):
         require(np.all(self._fitted_positives <= self.fitted_counts), "a fitted rate is above 1")
         require(0 < self.fitted_counts.sum() < math.inf, "its fitted sample is empty")
         require(0 < self._fitted_row_share <= 1, "its fitted size is out of range")
+        self._check_clusters()
+
+    def _check_clusters(self) -> None:
+        count, bins = self.n_clusters, self._rate_bins
+        values, masses = self._rate_values, self._rate_masses
+        if count is None or bins is None or masses is None:
+            require(count is bins is values is masses, "its clusters are incomplete")
+            return
+        require(self.positives is not None and 0 < count <= self.n, "its clusters are wrong")
+        sound = bins.shape == masses.shape and is_histogram(values, masses, masses.sum())
+        require(sound, "its clusters' rates are wrong")
+        in_order = np.all(np.diff(bins, prepend=0, append=len(self.labels) - 1) >= 0)
+        fit = all(part.masses.sum() < count + 0.5 for part in self._histograms())
+        require(in_order and fit, "its clusters' bins are wrong")
 
 
 def _rates(positives: Array, counts: Array) -> Array:

@@ -163,7 +163,7 @@ class BinFit(Fit):
         x: Data,
         y: Data = None,
         *,
-        clusters: None = None,
+        clusters: Data = None,
         sample_weight: Data = None,
         pos_label: Any = None,
         nan_policy: NanPolicy = "raise",
@@ -177,15 +177,16 @@ class BinFit(Fit):
             New values of the fitted column, in memory.
         y : optional
             Their labels.
-        clusters : None
-            Refused: a bin's limits hold only for independent rows.
+        clusters : optional
+            Labels rows that are not independent, such as one borrower's loans. A bin's limits are
+            then on the mean of each cluster's rate in it, over the clusters that have a row there.
         sample_weight : optional
             A weight for each row.
         pos_label : optional
             The event's label, if `y` words it differently from the fitted sample.
         nan_policy : {"raise", "omit"}
-            Under "omit", a row without a label counts in the shares but not in the rates, and one
-            without a weight is dropped.
+            Under "omit", a row without a label or a cluster counts in the shares but not in the
+            rates, and one without a weight is dropped.
         n_threads : int, optional
             At most this many threads.
 
@@ -195,16 +196,19 @@ class BinFit(Fit):
             With `psi`, and `to_frame()` for each bin's share and rate beside the fitted ones.
         """
         check_shared(nan_policy, n_threads)
-        if clusters is not None:
-            raise ValueError(
-                "BinFit.evaluate takes no clusters: a bin's limits hold only for independent rows. "
-                "Its shares, rates and psi need none, so leave clusters out and call "
-                "to_frame(delta=None); or evaluate one row from each cluster."
-            )
-        if y is None and pos_label is not None:
-            raise ValueError("pos_label has no effect without y.")
-        size, counts, classes = recount(
-            self._lookup, self._pair, x, y, sample_weight, pos_label, nan_policy, n_threads
+        for option, value in (("pos_label", pos_label), ("clusters", clusters)):
+            if y is None and value is not None:
+                raise ValueError(f"{option} has no effect without y.")
+        size, counts, classes, by_cluster = recount(
+            self._lookup,
+            self._pair,
+            x,
+            y,
+            clusters,
+            sample_weight,
+            pos_label,
+            nan_policy,
+            n_threads,
         )
         n_unseen = len(counts) - len(self.positives)
         zeros = np.zeros(n_unseen, self.positives.dtype)
@@ -219,6 +223,7 @@ class BinFit(Fit):
             _fitted_positives=np.append(self.positives, zeros),
             _fitted_row_share=self._row_share(),
             _event=self._event(),
+            **by_cluster,
         )
 
     def to_frame(self, delta: float | None = 0.05) -> Any:
