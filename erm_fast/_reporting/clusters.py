@@ -94,7 +94,9 @@ class ClusteredRows:
             rates = tp / (tp + fn), tn / (tn + fp), tp / (tp + fp), tn / (tn + fn)
         parts = zip(spreads, likeness, (hits, passed, hits, passed), rates, strict=True)
         effects = tuple(_effect(*part, delta) for part in parts)
-        return Design(effects, _correlation(*(rate - rate.mean() for rate in rates[:2])))
+        correlation = _correlation(*(rate - rate.mean() for rate in rates[:2]))
+        # A negative one narrows the limits, and two clusters give -1 or 1 whatever the truth.
+        return Design(effects, max(correlation, correlation * (1 - self.scarcer.freedom**-2)))
 
     def area_sizes(self) -> tuple[float, float]:
         """The independent negatives and positives that would pin the area down as well."""

@@ -132,6 +132,15 @@ def test_the_limits_cover_where_unclustered_ones_fail(visits):
 
 
 @pytest.mark.unchecked_results
+def test_two_clusters_give_no_narrow_limits_on_j():
+    """One site's marker runs high, so among resamples the two rates move exactly apart."""
+    rng, sites, y = np.random.default_rng(0), np.arange(2).repeat(200), np.arange(400) % 2
+    x = y + sites + rng.normal(size=400)
+    found = ef.report(x, y, threshold=1, clusters=sites).approximate_intervals()
+    widths = {name: span.upper - span.lower for name, span in found.items()}
+    assert widths["youden"] > max(widths["sensitivity"], widths["specificity"])
+
+
 def test_equal_areas_are_not_told_apart():
     found = [
         [ef.compare_auc(*rows, direction=">=", **options) for options in ({"clusters": ids}, {})]
