@@ -78,12 +78,12 @@ def evaluate(
     cells = np.roll(np.ravel(confusion), 2 * (direction in _COMPLEMENTS))
     rule = f"{marker_name(sample)} {direction} {show_on(from_ranks(grid[0], scale), scale)}"
     if numbers is None:
-        return evaluation(rule, Confusion(*cells), size)
+        return evaluation(rule, Confusion(*cells), size, positive=sample.pair[-1])
     complete = sample.complete()
     flagged = on_side(complete.columns[0], side, grid[0]) ^ (direction in _COMPLEMENTS)
     wrong = flagged != sample.positives(complete)
     rates = rates_by_cluster(numbers[numbers >= 0], wrong, complete.weights)
-    return evaluation(rule, Confusion(*cells), size, rates)
+    return evaluation(rule, Confusion(*cells), size, rates, positive=sample.pair[-1])
 
 
 def marker_name(sample: BinarySample) -> str:

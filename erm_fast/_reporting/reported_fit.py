@@ -78,7 +78,7 @@ class ReportedFit(ThresholdFit):
         return self._evaluation().summary(delta, weights_are_counts=weights_are_counts)
 
     def _evaluation(self) -> Evaluation:
-        return evaluation(self._rule(), self._counts(), self._size())
+        return evaluation(self._rule(), self._counts(), self._size(), positive=self._labels[-1])
 
     def _observations(self, weights_are_counts: bool) -> int:
         if self._clustered:

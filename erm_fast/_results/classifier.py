@@ -83,7 +83,9 @@ class Classifier(Fit, saved=False):
             numbers = sample.read_clusters(clusters)
             tally = task(sample.rows, numbers[numbers >= 0])
         size = sample.accept(tally.row_counts, tally.row_counts.weight)
-        return evaluation(self._rule(), tally.confusion, size, tally.cluster_rates)
+        return evaluation(
+            self._rule(), tally.confusion, size, tally.cluster_rates, positive=sample.pair[-1]
+        )
 
     def _model(self) -> RuleModel:
         raise NotImplementedError

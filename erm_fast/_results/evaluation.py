@@ -28,6 +28,7 @@ from erm_fast._utils.arguments import (
 )
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import Array
+from erm_fast._values.exact import show
 from erm_fast.bounds._betting import Histogram, betting_limit
 from erm_fast.bounds._binomial import clopper_pearson
 from erm_fast.bounds._rates import fixed_rule_limits, rate_estimates
@@ -69,6 +70,7 @@ class Evaluation(Sampled, Rates):
     #: The `Histogram` of the clusters' error rates.
     _loss_values: Array | None = None
     _loss_masses: Array | None = None
+    _positive: str = ""  #: the positive label as it prints, unless that is 1 or True
 
     @property
     def empirical_risk(self) -> float:
@@ -236,6 +238,7 @@ class Evaluation(Sampled, Rates):
         exact = f"Each pair of limits is an exact {confidence(delta)} Clopper-Pearson interval. "
         lines = {
             "Rule": f"{self._rule}, fixed beforehand",
+            "Positive class": self._positive or None,
             **count_lines(self._size(), self._counts(), limits),
             "Clusters": f"{self.n_clusters:,}. {_NO_INTERVALS}" if self.n_clusters else None,
             "Certificate": certificate,
@@ -267,13 +270,20 @@ class Evaluation(Sampled, Rates):
 
 
 def evaluation(
-    rule: str, counts: Confusion, size: SampleSize, cluster_rates: Array | None = None
+    rule: str,
+    counts: Confusion,
+    size: SampleSize,
+    cluster_rates: Array | None = None,
+    *,
+    positive: Any = 1,
 ) -> Evaluation:
+    """`positive` is y's label for that class."""
     tp, fp, fn, tn = map(int if size.total_weight is None else float, counts)
-    fields: dict[str, Any] = {}
+    label = show(positive)
+    fields: dict[str, Any] = {"_positive": "" if label in ("1", "1.0", "True") else label}
     if cluster_rates is not None:
         values, masses = histogram_of_means(cluster_rates)
-        fields = {"n_clusters": len(cluster_rates), "_loss_values": values, "_loss_masses": masses}
+        fields |= {"n_clusters": len(cluster_rates), "_loss_values": values, "_loss_masses": masses}
     return Evaluation(**sample_fields(size), tp=tp, fp=fp, fn=fn, tn=tn, _rule=rule, **fields)
 
 

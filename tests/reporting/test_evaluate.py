@@ -111,6 +111,28 @@ def test_its_limits_are_clopper_and_pearsons():
     assert stated.estimate == pytest.approx(0.01 * result.recall + 0.99 * (1 - result.specificity))
 
 
+def test_the_summary_names_the_positive_class():
+    """A tree needs no pos_label, so nothing else says whose sensitivity it is."""
+    x, y = np.arange(50)[:, None], np.array(["bad"] * 10 + ["good"] * 40)
+    tree = ef.fit_tree(x, y, depth=1)
+    for label, positives, result in (
+        ("good", 40, tree.evaluate(x, y)),
+        ("bad", 10, tree.evaluate(x, y, pos_label="bad")),
+        ("bad", 10, ef.evaluate(x, y, threshold=9, direction="<=", pos_label="bad")),
+    ):
+        assert f"Positive class '{label}'" in " ".join(result.summary().split())
+        assert result.tp == positives
+    assert "Positive class" not in ef.evaluate(x, y == "good", threshold=9).summary()
+
+
+def test_a_rule_of_three_classes_is_told_what_to_call():
+    x, y = np.arange(30)[:, None], np.repeat(["a", "b", "c"], 10)
+    fit = ef.fit_memorizer(x, y, default="a")
+    with pytest.raises(ValueError, match=r"select_best\(y, \[fit.predict\(x\)\]\)"):
+        fit.evaluate(x, y)
+    assert ef.select_best(y, [fit.predict(x)], clusters=x % 7).empirical_risk == 0
+
+
 def test_a_fit_that_does_not_record_its_positive_label():
     fit = ef.fit_segments(X, WORDS, max_cuts=1, pos_label="ill")
     assert counts(fit.evaluate(X, WORDS, pos_label="ill")) == counted(fit.predict(X) == "ill", Y)
