@@ -76,8 +76,8 @@ cdef class ClusteredRows:
         cdef bint is_across = False
         for values in blocks:
             require(values.shape[1:] == (n,) and values.dtype == labels.dtype, "a block is wrong")
-            # One hypothesis is quicker to copy, in the order of its rows.
-            is_across = len(blocks) == values.strides[0] == 1 < min(values.strides[1], len(values))
+            is_across = len(blocks) == 1 and values.strides[0] == 1 < values.strides[1]
+            is_across &= len(values) > 1  # one hypothesis is quicker to copy
             held.append(open_buffer(values if is_across else with_adjacent_rows(values)))
             size += len(values)
         cdef Memory pointers = Memory(), packed = Memory()

@@ -138,7 +138,7 @@ class BinEvaluation(Sampled):
             totals = np.array([values @ masses for values, masses in self._histograms()])
             columns |= {"clusters": sizes, "cluster_rate": np.minimum(_rates(totals, sizes), 1)}
         if delta is not None:
-            lower = upper = np.nan
+            lower = upper = np.full(len(self.labels), np.nan)
             if self._total_weight is None or weights_are_counts:
                 self._observations(weights_are_counts)
                 lower, upper = self._limits(-math.log(delta))
@@ -205,7 +205,8 @@ class BinEvaluation(Sampled):
         count, bins = self.n_clusters, self._rate_bins
         values, masses = self._rate_values, self._rate_masses
         if count is None or bins is None or masses is None:
-            require(count is bins is values is masses, "its clusters are incomplete")
+            parts = count, bins, values, masses
+            require(all(part is None for part in parts), "its clusters are incomplete")
             return
         require(self.positives is not None and 0 < count <= self.n, "its clusters are wrong")
         sound = bins.shape == masses.shape and is_histogram(values, masses, masses.sum())
