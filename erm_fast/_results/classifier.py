@@ -72,7 +72,7 @@ class Classifier(Fit, saved=False):
             pos_label,
             nan_policy,
             n_threads,
-            read_x=partial(_read_features, model),
+            read_x=partial(read_rule_columns, model),
             choose=lambda found, label: match(found, label).pair,
         )
         predict = partial(_values_of, model) if model.takes_missing else self._apply
@@ -98,7 +98,7 @@ class Classifier(Fit, saved=False):
         return f"a {type(self).__name__}"
 
 
-def _read_features(model: RuleModel, x: Data, name: str) -> Table:
+def read_rule_columns(model: RuleModel, x: Data, name: str) -> Table:
     columns = model.read(x, name)
     # A row with a missing value would be dropped or refused, so its region stands in for it.
     return Table([Column(model.locate(columns))] if model.takes_missing else columns, None)

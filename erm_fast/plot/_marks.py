@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from erm_fast._utils.types import Array
 from erm_fast.plot._axis import Axis
-from erm_fast.plot._canvas import BOUND, RULE, SAMPLE, TRUTH, literal
+from erm_fast.plot._canvas import BOUND, CURVES, RULE, SAMPLE, TRUTH, literal
 
 #: More dots than this only hide each other.
 MAX_DOTS = 5000
@@ -17,8 +17,8 @@ _RULE_ID = "fitted-rule-"
 
 
 class Classes(NamedTuple):
-    pair: Array
-    positive: Array  #: the mask of the positive rows
+    labels: Array  #: the negative, if it is known, and the positive; or more than two
+    codes: Array  #: the mask of the positive rows; or each row's place among more labels
 
 
 class Feature(NamedTuple):
@@ -56,11 +56,13 @@ def draw_rows(ax: Axes, across: Array, up: Array) -> None:
 
 def draw_classes(ax: Axes, across: Array, up: Array, classes: Classes, where: Any = True) -> None:
     """Each class's rows in its colour. The legend counts those that are not `where` too."""
-    (pair, positive), shown = classes, np.zeros(len(across), bool)
+    (labels, codes), shown = classes, np.zeros(len(across), bool)
     shown[some_of(len(across))] = True
-    for label, members, colour in zip(
-        pair[::-1], (positive, ~positive), (BOUND, SAMPLE), strict=False
-    ):
+    if len(labels) > 2:
+        marks = zip(labels, [codes == k for k in range(len(labels))], CURVES, strict=False)
+    else:
+        marks = zip(labels[::-1], [codes, ~codes], (BOUND, SAMPLE), strict=False)
+    for label, members, colour in marks:
         here, size = members & where, int(members.sum())
         label = _counted(label, int(members[shown].sum()), size)
         # The rarer class goes on top.

@@ -11,7 +11,10 @@ from matplotlib.patches import Rectangle
 
 from erm_fast._inputs.column import Column
 from erm_fast._results.rule_model import Compare, In, IsMissing, Region, RuleModel
+from erm_fast._results.rule_text import where
+from erm_fast._utils.types import Array
 from erm_fast.plot._axis import Axis
+from erm_fast.plot._canvas import CURVES
 from erm_fast.plot._marks import Classes, Feature, draw_classes, next_pen
 from erm_fast.plot._rule_text import flagged_regions
 
@@ -53,7 +56,7 @@ def draw_tree(
 
     Of three, the root's runs across, and each side of its cut has its own upright axis.
     """
-    panels, pen, flagged = panels_of(model), next_pen(ax), flagged_regions(model, classes.pair)
+    panels, pen = panels_of(model), next_pen(ax)
     along, axes = (1 - panels[0].up, [ax]) if len(panels) == 1 else (0, [ax, _twin(ax)])
     reached = model.locate([Column(feature.values) for feature in features])
     base = features[along]
@@ -61,13 +64,22 @@ def draw_tree(
     across = base.axis.place(base.values)
     for side, panel in zip(axes, panels, strict=True):
         values, axis, title = features[panel.up]
-        axis.label(side.yaxis, title + panel.note)
+        note, root = panel.note, model.regions[panel.leaves[0]].conditions[0]
+        if note and not isinstance(root, Compare):  # a level has no left and right
+            note = f", if {where(model, Region((root,), None), [f.title for f in features])}"
+        axis.label(side.yaxis, title + note)
         draw_classes(side, across, axis.place(values), classes, np.isin(reached, panel.leaves))
-    tint = to_rgba(pen["color"], 0.13)
+    fills: list[Any]
+    if len(classes.labels) > 2:
+        tint, pen["color"] = to_rgba("black", 0), "0.3"
+        fills = [to_rgba(CURVES[k], 0.16) for k in predicted_classes(model, classes.labels)]
+    else:
+        tint = to_rgba(pen["color"], 0.13)
+        fills = [tint if flagged else "none" for flagged in flagged_regions(model, classes.labels)]
     style = {"edgecolor": pen["color"], "linestyle": pen["linestyle"], "linewidth": 1.3}
     for side, panel in zip(axes, panels, strict=True):
         for number in panel.leaves:
-            leaf, fill = model.regions[number], tint if flagged[number] else "none"
+            leaf, fill = model.regions[number], fills[number]
             for (left, far), (bottom, top) in product(
                 _spans(leaf, along, base.axis, ax.get_xlim()),
                 _spans(leaf, panel.up, features[panel.up].axis, side.get_ylim()),
@@ -77,6 +89,11 @@ def draw_tree(
                     Rectangle((left, bottom), far - left, top - bottom, facecolor=fill, **style)
                 )
     ax.fill([], [], facecolor=tint, label=label, gid=pen["gid"], **style)
+
+
+def predicted_classes(model: RuleModel, labels: Array) -> Array:
+    """The place among the labels of each leaf's prediction."""
+    return np.array([(labels == leaf.value).argmax() for leaf in model.regions])
 
 
 def _twin(ax: Axes) -> Axes:

@@ -14,6 +14,8 @@ from erm_fast._inputs.reading import as_query, column_or_table
 from erm_fast._inputs.sample import Sample
 from erm_fast._inputs.target import classify, first_labels, list_labels, standard_pair
 from erm_fast._learners.memorizer.fit import Exceptions, MemorizerFit
+from erm_fast._learners.tree.classes import match_classes
+from erm_fast._learners.tree.result import TreeFit
 from erm_fast._results.fit import Fit
 from erm_fast._results.rule_model import Affine, RuleModel, Variable, breakpoints, cut_values
 from erm_fast._utils.arguments import check_shared
@@ -21,6 +23,7 @@ from erm_fast._utils.types import Array, Data, NanPolicy
 from erm_fast._values.scales import Scale
 from erm_fast.plot._axis import Axis
 from erm_fast.plot._canvas import (
+    CURVES,
     add_legend_above,
     as_text,
     expect,
@@ -30,7 +33,7 @@ from erm_fast.plot._canvas import (
 )
 from erm_fast.plot._marks import Classes, Feature, draw_classes, draw_rows, next_pen
 from erm_fast.plot._memorized import draw_rings, draw_spikes, heights
-from erm_fast.plot._regions import draw_tree, panels_of
+from erm_fast.plot._regions import draw_tree, panels_of, predicted_classes
 from erm_fast.plot._rule_text import regression_text, rule_text
 from erm_fast.plot._steps import trace
 
@@ -46,9 +49,9 @@ def fit_over_data(
 ) -> Axes:
     """Draw a fitted rule over its rows, with the rule in words as the legend.
 
-    A tree's positive leaves are shaded. If it reads three columns, the root's runs across, and
-    each side of its cut has its own upright axis. Beyond 5,000 rows, a fixed random 5,000 are
-    drawn, and the legend says so.
+    A tree's positive leaves are shaded; with three to eight classes, each leaf has the colour of
+    its class. If it reads three columns, the root's runs across, and each side of its cut has its
+    own upright axis. Beyond 5,000 rows, a fixed random 5,000 are drawn, and the legend says so.
 
     Parameters
     ----------
@@ -58,7 +61,7 @@ def fit_over_data(
     x : array, series or dataframe
         With the columns that were fitted. Their names go on the axes.
     y : array
-        Two labels, or the numbers of a regression.
+        Two labels, a tree's classes, or the numbers of a regression.
     pos_label : optional
         The label that is drawn as positive. By default, the fit's own.
     nan_policy : {"raise", "omit"}
@@ -83,6 +86,9 @@ def fit_over_data(
     if (model := fit._model()) is None:
         raise TypeError(f"fit must be {wanted}; got {type(fit).__name__}.")
     check_shared(nan_policy, None)
+    if (count := len(model.variables)) > 2 - model.is_regression and not panels_of(model):
+        remedy = " plot.tree draws its nodes." * isinstance(fit, TreeFit)
+        raise ValueError(f"A fit on {count} columns cannot be drawn in a plane.{remedy}")
     given, titles = _read_columns(x, model)
     sample = Sample(x, y, None, nan_policy, None, read_x=lambda *_: Table(given, None))
     table, labels, _, _ = complete = sample.complete()
@@ -101,18 +107,23 @@ def fit_over_data(
         ax = _with_upright_title(ax, "y" if target is None else target)
         _regression(ax, fit, model, features[0], labels.by_value().values)
         return add_legend_above(ax, ncols=1)
+    if isinstance(fit, TreeFit) and len(fit.classes) > 2:
+        classes = _tree_classes(fit, labels, pos_label)
+        ax = _with_upright_title(ax, "label" if target is None else target)
+        _multiclass(ax, model, features, classes)
+        return add_legend_above(ax, ncols=1)
     if pos_label is None:
         pos_label = _any_positive(sample.rows.y, stored.default) if stored else model.positive_label
     y = sample.rows.y
     binary = BinarySample(y.values, y, None, pos_label, nan_policy, None)
     classes = Classes(binary.pair, binary.positives(complete))
     if len(features) == 1 or panels_of(model):
-        _check_labels(stored.labels if stored else predicted, model, classes.pair)
+        _check_labels(stored.labels if stored else predicted, model, classes.labels)
     ax = _with_upright_title(ax, "label" if target is None else target)
     if stored:
         _memorizer(ax, stored, features, classes)
     else:
-        text = rule_text(model, [feature.title for feature in features], classes.pair)
+        text = rule_text(model, [feature.title for feature in features], classes.labels)
         _classifier(ax, fit, model, features, classes, literal(text))
     return add_legend_above(ax, ncols=1)
 
@@ -123,8 +134,6 @@ def _read_columns(x: Data, model: RuleModel) -> tuple[list[Column], list[str]]:
     given = list(columns)
     width = model.width
     points.require_same_table(Table(columns, names), "x", width, tuple(model.names))
-    if (count := len(model.variables)) > 2 - model.is_regression and not panels_of(model):
-        raise ValueError(f"A fit on {count} columns cannot be drawn in a plane.")
     titles = names or model.names or [f"x{j}" for j in range(width)]
     if width == 1 and not names:
         name = None if isinstance(columns, Frame) else given[0].name
@@ -144,6 +153,18 @@ def _check_labels(predicted: Array, model: RuleModel, pair: Array) -> None:
             f"fit predicts {list_labels(np.unique(predicted))}, but y holds {list_labels(pair)}. "
             "Give y in the labels that were fitted."
         )
+
+
+def _tree_classes(fit: TreeFit, y: Column, pos_label: Any) -> Classes:
+    if pos_label is not None:
+        raise ValueError(f"pos_label has no effect on a tree of {len(fit.classes)} classes.")
+    classes = Classes(*match_classes(y, fit.classes))
+    if len(classes.labels) > len(CURVES):
+        raise ValueError(
+            f"There are {len(classes.labels)} classes, and colours for {len(CURVES)}. plot.tree "
+            "draws a tree of any number."
+        )
+    return classes
 
 
 def _any_positive(y: Column, default: Array) -> Any:
@@ -187,11 +208,12 @@ def _regression(ax: Axes, fit: Fit, model: RuleModel, feature: Feature, y: Array
 
 
 def _rows_on_a_line(ax: Axes, feature: Feature, classes: Classes) -> None:
-    (x, axis, title), (pair, positive) = feature, classes
+    (x, axis, title), (labels, codes) = feature, classes
     axis.label(ax.xaxis, title)
     jitter = (np.arange(len(x)) * 0.6180339887498949 % 1 - 0.5) / 4
-    draw_rows(ax, axis.place(x), positive + jitter)
-    set_text_ticks(ax.yaxis, [0, 1][-len(pair) :], [str(label) for label in pair])
+    draw_rows(ax, axis.place(x), codes + jitter)
+    ticks = list(range(len(labels))) if len(labels) > 1 else [1]
+    set_text_ticks(ax.yaxis, ticks, [str(label) for label in labels])
 
 
 def _rows_in_a_plane(ax: Axes, features: Sequence[Feature], classes: Classes) -> None:
@@ -207,7 +229,7 @@ def _memorizer(ax: Axes, stored: Exceptions, features: Sequence[Feature], classe
         draw_rings(ax, stored, [feature.axis for feature in features])
         return
     _rows_on_a_line(ax, features[0], classes)
-    draw_spikes(ax, stored, features[0].axis, pair := classes.pair)
+    draw_spikes(ax, stored, features[0].axis, pair := classes.labels)
     if heights(stored.default, pair)[0] < 0:
         words = [str(label) for label in (*stored.default, *pair)]
         set_text_ticks(ax.yaxis, [-1, *[0, 1][-len(pair) :]], words)
@@ -217,7 +239,7 @@ def _classifier(
     ax: Axes, fit: Fit, model: RuleModel, features: Sequence[Feature], classes: Classes, label: str
 ) -> None:
     def flags(at: Array) -> Array:
-        return classify(fit._apply([Column(at)]), classes.pair)[0]
+        return classify(fit._apply([Column(at)]), classes.labels)[0]
 
     if len(features) == 1:
         steps = trace(flags, breakpoints(model), features[0].values, features[0].axis)
@@ -228,6 +250,16 @@ def _classifier(
     else:
         _rows_in_a_plane(ax, features, classes)
         _boundary(ax, model, features, label)
+
+
+def _multiclass(ax: Axes, model: RuleModel, features: Sequence[Feature], classes: Classes) -> None:
+    if len(features) > 1:
+        draw_tree(ax, model, features, classes, "a leaf, in the colour that it predicts")
+        return
+    codes, (x, axis, _) = predicted_classes(model, classes.labels), features[0]
+    steps = trace(lambda at: codes[model.locate([Column(at)])], breakpoints(model), x, axis)
+    _rows_on_a_line(ax, features[0], classes)
+    ax.step(*steps, where="post", label="the tree's prediction", **next_pen(ax))
 
 
 def _boundary(ax: Axes, model: RuleModel, features: Sequence[Feature], label: str) -> None:

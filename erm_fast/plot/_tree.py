@@ -108,7 +108,9 @@ def _draw_node(ax: Axes, fit: TreeFit, place: int) -> Text:
     counts += [("others", masses[classes[len(shown) :]].sum())] * (shown != classes)
     form = "," if masses.dtype.kind == "i" else ",.6g"
     lines = [heading, fit._size_text(masses.sum()), *(f"{n}: {mass:{form}}" for n, mass in counts)]
-    wrapped = [textwrap.fill(line, _WIDTH, break_on_hyphens=False) for line in lines]
+    # A threshold that was broken across lines would read as two numbers.
+    wrapper = textwrap.TextWrapper(_WIDTH, break_long_words=False, break_on_hyphens=False)
+    wrapped = map(wrapper.fill, lines)
     frame = {"boxstyle": "round,pad=0.45", "facecolor": colour, "edgecolor": "0.4"}
     box = ax.text(0, 0, "\n".join(wrapped), ha="center", va="center", bbox=frame)
     box.set_fontsize(_FONT_POINTS)

@@ -257,3 +257,8 @@ def test_the_tightest_box_with_errors_has_no_certificate():
         ef.fit_box([1, 2, 3], [1, 0, 1], tightest=True).certificate()
     fit = ef.fit_box([1, 2, 3], [1, 0, 1], sample_weight=[2, 0, 1])
     assert fit.certificate(weights_are_counts=True).n == 3
+
+
+def test_an_evaluation_names_the_box():
+    result = ef.fit_box([1, 2, 3], [0, 1, 1]).evaluate([2, 4], [1, 1])
+    assert repr(result) == "Evaluation([2, 3], errors=1, n=2)"

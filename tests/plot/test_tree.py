@@ -50,3 +50,43 @@ def test_nodes_stay_apart_and_within_the_figure(depth, given_axes):
 def test_it_needs_a_tree():
     with pytest.raises(TypeError, match="must be a TreeFit"):
         plot.tree(ef.fit_threshold([1, 2], [0, 1]))
+
+
+def test_a_long_threshold_stays_on_one_line():
+    days = pd.DataFrame({"day": pd.date_range("2020-06-01", periods=2, tz="UTC")})
+    fit = ef.fit_tree(days, [0, 1])
+    assert set(fit.to_frame().rule[0].split()) <= set(nodes(plot.tree(fit))[0].get_text().split())
+
+
+def test_each_row_of_three_classes_lies_on_the_colour_of_its_prediction():
+    X = np.random.default_rng(0).random((60, 2))
+    y = np.where(X[:, 0] < 0.4, "c", np.where(X[:, 1] < 0.5, "a", "b"))
+    ax = plot.fit_over_data(ef.fit_tree(X, y, midpoint=True), X, y)
+    leaves = [patch for patch in ax.patches if isinstance(patch, plt.Rectangle)]
+    for label, dots in zip("abc", ax.collections, strict=True):
+        assert np.array_equal(dots.get_offsets(), X[y == label])
+        for dot in dots.get_offsets():
+            (leaf,) = (leaf for leaf in leaves if leaf.get_bbox().contains(*dot))
+            assert leaf.get_facecolor()[:3] == tuple(dots.get_facecolor()[0, :3])
+
+
+def test_three_classes_on_one_column_are_steps():
+    x, y = np.arange(6)[:, None], list("ccaabb")
+    ax = plot.fit_over_data(ef.fit_tree(x, y), x, y)
+    places, heights = ax.lines[0].get_data()
+    ticks = np.array([tick.get_text() for tick in ax.get_yticklabels()])
+    assert ticks[heights[places.searchsorted(x.ravel(), "right") - 1].astype(int)].tolist() == y
+
+
+def test_what_cannot_be_drawn_over_its_rows_points_to_the_nodes():
+    for X, y in (np.arange(9)[:, None], range(9)), (np.eye(5), range(5)):
+        with pytest.raises(ValueError, match=r"plot\.tree draws"):
+            plot.fit_over_data(ef.fit_tree(X, y, depth=4), X, y)
+
+
+def test_the_sides_of_a_level_are_named_by_it():
+    X = pd.DataFrame({"job": list("bbbbaacc"), "u": [0, 1] * 4, "v": [0, 0, 1, 1, 0, 0, 1, 1]})
+    X = pd.concat([X, X.assign(v=1 - X.v)], ignore_index=True)
+    y = np.where(X.job == "b", X.u, X.v + 1)
+    labels = [ax.get_ylabel() for ax in plot.fit_over_data(ef.fit_tree(X, y), X, y).figure.axes]
+    assert labels == ["u, if job == 'b'", "v, if job != 'b'"]

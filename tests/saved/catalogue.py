@@ -142,6 +142,7 @@ def with_other_options():
         "srm_of_classes": ef.srm(rivals, shares=[0.5, 0.25, 0.25]),
         "srm_unsplit": ef.srm(rivals, split_delta=False),
         "srm_winner": ef.srm(rivals).fit,
+        "multiclass_evaluation": ef.fit_tree(TABLE, SITES).evaluate(TABLE[::3], SITES[::3]),
         "tree_of_one_split": ef.fit_tree(TABLE, NOISY, depth=1, midpoint=True),
         "tree_of_costs": ef.fit_tree(TABLE, NOISY, objective=ef.Cost(fp=1, fn=3)),
         "noisy_box": ef.fit_box(TABLE, NOISY, sample_weight=COUNTS, tightest=True),

@@ -148,6 +148,9 @@ class BoxFit(AxisParallel, Classifier):
         return RuleModel(variables, regions, self.n_features, self._names, self._labels[-1])
 
     def __repr__(self) -> str:
+        return f"BoxFit({self._rule()}, errors={self.errors:.12g}, n={self.n})"
+
+    def _rule(self) -> str:
         rule = "never"
         if self._limited:
             model = self._model()
@@ -161,7 +164,7 @@ class BoxFit(AxisParallel, Classifier):
                 )
             )
             rule += " x ..." * (self.n_features > 4)
-        return f"BoxFit({rule}, errors={self.errors:.12g}, n={self.n})"
+        return rule
 
     def _methods(self) -> tuple[str, ...]:
         return ("box",)

@@ -60,7 +60,10 @@ def fit_tree(
     y : (n,) array
         Labels of up to 64 classes.
     depth : {0, 1, 2, 3, 4}
-        The most splits that a row may pass through.
+        The most splits that a row may pass through. Time depends on the labels as well as on the
+        size: within the limits above, noisy labels and continuous columns can take many minutes
+        at depth 3, and many hours at depth 4. Past a few thousand rows, give depth 4 a
+        `time_limit`.
     objective : {"error", "balanced", "youden"} or Cost
         The loss. A `Cost` is for two classes. Only "error" has a certificate.
     split_cost : float

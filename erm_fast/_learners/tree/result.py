@@ -3,6 +3,7 @@
 import keyword
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -12,8 +13,9 @@ from erm_fast._inputs import points
 from erm_fast._inputs.adapters.dispatch import make_frame
 from erm_fast._inputs.column import Column, Name
 from erm_fast._inputs.reading import as_query
-from erm_fast._inputs.sample import require_in_memory
+from erm_fast._inputs.sample import Sample, require_in_memory
 from erm_fast._inputs.target import label_rows
+from erm_fast._learners.tree.classes import match_classes
 from erm_fast._learners.tree.costs import Costs
 from erm_fast._learners.tree.limits import MAX_DEPTH
 from erm_fast._learners.tree.nodes import SplitKind
@@ -22,8 +24,9 @@ from erm_fast._learners.tree.splits import TreeSplit, conditions_of
 from erm_fast._results import rule_text
 from erm_fast._results.axis_parallel import AxisParallel
 from erm_fast._results.certificate import NotCertifiable, rounded
-from erm_fast._results.classifier import Classifier
+from erm_fast._results.classifier import Classifier, read_rule_columns
 from erm_fast._results.fit import Limits
+from erm_fast._results.multiclass import multiclass_evaluation
 from erm_fast._results.record import require
 from erm_fast._results.rule_model import (
     Condition,
@@ -37,7 +40,7 @@ from erm_fast._results.rule_model import (
 from erm_fast._results.text import rate_text, two_columns
 from erm_fast._risk.objectives import Cost, Objective, objective_of
 from erm_fast._utils.kernel_types import Confusion
-from erm_fast._utils.types import Array, Data
+from erm_fast._utils.types import Array, Data, NanPolicy
 from erm_fast._values.exact import show
 from erm_fast._values.scales import SavedScale, from_ranks, levels_of, lies_on, load_scale
 from erm_fast.bounds._ladder import ladder_lower, ladder_upper
@@ -239,6 +242,77 @@ class TreeFit(AxisParallel, Classifier):
         """
         return points.apply(self._leaves, X, np.dtype(np.intp), "X")
 
+    def evaluate(
+        self,
+        x: Data,
+        y: Data,
+        *,
+        clusters: Data = None,
+        sample_weight: Data = None,
+        pos_label: Any = None,
+        nan_policy: NanPolicy = "raise",
+        n_threads: int | None = None,
+    ) -> Any:
+        """Apply this tree to rows that played no part in choosing it, such as a second cohort.
+
+        Parameters
+        ----------
+        x
+            The new rows, as `predict` takes them. With two classes, they may be on Dask.
+        y
+            Their labels. With more classes, a label that the tree never saw counts as an error.
+        clusters
+            Labels rows that are not independent, by one column or several. The certificate is then
+            of the mean over clusters of each cluster's error rate, and the rates get no limits.
+        sample_weight
+            A weight for each row.
+        pos_label
+            With two classes: the positive label in `y`, if it is not the fit's.
+        nan_policy
+            "omit" drops the rows that lack a label, a weight or a value which the tree needs. One
+            that was fitted with "learn" needs none.
+        n_threads
+            The most threads to use.
+
+        Returns
+        -------
+        Evaluation or MulticlassEvaluation
+            For two classes, or for more. Each has counts, exact limits and a certificate.
+
+        Examples
+        --------
+        >>> fit_tree([[1], [2], [3]], list("abc")).evaluate([[0], [9]], ["a", "b"])
+        MulticlassEvaluation(3 classes, errors=1, n=2)
+        """
+        if len(self._labels) <= 2:
+            return super().evaluate(
+                x,
+                y,
+                clusters=clusters,
+                sample_weight=sample_weight,
+                pos_label=pos_label,
+                nan_policy=nan_policy,
+                n_threads=n_threads,
+            )
+        if pos_label is not None:
+            raise ValueError(f"pos_label has no effect on a tree of {len(self._labels)} classes.")
+        inputs = {"x": x, "y": y, "sample_weight": sample_weight}
+        require_in_memory("evaluate for over two classes", "predict does.", **inputs)
+        model = self._model()
+        read_x = partial(read_rule_columns, model)
+        sample = Sample(x, y, sample_weight, nan_policy, n_threads, "x", read_x)
+        numbers = None if clusters is None else sample.read_clusters(clusters)
+        columns, given, weights, size = sample.complete()
+        leaves = columns[0] if model.takes_missing else model.locate([*map(Column, columns)])
+        return multiclass_evaluation(
+            f"a tree of {self.n_splits} split{'s' * (self.n_splits != 1)}",
+            *match_classes(given, self._labels),
+            self._predictions[leaves],
+            weights,
+            None if numbers is None else numbers[numbers >= 0],
+            size,
+        )
+
     def rules(self) -> list[str]:
         """The tree in words, with thresholds in full.
 
@@ -321,8 +395,9 @@ class TreeFit(AxisParallel, Classifier):
         trees = f"No tree of depth {self.max_depth} or less has a lower {goal} on these rows"
         if not self.is_optimal:
             trees = (
-                f"Stopped at the time limit. {trees} than {rounded(self.lower_bound, up=False)}, "
-                f"and this one has {self._penalised_risk():.4g}"
+                f"Stopped at the time limit. On these rows, this tree's {goal} is "
+                f"{self._penalised_risk():.4g}, and that of the best of depth {self.max_depth} or "
+                f"less is at least {rounded(self.lower_bound, up=False)}"
             )
         lines = {f"Leaf {leaf}": rule for leaf, rule in enumerate(self.rules())}
         lines["Rows"] = f"{self.n:,} used{weight}, {self.n_dropped:,} dropped for missing values"

@@ -59,6 +59,9 @@ class TreeSample(Sample):
             if counts.missing_x and not self.lazy:
                 remedy = 'nan_policy="learn" lets each split choose a side for missing values.'
                 raise ValueError(f"{refusal} {remedy}") from None
+            if counts.incomplete and not (self.needs_x or self.omit):
+                note = 'To keep "learn", drop them first: "omit" also drops rows that lack an X.'
+                raise ValueError(f"{refusal} {note}") from None
             raise
 
     def has_two_classes(self) -> bool:
