@@ -140,7 +140,8 @@ class MulticlassEvaluation(Record):
             "estimated". Limits that would not hold are NaN, as for an `Evaluation`.
         """
         check_flag("weights_are_counts", weights_are_counts)
-        delta, certificate, limits = read_optional_delta(delta, weights_are_counts), None, []
+        delta, certificate = read_optional_delta(delta, weights_are_counts), None
+        limits: list[dict[str, Interval]] = []
         if delta is not None and (weights_are_counts or self._overall._total_weight is None):
             certificate, limits = self._limits(delta, weights_are_counts)
         error = "Mean error rate of a cluster" if self.n_clusters else "Error rate"
