@@ -34,6 +34,7 @@ class MulticlassEvaluation(Record):
 
     Examples
     --------
+    >>> from erm_fast import fit_tree
     >>> result = fit_tree([[1], [2], [3]], list("abc")).evaluate([[1], [3], [3]], list("abc"))
     >>> result, result.confusion.tolist()
     (MulticlassEvaluation(3 classes, errors=1, n=3), [[1, 0, 0], [0, 0, 1], [0, 0, 1]])
