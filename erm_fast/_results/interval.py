@@ -44,7 +44,7 @@ class Interval(Record):
 
     def __contains__(self, value: Any) -> bool:
         if isinstance(value, str):
-            raise TypeError("An interval does not know the order of words. Compare their ranks.")
+            raise TypeError("An interval does not know the order of strings. Compare their ranks.")
         above = self.lower is None or self.lower <= value
         return bool(above and (self.upper is None or value <= self.upper))
 

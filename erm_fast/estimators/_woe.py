@@ -33,8 +33,8 @@ class WoEEncoder(OneToOneFeatureMixin, TransformerMixin, BinaryEstimator):  # ty
     """Bins each column with `fit_bins`, and replaces each value by its bin's weight of evidence.
 
     It takes a pandas or polars frame, an Arrow table or an array, of numbers, times, categories
-    and text, with gaps. Column names are kept, and `set_output` is supported. What was never seen
-    becomes 0. Rows of X and y are paired by position.
+    and text, with missing values. Column names are kept, and `set_output` is supported. What was
+    never seen becomes 0. Rows of X and y are paired by position.
 
     Parameters
     ----------

@@ -65,9 +65,9 @@ class Axis:
         if self.origin is not None:
             name += f" − {show_on(self.origin, self._scale)}".replace("− -", "+ ")
         if levels is not None or kind == "b":
-            words = [str(level) for level in ([False, True] if levels is None else levels)]
-            ranks = range(0, len(words), -(-len(words) // _MOST_LEVEL_TICKS))
-            set_text_ticks(axis, ranks, [words[rank] for rank in ranks])
+            strings = [str(level) for level in ([False, True] if levels is None else levels)]
+            ranks = range(0, len(strings), -(-len(strings) // _MOST_LEVEL_TICKS))
+            set_text_ticks(axis, ranks, [strings[rank] for rank in ranks])
         elif kind == "M" and self.origin is None:
             zone = self._scale.zone if self._scale else None
             name += f" ({zone})" if zone else ""
@@ -79,9 +79,9 @@ class Axis:
             ticks = ticker.MaxNLocator(6).tick_values(self._low, self._high)
             ticks = [tick for tick in ticks if self._low <= tick <= self._high]
             ticks = ticks if self._low < self._high else [self._low]
-            words = [f"{tick:.12g}" for tick in ticks]
-            words += ["∞" if end > 0 else "−∞" for end in self._infinities]
-            set_text_ticks(axis, [*ticks, *self.place(self._infinities)], words)
+            strings = [f"{tick:.12g}" for tick in ticks]
+            strings += ["∞" if end > 0 else "−∞" for end in self._infinities]
+            set_text_ticks(axis, [*ticks, *self.place(self._infinities)], strings)
         as_text(axis.set_label_text(name))
 
 

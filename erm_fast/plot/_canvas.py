@@ -23,26 +23,26 @@ def new_axes(ax: Axes | None, xlabel: str = "", ylabel: str = "") -> Axes:
 
 
 def as_text(text: Text) -> None:
-    """Show the caller's words as they are. Matplotlib reads a pair of dollars as mathematics."""
+    """Show the caller's text as it is. Matplotlib reads a pair of dollars as mathematics."""
     if "$" in text.get_text():
         text.set(parse_math=False, usetex=False)
 
 
-def set_text_ticks(axis: Axis, positions: Iterable[float], words: Sequence[str]) -> None:
-    axis.set_ticks(list(positions), words)
+def set_text_ticks(axis: Axis, positions: Iterable[float], strings: Sequence[str]) -> None:
+    axis.set_ticks(list(positions), strings)
     for text in axis.get_ticklabels():
         as_text(text)
 
 
 def literal(label: object) -> str:
-    """The caller's words as an artist's label, safe in any legend, even one that they make.
+    """The caller's text as an artist's label, safe in any legend, even one that they make.
 
     A legend leaves out a label that starts with an underscore.
     """
-    words = str(label)
-    if "$" in words or words[:1] in ("", "_", _ESCAPED):
-        return _ESCAPED + words.replace("$", r"\$")
-    return words
+    string = str(label)
+    if "$" in string or string[:1] in ("", "_", _ESCAPED):
+        return _ESCAPED + string.replace("$", r"\$")
+    return string
 
 
 def _legend(ax: Axes, **options: Any) -> Axes:

@@ -122,10 +122,10 @@ def draw_risk(
     ax = new_axes(ax, ylabel="Youden's J" if is_youden else chosen._short_words())
     style = _next_style(ax, curve, label, "on the sample")
     if band is not None and delta is not None:
-        words = f"{confidence(delta)} band for the true value" if style.is_first else None
+        text = f"{confidence(delta)} band for the true value" if style.is_first else None
         limits = height(band.lower), height(band.upper)
         ax.fill_between(
-            cuts, *limits, step="post", color=style.colour, alpha=_BAND_OPACITY, lw=0, label=words
+            cuts, *limits, step="post", color=style.colour, alpha=_BAND_OPACITY, lw=0, label=text
         )
     elif delta is not None and style.is_first:
         ax.plot([], [], " ", label="no band is known")
@@ -245,10 +245,10 @@ def draw_roc(
         name = f"{confidence(delta)} simultaneous band" if style.is_first else None
         outline = _roc_band(fpr[shown], tpr[shown], *widths)
         ax.fill(*outline, color=style.colour, alpha=_BAND_OPACITY, lw=0, label=name)
-    words = literal(f"{style.label}{turned}, AUC {auc.area(tp, fp):.3f}")
+    text = literal(f"{style.label}{turned}, AUC {auc.area(tp, fp):.3f}")
     if area is not None and delta is not None:
-        words += f"\n(approx. {confidence(delta)}: {limits_text('auc', area)})"
-    ax.plot(fpr[shown], tpr[shown], color=style.colour, gid="curve", label=words)
+        text += f"\n(approx. {confidence(delta)}: {limits_text('auc', area)})"
+    ax.plot(fpr[shown], tpr[shown], color=style.colour, gid="curve", label=text)
     if fit is not None:
         variable = label or (curve._name() if fit._variable() == "x" else None)
         point = 1 - fit.specificity, fit.recall

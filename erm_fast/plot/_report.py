@@ -118,10 +118,10 @@ def _draw_classes(report: Report, histogram: Histogram, axis: Axis, ax: Axes) ->
     edges = histogram.edges(cut, report.curve._place(fit.tp + fit.fp), ax)
     for rows, label, colour in zip(histogram.classes, fit._labels, (SAMPLE, RULE), strict=True):
         shares = np.histogram(places, edges, weights=rows / rows.sum())[0]
-        words = literal(
+        text = literal(
             f"{label if isinstance(label, str) else show(label)} (n = {rows.sum():,.0f})"
         )
-        ax.stairs(shares, edges, fill=True, color=colour, alpha=0.35, label=words)
+        ax.stairs(shares, edges, fill=True, color=colour, alpha=0.35, label=text)
         ax.stairs(shares, edges, color=colour)
     hidden = (places < edges[0]) | (places > edges[-1])
     if hidden.any():
@@ -145,8 +145,8 @@ def _draw_cut(report: Report, axis: Axis, ax: Axes) -> None:
         cut = float(axis.place([fit._cut()])[0])
         if axis.has_levels:  # nothing lies between two levels, so the line goes where it is clear
             cut += 0.5 if fit.direction in ("<=", ">") else -0.5
-        words = literal(rule_text(fit, report.name))
-        ax.axvline(cut, ymax=_DATA_HEIGHT, color="black", label=words)
+        text = literal(rule_text(fit, report.name))
+        ax.axvline(cut, ymax=_DATA_HEIGHT, color="black", label=text)
     label, ranges = _region(report)
     for i, ends in enumerate(ranges):
         low, high = (

@@ -1,4 +1,4 @@
-"""Counts words and categories, pools the rare ones, and orders them by their rates."""
+"""Counts strings and categories, pools the rare ones, and orders them by their rates."""
 
 from typing import NamedTuple
 

@@ -29,7 +29,7 @@ UNSEEN = -1
 
 
 class Lookup(NamedTuple):
-    """The ordinary bins come first, then those of the special codes, then that of gaps."""
+    """The ordinary bins come first, then those of special codes, then that of missing values."""
 
     edges: Array  #: the cuts, as places among the levels if there are any
     levels: Array | None
@@ -48,10 +48,10 @@ class Lookup(NamedTuple):
             if known and {family_of(part) for part in known} in ({"strings"}, {"bytes"}):
                 require_same_spelling(column.given, "x", np.concatenate(known), "the fitted sample")
             return np.append(self._place(column.names), missing)[column.codes]
-        if (gaps := column.missing()) is None:
+        if (is_missing := column.missing()) is None:
             return self._place(column)
-        bins = np.full(len(gaps), missing, np.intp)
-        bins[~gaps] = self._place(column.part(~gaps))
+        bins = np.full(len(is_missing), missing, np.intp)
+        bins[~is_missing] = self._place(column.part(~is_missing))
         return bins
 
     def model(self, values: Array) -> RuleModel:

@@ -38,8 +38,8 @@ class _FirstLevel(NamedTuple):
 
 def count_ordered(column: Column, labelled: Labelled, special: Array, wanted: Wanted) -> Tally:
     """`special` holds the keys of the codes that are set aside."""
-    missing = None if (gaps := column.missing()) is None else labelled.count_codes(gaps, 2)
-    del gaps
+    missing = None if (mask := column.missing()) is None else labelled.count_codes(mask, 2)
+    del mask
     source = labelled.source_of(column.values, column.masked)
     level = _first_level(column)
     totals = _count(source, level)

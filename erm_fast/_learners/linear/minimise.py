@@ -19,7 +19,7 @@ TOLERANCE = 1e-6
 _EPSILON = 2.0**-52
 
 
-class Minimum(NamedTuple):
+class Solution(NamedTuple):
     coef: Array
     intercept: float
     scores: Array
@@ -52,7 +52,7 @@ def affine(columns: Sequence[Array], coef: Array, intercept: float) -> Array:
     return scores
 
 
-def minimise(loss: Loss, columns: Sequence[Array], y: Array, weights: Array) -> Minimum:
+def minimise(loss: Loss, columns: Sequence[Array], y: Array, weights: Array) -> Solution:
     """The minimum, or an error. `y` is −1 or 1 under a classifying loss; `weights` sum to 1."""
     with np.errstate(all="ignore"):
         try:
@@ -61,13 +61,13 @@ def minimise(loss: Loss, columns: Sequence[Array], y: Array, weights: Array) -> 
             raise failure("its equations are singular in float64") from error
 
 
-def _minimise(sample: _Sample) -> Minimum:
+def _minimise(sample: _Sample) -> Solution:
     loss, columns, y, _ = sample
     centre, spread = 0.0, 1.0
     if loss not in CLASSIFYING:
         middle = y.min() / 2 + y.max() / 2
         if abs(y - middle).max() <= loss.epsilon:
-            return Minimum(np.zeros(len(columns)), float(middle), np.full(len(y), middle), 0.0)
+            return Solution(np.zeros(len(columns)), float(middle), np.full(len(y), middle), 0.0)
         centre, spread = centre_of(y), _spread(y)
     basis, centred = find_basis(columns), y - centre
     beta = _solve(sample, basis.design, centred / spread, loss.epsilon / spread) * spread
@@ -77,7 +77,7 @@ def _minimise(sample: _Sample) -> Minimum:
     coef, intercept = basis.in_given_units(beta)
     intercept += centre
     scores = affine(columns, coef, intercept)
-    found = Minimum(coef, intercept, scores, sample.risk(y, scores))
+    found = Solution(coef, intercept, scores, sample.risk(y, scores))
     if not math.isfinite(found.risk):
         raise ValueError("The sum of the losses overflows. Scale y down.")
     if not _reaches(sample, found, floor, centre, spread):
@@ -114,7 +114,7 @@ def _solve(sample: _Sample, design: Array, y: Array, epsilon: float) -> Array:
     raise failure("Newton's method did not settle")
 
 
-def _reaches(sample: _Sample, found: Minimum, floor: float, centre: float, spread: float) -> bool:
+def _reaches(sample: _Sample, found: Solution, floor: float, centre: float, spread: float) -> bool:
     """Whether the function, evaluated as `predict` does it, has the risk that the solver found."""
     if found.risk <= floor * (1 + TOLERANCE):
         return True
