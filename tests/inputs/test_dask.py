@@ -81,7 +81,7 @@ CALLS = {
     "one count": lambda wrap: ef.count_errors(wrap(Y), wrap(MODELS[0]), sample_weight=wrap(Y * 2)),
     "selection": lambda wrap: ef.select_best(wrap(Y), wrap(MODELS.T).T),
     "one class a chunk": lambda wrap: ef.fit_threshold(wrap(X), wrap(np.sort(Y) * 2 - 1)),
-    "words": lambda wrap: ef.fit_threshold(wrap(X), wrap(np.where(Y, "a", "b")), pos_label="a"),
+    "strings": lambda wrap: ef.fit_threshold(wrap(X), wrap(np.where(Y, "a", "b")), pos_label="a"),
 }
 
 

@@ -8,10 +8,10 @@ import erm_fast as ef
 da, dd, pd = map(pytest.importorskip, ["dask.array", "dask.dataframe", "pandas"])
 pytestmark = pytest.mark.usefixtures("synchronous_dask")
 
-WORDS, Y = ["none", "low", "mid", "high"], [0, 0, 1, 1]
+STRINGS, Y = ["none", "low", "mid", "high"], [0, 0, 1, 1]
 FRAME = pd.DataFrame(
     {
-        "words": pd.Categorical(WORDS, WORDS, ordered=True),
+        "strings": pd.Categorical(STRINGS, STRINGS, ordered=True),
         "numbers": pd.Categorical([4, 3, 2, 1], [4, 3, 2, 1], ordered=True),
         "times": pd.date_range("2024-01-01", periods=4, tz="Asia/Tokyo"),
         "big": [2**60 + i for i in range(4)],
@@ -21,7 +21,7 @@ FRAME = pd.DataFrame(
 LAZY = dd.from_pandas(FRAME, npartitions=2)
 
 
-@pytest.mark.parametrize("column", ["words", "numbers", "times", "big"])
+@pytest.mark.parametrize("column", ["strings", "numbers", "times", "big"])
 @pytest.mark.parametrize("x_in_memory", [False, True])
 def test_fits_equal_those_in_memory(column, x_in_memory):
     X, y = (FRAME, da.from_array(np.array(Y), chunks=3)) if x_in_memory else (LAZY, LAZY["y"])
@@ -44,7 +44,7 @@ def test_a_frame_of_predictions_in_memory():
         ef.count_errors(y, [Y, [*Y, 0]])
 
 
-@pytest.mark.parametrize("column", ["words", "numbers"])
+@pytest.mark.parametrize("column", ["strings", "numbers"])
 def test_unknown_categories_are_refused_until_they_are_known(column):
     x = LAZY[column].cat.as_unknown()
     with pytest.raises(TypeError, match=f"{column}.*set_categories"):
@@ -58,14 +58,14 @@ def relabelled(column, change):
 
 
 def test_chunks_follow_the_declared_scale():
-    x = relabelled("words", lambda part: part.cat.remove_unused_categories())
-    assert ef.fit_threshold(x, LAZY["y"]) == ef.fit_threshold(FRAME["words"], Y)
+    x = relabelled("strings", lambda part: part.cat.remove_unused_categories())
+    assert ef.fit_threshold(x, LAZY["y"]) == ef.fit_threshold(FRAME["strings"], Y)
     with pytest.raises(TypeError, match="A chunk of x holds naive times"):
         ef.fit_threshold(relabelled("times", lambda part: part.dt.tz_localize(None)), LAZY["y"])
 
 
 def test_refusals_name_the_column():
-    with pytest.raises(ValueError, match=r"2 missing values .* in column 'gaps'"):
-        ef.fit_stump(LAZY[["big"]].assign(gaps=LAZY["y"].where(LAZY["y"] > 0)), LAZY["y"])
-    with pytest.raises(TypeError, match=r"chunk of X\['words'\] holds strings: row 0 is 'none'"):
-        ef.fit_stump(LAZY[["words"]].astype("string"), LAZY["y"])
+    with pytest.raises(ValueError, match=r"2 missing values .* in column 'incomplete'"):
+        ef.fit_stump(LAZY[["big"]].assign(incomplete=LAZY["y"].where(LAZY["y"] > 0)), LAZY["y"])
+    with pytest.raises(TypeError, match=r"chunk of X\['strings'\] holds strings: row 0 is 'none'"):
+        ef.fit_stump(LAZY[["strings"]].astype("string"), LAZY["y"])

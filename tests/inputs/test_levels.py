@@ -13,7 +13,7 @@ from tests.helpers import reseal, through_json
 
 pd, pl, pa, nw = (pytest.importorskip(n) for n in ("pandas", "polars", "pyarrow", "narwhals"))
 
-WORDS, NUMBERS, Y = ["none", "low", "mid", "high"], [4, 3, 2, 1], [0, 0, 1, 1]
+STRINGS, NUMBERS, Y = ["none", "low", "mid", "high"], [4, 3, 2, 1], [0, 0, 1, 1]
 
 
 def ordered(values, levels=None):
@@ -38,13 +38,13 @@ ANY_LEVELS = {
     "arrow-backed": lambda *given: pd.Series(pd.arrays.ArrowExtensionArray(arrow(*given))),
     "narwhals": lambda *given: nw.from_native(pd.Series(ordered(*given)), series_only=True),
 }
-ONLY_WORDS = {"enum": enum, "exported enum": lambda *given: pa.chunked_array(enum(*given))}
+ONLY_STRINGS = {"enum": enum, "exported enum": lambda *given: pa.chunked_array(enum(*given))}
 columns = pytest.mark.parametrize(
     ("column", "levels"),
-    [pytest.param(c, WORDS, id=f"{n}-words") for n, c in (ANY_LEVELS | ONLY_WORDS).items()]
+    [pytest.param(c, STRINGS, id=f"{n}-strings") for n, c in (ANY_LEVELS | ONLY_STRINGS).items()]
     + [pytest.param(c, NUMBERS, id=f"{n}-numbers") for n, c in ANY_LEVELS.items()],
 )
-both_kinds = pytest.mark.parametrize("levels", [WORDS, NUMBERS])
+both_kinds = pytest.mark.parametrize("levels", [STRINGS, NUMBERS])
 
 LEARNERS = {
     "threshold": ef.fit_threshold,
@@ -89,12 +89,12 @@ def test_every_learner_predicts_and_saves_in_levels(learner, levels):
 @pytest.mark.parametrize("form", [list, np.array, ordered])
 def test_an_unknown_level_is_refused_by_name(learner, form):
     with pytest.raises(ValueError, match=r"'huge'.*'none' < 'low' < 'mid' < 'high'"):
-        learner(ordered(WORDS), Y).predict(form(["low", "huge"]))
+        learner(ordered(STRINGS), Y).predict(form(["low", "huge"]))
 
 
 def test_a_rank_or_a_value_between_levels_is_no_level():
     with pytest.raises(ValueError, match="holds 2, which is not one"):
-        ef.fit_threshold(ordered(WORDS), Y).predict([2])
+        ef.fit_threshold(ordered(STRINGS), Y).predict([2])
     with pytest.raises(ValueError, match=r"thresholds holds 2\.5, which is not one"):
         ef.fit_grid(ordered(NUMBERS), Y, [2.0, 2.5])
 
@@ -121,20 +121,20 @@ def test_fits_match_those_on_the_ranks(route, direction):
 
 
 def test_rules_print_their_levels():
-    words, numbers = ordered(WORDS), ordered(NUMBERS)
-    assert repr(ef.fit_threshold(words, Y)) == "ThresholdFit(x >= 'mid', errors=0, n=4)"
-    assert "'none' < 'low' < 'mid' < 'high'" in ef.fit_threshold(words, Y).summary()
+    strings, numbers = ordered(STRINGS), ordered(NUMBERS)
+    assert repr(ef.fit_threshold(strings, Y)) == "ThresholdFit(x >= 'mid', errors=0, n=4)"
+    assert "'none' < 'low' < 'mid' < 'high'" in ef.fit_threshold(strings, Y).summary()
     assert "x >= 2 in the order 4 < 3 < 2 < 1," in repr(ef.fit_threshold(numbers, Y))
-    assert "0, 1 from 'mid';" in repr(ef.fit_segments(words, Y, max_cuts=1))
-    box = ef.fit_box(pd.DataFrame({"a": words, "b": numbers, "c": [0.5] * 4}), Y)
+    assert "0, 1 from 'mid';" in repr(ef.fit_segments(strings, Y, max_cuts=1))
+    box = ef.fit_box(pd.DataFrame({"a": strings, "b": numbers, "c": [0.5] * 4}), Y)
     assert "['mid', 'high'] x [2, 1] in the order 4 < 3 < 2 < 1 x [0.5, 0.5]" in repr(box)
 
 
 def test_levels_that_the_sample_lacks():
-    x = ordered(["none", "high"], WORDS)
+    x = ordered(["none", "high"], STRINGS)
     assert ef.fit_threshold(x, [0, 1], midpoint=True).threshold == "mid"
     assert ef.control_threshold(x, [0, 1], max_fpr=0, delta=None).threshold == "low"
-    assert ef.fit_memorizer(x, [1, 1]).contains(WORDS).tolist() == [True, False, False, True]
+    assert ef.fit_memorizer(x, [1, 1]).contains(STRINGS).tolist() == [True, False, False, True]
     for y, direction in ([1, 0], ">="), ([0, 1], "<="):
         fit = ef.control_threshold(x, y, max_fpr=0, delta=None, direction=direction)
         assert fit.direction == "never"
@@ -142,8 +142,8 @@ def test_levels_that_the_sample_lacks():
 
 @pytest.mark.parametrize("learner", [ef.fit_stump, ef.fit_box, ef.fit_memorizer])
 def test_tables_mix_levels_and_numbers(learner):
-    fit = learner(pl.DataFrame({"size": [1.5] * 4, "grade": enum(WORDS, WORDS)}), Y)
-    rows = [[1.5, word] for word in WORDS]
+    fit = learner(pl.DataFrame({"size": [1.5] * 4, "grade": enum(STRINGS, STRINGS)}), Y)
+    rows = [[1.5, string] for string in STRINGS]
     assert fit.predict(rows).tolist() == fit.predict(np.array(rows, object)).tolist() == Y
 
 
@@ -169,23 +169,23 @@ def test_the_bins_of_pandas_cut():
 
 
 def test_arrow_chunks_must_agree_on_the_order():
-    agreed = pa.chunked_array([arrow(["low"], ["low", "high"]), arrow(["mid"], WORDS)])
+    agreed = pa.chunked_array([arrow(["low"], ["low", "high"]), arrow(["mid"], STRINGS)])
     assert ef.fit_threshold(agreed, [0, 1]).threshold == "mid"
-    clashing = pa.chunked_array([arrow(["low"], ["high", "low"]), arrow(["mid"], WORDS)])
+    clashing = pa.chunked_array([arrow(["low"], ["high", "low"]), arrow(["mid"], STRINGS)])
     with pytest.raises(ValueError, match="different orders"):
         ef.fit_threshold(clashing, [0, 1])
 
 
 @pytest.mark.parametrize("name", ["threshold", "stump", "segments", "box", "memorizer"])
 def test_the_model_is_in_ranks(name):
-    fit = LEARNERS[name](ordered(WORDS), Y)
-    assert fit._model().variables[0].scale.levels.tolist() == WORDS
+    fit = LEARNERS[name](ordered(STRINGS), Y)
+    assert fit._model().variables[0].scale.levels.tolist() == STRINGS
     assert fit._apply([Column(np.arange(4))]).tolist() == Y
     assert breakpoints(fit._model()) == {"box": [2, 3], "memorizer": []}.get(name, [2])
 
 
 @pytest.mark.parametrize("scale", [{"dtype": "U4", "values": ["low", "high"]}, "UTC"])
 def test_a_record_whose_scale_does_not_fit_is_damaged(scale):
-    data = ef.fit_threshold(ordered(WORDS), Y).to_dict() | {"scale": scale}
+    data = ef.fit_threshold(ordered(STRINGS), Y).to_dict() | {"scale": scale}
     with pytest.raises(ValueError, match="damaged"):
         ef.from_dict(reseal(data))

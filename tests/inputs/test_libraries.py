@@ -48,10 +48,10 @@ def test_a_library_that_another_thread_is_importing(name, monkeypatch):
     assert ef.fit_threshold([1.0, 2.0], ["no", "yes"], pos_label="yes").threshold == 2
 
 
-def test_pandas_words_that_differ_after_a_nul_stay_apart():
+def test_pandas_strings_that_differ_after_a_nul_stay_apart():
     pd = pytest.importorskip("pandas")
-    words = np.array(["a", "a\0", "a\0b"], object)
-    predicted = pd.Categorical.from_codes([0, 1, 2], pd.Index(words, dtype=object))
-    assert ef.count_errors(words, predicted) == 0
-    groups = pd.Series(words.repeat(2), dtype="string[python]")
+    strings = np.array(["a", "a\0", "a\0b"], object)
+    predicted = pd.Categorical.from_codes([0, 1, 2], pd.Index(strings, dtype=object))
+    assert ef.count_errors(strings, predicted) == 0
+    groups = pd.Series(strings.repeat(2), dtype="string[python]")
     assert len(ef.fit_thresholds([1, 2] * 3, [0, 1] * 3, groups=groups, min_class_size=1)) == 3

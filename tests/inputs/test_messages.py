@@ -53,8 +53,8 @@ def test_other_cells_that_are_no_numbers():
 
 @learners
 def test_missing_values_name_their_column(learner):
-    gapped = FRAME.assign(b=[1, None, None, 4])
-    for X, column in (gapped, "'b'"), (gapped.to_numpy(), "1"):
+    incomplete = FRAME.assign(b=[1, None, None, 4])
+    for X, column in (incomplete, "'b'"), (incomplete.to_numpy(), "1"):
         with pytest.raises(ValueError, match=rf"2 missing values \(.*\) in column {column}\."):
             learner(X, Y)
     with pytest.raises(ValueError, match=r"All 4 rows.* in column 'b'"):

@@ -127,12 +127,12 @@ def test_layouts_give_the_same_fit_and_stay_unchanged(learner, layout):
 
 @learners
 @pytest.mark.parametrize("argument", range(3))
-@pytest.mark.parametrize("gap", [None, np.nan, "masked"])
-def test_missing_values_are_counted_or_dropped(learner, argument, gap):
-    data = [[*values, -9 if gap == "masked" else gap] for values in (X, Y, [1] * 4)]
+@pytest.mark.parametrize("marker", [None, np.nan, "masked"])
+def test_missing_values_are_counted_or_dropped(learner, argument, marker):
+    data = [[*values, -9 if marker == "masked" else marker] for values in (X, Y, [1] * 4)]
     for other in {0, 1, 2} - {argument}:
         data[other][-1] = 1
-    if gap == "masked":
+    if marker == "masked":
         data[argument] = np.ma.masked_equal(data[argument], -9)
     name = ["(?i:x|predictions)", "y", "sample_weight"][argument]
     with pytest.raises(ValueError, match=f"{name} has 1 missing value .*omit"):

@@ -29,16 +29,16 @@ PLAIN = {
 }
 
 
-def spelt(word):
-    return [word if positive else "other" for positive in POSITIVE]
+def spelt(string):
+    return [string if positive else "other" for positive in POSITIVE]
 
 
 def mixed(first, second):
     return [*spelt(first)[:-1], second]
 
 
-def grades(word):
-    return pd.Categorical(spelt(word), ["other", word], ordered=True)
+def grades(string):
+    return pd.Categorical(spelt(string), ["other", string], ordered=True)
 
 
 #: Each takes a container and the two spellings.
@@ -93,19 +93,19 @@ def test_each_dask_partition_may_hold_one_spelling():
 
 DECLARED = {
     "pandas": pd.Categorical,
-    "polars": lambda words: pl.Series(words, dtype=pl.Enum(sorted({*words}))),
-    "arrow": lambda words: pa.array(words).dictionary_encode(),
+    "polars": lambda strings: pl.Series(strings, dtype=pl.Enum(sorted({*strings}))),
+    "arrow": lambda strings: pa.array(strings).dictionary_encode(),
 }
 
 
 @pytest.mark.parametrize("declare", DECLARED.values(), ids=DECLARED)
 def test_declared_categories_are_taken_as_they_are(declare):
-    words = ["a" if positive else "A" for positive in POSITIVE]
-    assert ef.fit_threshold(X, declare(words), pos_label="a").errors == 0
-    assert ef.fit_thresholds(X, X % 2, groups=declare(words)).names == ("A", "a")
-    assert ef.fit_bins(declare(words), POSITIVE).bins(["A", "a"]).tolist() == [0, 1]
-    assert ef.count_errors(declare(words), words[::-1]) == N
-    assert ef.count_errors(["a"] * N, declare(words)) == N // 2
+    strings = ["a" if positive else "A" for positive in POSITIVE]
+    assert ef.fit_threshold(X, declare(strings), pos_label="a").errors == 0
+    assert ef.fit_thresholds(X, X % 2, groups=declare(strings)).names == ("A", "a")
+    assert ef.fit_bins(declare(strings), POSITIVE).bins(["A", "a"]).tolist() == [0, 1]
+    assert ef.count_errors(declare(strings), strings[::-1]) == N
+    assert ef.count_errors(["a"] * N, declare(strings)) == N // 2
 
 
 def test_a_category_that_no_row_has_meets_nothing():

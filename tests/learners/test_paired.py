@@ -39,16 +39,16 @@ def test_errors_match_brute_force(cpu_path, data, n, k, seed):
     classes = 2 if dtype == "?" else 3
     y = rng.integers(classes, size=n)
     h = np.where(rng.random((k, n)) < rng.random((k, 1)), y, rng.integers(classes, size=(k, n)))
-    gaps = (rng.random((k, n)) < draw(st.sampled_from([0, 0.05]))) & (np.arange(n) > 0)
+    missing = (rng.random((k, n)) < draw(st.sampled_from([0, 0.05]))) & (np.arange(n) > 0)
     weights = draw(st.sampled_from([None, np.r_[1, rng.integers(3, size=n - 1)]]))
     options = draw(st.sampled_from([{"missing": "wrong"}, {"nan_policy": "omit"}]))
     given = h.astype(dtype) if dtype == "U1" else draw(strategies.layouts)(h.astype(dtype))
-    given = np.where(gaps, np.nan, given) if dtype == "f4" else np.ma.array(given, mask=gaps)
+    given = np.where(missing, np.nan, given) if dtype == "f4" else np.ma.array(given, mask=missing)
     labels = y.astype(dtype) if dtype == "U1" or draw(st.booleans()) else y
     fit = ef.select_best(labels, given, paired=True, sample_weight=weights, **options)
 
-    mass = (np.ones(n) if weights is None else weights) * ("missing" in options or ~gaps.any(0))
-    table = (h != y) | gaps
+    mass = (np.ones(n) if weights is None else weights) * ("missing" in options or ~missing.any(0))
+    table = (h != y) | missing
     assert fit.risks.tolist() == pytest.approx(table @ mass / mass.sum())
     assert [fit.wins.tolist(), fit.losses.tolist()] == plain_pairs(table, mass, fit.index)
     tests = map(sign_test, fit.wins, fit.losses)
@@ -124,7 +124,7 @@ def test_bounded_losses_match_the_formula(n):
 
 def test_a_missing_prediction_takes_the_greatest_loss():
     options = {"loss_range": (0, 4), "missing": "wrong", "paired": True}
-    h = {"gappy": [1.0, None, 1.0], "blank": [None] * 3, "off": [2, 2, 2]}
+    h = {"incomplete": [1.0, None, 1.0], "blank": [None] * 3, "off": [2, 2, 2]}
     for loss in "squared", lambda y, h: (y - h) ** 2:
         fit = ef.select_best([1, 1, 1], h, loss=loss, **options)
         assert (fit.name, fit.risks.tolist(), fit.wins.tolist()) == (
@@ -133,10 +133,10 @@ def test_a_missing_prediction_takes_the_greatest_loss():
             [2, 0, 0],
         )
     assert ef.select_best(losses=[[0, np.nan]], **options).empirical_risk == 2
-    words = {"blank": [None, None], "half": ["a", None]}
-    assert ef.count_errors(["a", "b"], words, missing="wrong").tolist() == [2, 1]
+    strings = {"blank": [None, None], "half": ["a", None]}
+    assert ef.count_errors(["a", "b"], strings, missing="wrong").tolist() == [2, 1]
     with pytest.raises(ValueError, match="y has 1 missing"):
-        ef.select_best(["a", None], words, missing="wrong")
+        ef.select_best(["a", None], strings, missing="wrong")
 
 
 @pytest.mark.parametrize("dtype", ["?", "i8", "f4"])

@@ -207,9 +207,9 @@ def test_zoned_times_are_on_their_own_clock(zone):
 
 
 def test_refusals():
-    words, fit = np.where(BASE > 5, "ill", "well"), ef.fit_threshold(BASE, BASE > 5)
+    strings, fit = np.where(BASE > 5, "ill", "well"), ef.fit_threshold(BASE, BASE > 5)
     with pytest.raises(ValueError, match="fit predicts False, True, but y holds 'ill', 'well'"):
-        plot.fit_over_data(fit, BASE, words, pos_label="ill")
+        plot.fit_over_data(fit, BASE, strings, pos_label="ill")
     with pytest.raises(TypeError, match="holds dates"):
         plot.fit_over_data(fit, COLUMNS["dates"][0], BASE > 5)
     with pytest.raises(TypeError, match="got SelectionFit"):
@@ -224,7 +224,7 @@ def legend(ax):
 
 
 @pytest.mark.parametrize(
-    ("learner", "pattern", "words"),
+    ("learner", "pattern", "text"),
     [
         (ef.fit_threshold, "001111", "predict 1 when dose >= 8"),
         (LEARNERS["down"], "110000", "predict 1 when dose <= 2"),
@@ -240,11 +240,11 @@ def legend(ax):
         ),
     ],
 )
-def test_the_axes_are_named_and_the_rule_is_printed(learner, pattern, words):
+def test_the_axes_are_named_and_the_rule_is_printed(learner, pattern, text):
     pd = pytest.importorskip("pandas")
     x, y = pd.Series(BASE, name="dose"), pd.Series(map(int, pattern), name="ill")
     ax = plot.fit_over_data(learner(x, y), x, y)
-    assert (ax.get_xlabel(), ax.get_ylabel(), legend(ax)) == ("dose", "ill", ["rows", words])
+    assert (ax.get_xlabel(), ax.get_ylabel(), legend(ax)) == ("dose", "ill", ["rows", text])
 
 
 def test_other_rules_in_words():
@@ -276,14 +276,14 @@ def test_many_rows_are_thinned_and_all_stay_in_view():
 
 @pytest.mark.parametrize(("default", "level"), [("well", 0), ("?", -1)])
 def test_a_memorizer_has_a_spike_at_each_stored_point(default, level):
-    words = np.where(BASE > 8, "ill", "well")
-    fit = ef.fit_memorizer(BASE, words, default=default)
-    ax = plot.fit_over_data(fit, BASE[1:4] + 0.5, words[1:4], pos_label="ill")
+    strings = np.where(BASE > 8, "ill", "well")
+    fit = ef.fit_memorizer(BASE, strings, default=default)
+    ax = plot.fit_over_data(fit, BASE[1:4] + 0.5, strings[1:4], pos_label="ill")
     line, tips = ax.lines
-    expected = [[x, x > 8] for x in BASE[words != default]]
+    expected = [[x, x > 8] for x in BASE[strings != default]]
     assert (line.get_ydata()[0], tips.get_xydata().tolist()) == (level, expected)
     assert ticks(ax.yaxis) == ["?", "well", "ill"][level + 1 :]
-    assert ticks(plot.fit_over_data(fit, BASE, words).yaxis)[0] == default
+    assert ticks(plot.fit_over_data(fit, BASE, strings).yaxis)[0] == default
 
 
 def test_a_memorizer_in_the_plane():

@@ -115,7 +115,7 @@ def test_the_two_intervals_of_a_difference_agree_on_many_rows():
     )
 
 
-def test_gaps_and_counts():
+def test_missing_values_and_counts():
     first, second, y, counts = np.random.default_rng(0).integers(0, [[9], [9], [2], [3]], (4, 50))
     expected = ef.compare_auc(*(column.repeat(counts) for column in (first, second, y)))
     found = ef.compare_auc(

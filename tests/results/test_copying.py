@@ -13,15 +13,15 @@ from tests.helpers import assert_same, peak_bytes, reseal, through_json
 N = 1000
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=N), RNG.random(N) < 0.5
-WORDS = np.where(Y, "ill", "well")
+STRINGS = np.where(Y, "ill", "well")
 LARGE = {
     "curve": ef.threshold_curve(np.append(X[1:], np.inf), Y),
     "weighted curve": ef.threshold_curve(X.astype("f2"), Y, sample_weight=X * X),
     "times": ef.threshold_curve(np.arange(N).astype("M8[s]"), Y),
     "memorizer": ef.fit_memorizer(np.arange(N, dtype="u8") + 2**63, Y),
-    "rows": ef.fit_memorizer(np.column_stack([X, -X]), WORDS, pos_label="ill"),
-    "objects": ef.fit_memorizer(X, WORDS.astype(object), pos_label="ill"),
-    "bytes": ef.fit_memorizer(X, WORDS.astype("S"), pos_label=b"ill"),
+    "rows": ef.fit_memorizer(np.column_stack([X, -X]), STRINGS, pos_label="ill"),
+    "objects": ef.fit_memorizer(X, STRINGS.astype(object), pos_label="ill"),
+    "bytes": ef.fit_memorizer(X, STRINGS.astype("S"), pos_label=b"ill"),
     "selection": ef.select_best(Y[:9], RNG.random((N, 9)) < 0.5, prior=np.full(N, 1 / N)),
     "nested": ef.srm([ef.fit_segments(X, Y, max_cuts=N)]),
 }
@@ -44,7 +44,7 @@ def test_a_copy_is_the_same_and_read_only(result, copier):
 
 
 @pytest.mark.parametrize("copier", COPIERS.values(), ids=COPIERS)
-@pytest.mark.parametrize("x", [X, WORDS], ids=["numbers", "words"])
+@pytest.mark.parametrize("x", [X, STRINGS], ids=["numbers", "strings"])
 def test_a_result_that_has_been_used_can_be_copied(x, copier):
     fit = ef.fit_bins(x, Y)
     bins = fit.bins(x)

@@ -9,7 +9,7 @@ import pytest
 import erm_fast as ef
 from tests.helpers import assert_same, through_json
 from tests.saved import SAMPLES
-from tests.saved.option_types import FORMS, RESULTS, TABLE, WORDS, converter, estimators
+from tests.saved.option_types import FORMS, RESULTS, STRINGS, TABLE, converter, estimators
 
 pytest.importorskip("pandas")
 pytest.importorskip("sklearn")
@@ -19,7 +19,7 @@ NAMED = {"stump_names", "selection_names", "memorizer_names", "box", "linear"}
 
 
 def fitted(name, form="plain"):
-    return estimators()[name](converter(form)).fit(TABLE, WORDS)
+    return estimators()[name](converter(form)).fit(TABLE, STRINGS)
 
 
 @pytest.mark.parametrize("name", RESULTS)

@@ -15,7 +15,7 @@ import erm_fast as ef
 X = np.arange(200.0) / 8
 Y = np.arange(200) >= 100
 Y[::17] ^= True
-WORDS = np.where(Y, "ill", "well")
+STRINGS = np.where(Y, "ill", "well")
 TABLE = np.column_stack([X % 3, X])
 
 
@@ -80,7 +80,7 @@ RESULTS = {
     "objective_f1": lambda o: ef.fit_threshold(X, Y, objective=o("f1")),
     "cost": lambda o: ef.fit_threshold(X, Y, objective=ef.Cost(fp=o(1), fn=o(2.5))),
     "fbeta": lambda o: ef.fit_threshold(X, Y, objective=ef.FBeta(o(0.5))),
-    "pos_label": lambda o: ef.fit_threshold(X, WORDS.astype(object), pos_label=o("ill")),
+    "pos_label": lambda o: ef.fit_threshold(X, STRINGS.astype(object), pos_label=o("ill")),
     "lone_label": lambda o: ef.fit_threshold(X, ["well"] * 200, pos_label=o("ill")),
     "labels": lambda o: ef.fit_threshold(
         X, np.array([o("well"), o("ill")], object)[Y * 1], pos_label="ill"
@@ -108,9 +108,9 @@ RESULTS = {
         [1, 2], np.array(["a", "b"], object), default=o("none")
     ),
     "memorizer_names": lambda o: ef.fit_memorizer(frame(o("a"), o("b"))[:3], Y[:3]),
-    "segments": lambda o: ef.fit_segments(X, WORDS, max_cuts=o(2), pos_label=o("ill")),
+    "segments": lambda o: ef.fit_segments(X, STRINGS, max_cuts=o(2), pos_label=o("ill")),
     "path": lambda o: ef.segment_path(X, Y, max_cuts=o(2))[-1],
-    "box": lambda o: ef.fit_box(frame(o("a"), o("b")), WORDS, pos_label=o("ill"), tightest=True),
+    "box": lambda o: ef.fit_box(frame(o("a"), o("b")), STRINGS, pos_label=o("ill"), tightest=True),
     "linear": lambda o: ef.fit_linear(frame(o("a"), o("b")), X, loss=o("squared")),
     "srm": lambda o: ef.srm(path(), delta=o(0.125), split_delta=o(True)),
     "srm_textbook": lambda o: ef.srm(path(), delta=o(0.125), split_delta=o(False)),

@@ -54,7 +54,7 @@ def test_matches_brute_force(cpu_path, route, data, n, direction, objective):
 
 
 @given(st.data(), st.integers(30, 1500), st.sampled_from(["f4", "f8"]), directions)
-def test_probabilities_with_strays_and_gaps(cpu_path, data, n, dtype, direction):
+def test_probabilities_with_strays_and_missing_values(cpu_path, data, n, dtype, direction):
     """The buckets follow the log odds, though rows that were not sampled may be anything."""
     rng = np.random.default_rng(data.draw(st.integers(0, 2**32)))
     logits = rng.normal(size=n) * data.draw(st.sampled_from([8, 30, 120]))

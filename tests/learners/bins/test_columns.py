@@ -9,7 +9,7 @@ from tests.helpers import through_json
 pd, pl, pa = map(pytest.importorskip, ("pandas", "polars", "pyarrow"))
 
 Y = [0, 0, 1, 1, 0, 0, 1, 0] * 30
-WORDS = ["own", "own", "rent", None] * 60
+STRINGS = ["own", "own", "rent", None] * 60
 NUMBERS = [2**60, 2**60, 2**60 + 1, None] * 60
 
 
@@ -60,7 +60,7 @@ TEXT = {
 
 @pytest.mark.parametrize("container", TEXT.values(), ids=TEXT)
 def test_text_in_any_container(container):
-    fit = ef.fit_bins(container(WORDS), Y)
+    fit = ef.fit_bins(container(STRINGS), Y)
     assert (fit.labels, fit.rates.tolist()) == (("own", "rent", "missing"), [0, 1, 0.5])
     for other in TEXT.values():
         assert fit.bins(other(["rent", "boat", None, "own"])).tolist() == [1, -1, 2, 0]
@@ -71,7 +71,7 @@ def test_text_in_any_container(container):
 
 
 @pytest.mark.parametrize("container", [list, pl.Series, pa.array, lambda v: pd.array(v, "Int64")])
-def test_integers_with_gaps_are_not_rounded(container):
+def test_integers_with_missing_values_are_not_rounded(container):
     fit = ef.fit_bins(container(NUMBERS), Y)
     assert fit.labels == (f"< {2**60 + 1}", f">= {2**60 + 1}", "missing")
     assert fit.bins(container(NUMBERS[1:4])).tolist() == [0, 1, 2]
@@ -80,7 +80,7 @@ def test_integers_with_gaps_are_not_rounded(container):
     assert coded.counts.tolist() == [120, 60, 60]
 
 
-def test_a_gap_that_was_never_seen_has_no_evidence():
+def test_a_missing_value_that_was_never_seen_has_no_evidence():
     fit = ef.fit_bins([0, 1] * 50, [0, 1] * 50)
     assert (fit.bins([None]), fit.transform([np.nan]), fit.predict_proba([None])) == (-1, 0, 0.5)
 
@@ -109,8 +109,8 @@ def test_numbers_declared_as_categories_have_no_order():
 
 
 def test_labels_cannot_be_mistaken():
-    words = ["missing", "a, b", "", None]
-    fit = ef.fit_bins(words * 50, [1, 0, 0, 1] * 50)
+    strings = ["missing", "a, b", "", None]
+    fit = ef.fit_bins(strings * 50, [1, 0, 0, 1] * 50)
     assert fit.labels == ("'', 'a, b'", "'missing'", "missing")
     assert ef.fit_bins(list("hgfedcba"), [0, 1] * 4).labels == ("a, b, c, d, e, f and 2 more",)
     assert ef.fit_bins([1, 9], [0, 1], special=[9]).labels == ("other values", "special: 9")
@@ -133,7 +133,7 @@ def test_times_keep_their_zone():
 
 
 @pytest.mark.parametrize("x", [[None] * 4, pd.Series([None] * 4, dtype="string")])
-def test_a_column_of_gaps_alone(x):
+def test_a_column_of_missing_values_alone(x):
     fit = ef.fit_bins(x, [0, 1, 1, 1], special=["?"])
     assert (fit.counts.tolist(), fit.iv, fit.pvalue) == ([0, 0, 4], 0, 1)
     assert fit.transform(["a", None]).tolist() == fit.transform([1, None]).tolist() == [0, 0]
@@ -172,7 +172,10 @@ def test_dask_is_transformed_lazily_but_not_fitted():
     da = pytest.importorskip("dask.array")
     dd = pytest.importorskip("dask.dataframe")
     x = np.array([1, 1, 2, np.nan] * 60)
-    for column, lazy in [(x, da.from_array(x, 70)), (WORDS, dd.from_pandas(pd.Series(WORDS), 3))]:
+    for column, lazy in [
+        (x, da.from_array(x, 70)),
+        (STRINGS, dd.from_pandas(pd.Series(STRINGS), 3)),
+    ]:
         fit = ef.fit_bins(column, Y)
         assert fit.transform(lazy).compute().tolist() == fit.transform(column).tolist()
         with pytest.raises(TypeError, match="Dask"):
@@ -210,13 +213,13 @@ def test_bad_options_are_named(options, message):
 
 def test_bad_columns_are_named():
     with pytest.raises(ValueError, match="needs an order"):
-        ef.fit_bins(WORDS, Y, shape="increasing")
+        ef.fit_bins(STRINGS, Y, shape="increasing")
     with pytest.raises(TypeError, match="x holds values of type int, str"):
         ef.fit_bins([1, "a"], [0, 1])
     with pytest.raises(ValueError, match="empty"):
         ef.fit_bins([], np.array([], bool))
     with pytest.raises(ValueError, match="different pandas indexes"):
-        ef.fit_bins(pd.Series(WORDS), pd.Series(Y)[::-1])
+        ef.fit_bins(pd.Series(STRINGS), pd.Series(Y)[::-1])
 
 
 @pytest.mark.parametrize(
@@ -225,7 +228,7 @@ def test_bad_columns_are_named():
 )
 @pytest.mark.unchecked_results
 def test_a_record_that_makes_no_sense_is_refused(change):
-    fit = ef.fit_bins(WORDS, Y)
+    fit = ef.fit_bins(STRINGS, Y)
     fields = {name: getattr(fit, name) for name in fit._types}
     with pytest.raises(ValueError, match="damaged"):
         ef.from_dict(through_json(ef.BinFit(**fields | change).to_dict()))

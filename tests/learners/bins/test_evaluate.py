@@ -94,20 +94,20 @@ def test_weights():
 @pytest.mark.parametrize("container", [np.array, pd.Series, pd.Categorical])
 @pytest.mark.parametrize(("other", "event"), [("good", "bad"), (2, 1), (1, 0)])
 def test_the_fit_remembers_its_event(other, event, container):
-    def words(y):
+    def strings(y):
         return container([event if label else other for label in y])
 
-    fit = ef.fit_bins(X, words(Y), cuts=[2], special=[-9], pos_label=event)
+    fit = ef.fit_bins(X, strings(Y), cuts=[2], special=[-9], pos_label=event)
     fit = ef.from_dict(through_json(fit.to_dict()))
-    result = fit.evaluate(LATER, words(LATER_Y))
+    result = fit.evaluate(LATER, strings(LATER_Y))
     assert result.positives.tolist() == [4, 10, 0, 15]
     assert f"event={event!r}" in repr(result)
-    assert fit.evaluate(LATER, words(LATER_Y), pos_label=event) == result
+    assert fit.evaluate(LATER, strings(LATER_Y), pos_label=event) == result
     assert fit.evaluate(LATER, np.where(LATER_Y, "yes", "no"), pos_label="yes") == result
-    assert fit.evaluate([1], words([0])).positives.sum() == 0
-    assert fit.evaluate([1], words([1])).positives.sum() == 1
+    assert fit.evaluate([1], strings([0])).positives.sum() == 0
+    assert fit.evaluate([1], strings([1])).positives.sum() == 1
     with pytest.raises(ValueError, match=f"fitted rates are those of {event!r}"):
-        fit.evaluate(LATER, words(LATER_Y), pos_label=other)
+        fit.evaluate(LATER, strings(LATER_Y), pos_label=other)
     with pytest.raises(ValueError, match="y holds 'poor', but the fitted sample held"):
         fit.evaluate([1], ["poor"])
 

@@ -116,7 +116,7 @@ def test_declared_levels(declare):
 
 
 @pytest.mark.parametrize("x", [[None] * 4, pd.Series([None] * 4, dtype="string")])
-def test_cuts_hold_for_a_column_of_gaps(x):
+def test_cuts_hold_for_a_column_of_missing_values(x):
     fit = ef.fit_bins(x, [0, 1, 1, 1], cuts=[5])
     assert (fit.counts.tolist(), fit.bins([1, 9, None]).tolist()) == ([0, 0, 4], [0, 1, 2])
 

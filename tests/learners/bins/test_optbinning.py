@@ -12,7 +12,7 @@ from erm_fast.estimators import WoEEncoder  # noqa: E402
 
 ROWS = [950, 50, 900, 100, 700, 300, 400, 600, 20, 20, 30, 10]
 X, Y = np.repeat([1.0, 2, 3, 4, -9, 2.5], 2).repeat(ROWS), np.tile([0, 1], 6).repeat(ROWS)
-WORDS = np.repeat(list("abcdef"), 2).repeat(ROWS)
+STRINGS = np.repeat(list("abcdef"), 2).repeat(ROWS)
 ASKED = np.array([1.0, 2, 3, 4])
 
 #: The column, their options, ours, and the rows in each ordinary bin.
@@ -24,7 +24,7 @@ CASES = [
     (X, {"min_bin_size": 0.3}, {"min_bin_size": 0.3}, [2040, 2040]),
     (X, {"special_codes": [-9]}, {"special": [-9]}, [1000, 1000, 1040, 1000]),
     (
-        WORDS,
+        STRINGS,
         {"dtype": "categorical", "cat_cutoff": 0.005},
         {"min_level_size": 0.005},
         [1000, 1000, 1040, 1040],

@@ -33,9 +33,9 @@ def test_the_limits_cover_where_plain_ones_do_not(slope, levels):
     missed = plain_missed = 0
     for _ in range(runs):
         ranks = rng.integers(levels, size=1000)
-        gaps = rng.random(1000) < 0.1
-        y = rng.random(1000) < np.where(gaps, 0.7, truth[ranks])
-        fit = ef.fit_bins(np.where(gaps, np.nan, ranks), y, min_bin_size=0, delta=None)
+        missing = rng.random(1000) < 0.1
+        y = rng.random(1000) < np.where(missing, 0.7, truth[ranks])
+        fit = ef.fit_bins(np.where(missing, np.nan, ranks), y, min_bin_size=0, delta=None)
         parts = np.split(truth, fit.cuts.astype(int))
         true = np.array([*(part.mean() for part in parts), 0.7])
         lower, upper = fit._rate_limits(delta)

@@ -8,7 +8,7 @@ from tests.helpers import assert_entries, peak_bytes
 pd, pl, pa = (pytest.importorskip(name) for name in ("pandas", "polars", "pyarrow"))
 RNG = np.random.default_rng(0)
 Y = RNG.random(60) < 0.5
-WORDS = np.where(Y, "ill", "well").astype(object)
+STRINGS = np.where(Y, "ill", "well").astype(object)
 
 
 def to_polars(frame):
@@ -32,13 +32,15 @@ def mixed():
 
 @frames
 @pytest.mark.parametrize("midpoint", [False, True])
-def test_each_column_keeps_its_type_and_drops_its_own_gaps(monkeypatch, convert, midpoint):
+def test_each_column_keeps_its_type_and_drops_its_own_missing_values(
+    monkeypatch, convert, midpoint
+):
     monkeypatch.setattr(column, "BLOCK_VALUES", 60 * 9)
     frame, options = mixed(), {"pos_label": "ill", "nan_policy": "omit", "midpoint": midpoint}
     given = convert(frame)
-    table = ef.fit_thresholds(given, WORDS, **options)
+    table = ef.fit_thresholds(given, STRINGS, **options)
     assert (table.names, table.n_dropped.sum()) == (tuple(frame), 3)
-    assert_entries(table, [(given[name], WORDS, None) for name in frame], **options)
+    assert_entries(table, [(given[name], STRINGS, None) for name in frame], **options)
     assert table.get("id 0").threshold > 2**60
     complete = convert(frame.dropna().reset_index(drop=True))
     expected = [table.get(name).predict(complete[name]) for name in frame]
@@ -46,10 +48,10 @@ def test_each_column_keeps_its_type_and_drops_its_own_gaps(monkeypatch, convert,
     cuts, day = table.thresholds.tolist(), table.names.index("day")
     cuts[day] = pd.Timestamp(cuts[day], tz="UTC")
     assert table.to_frame()["threshold"].tolist() == cuts
-    stump = ef.fit_stump(given, WORDS, **options)
+    stump = ef.fit_stump(given, STRINGS, **options)
     assert (stump.n, stump.errors) == (57, 0)
     with pytest.raises(ValueError, match=r"3 missing.*'score 2', 'id 2', 'grade'"):
-        ef.fit_thresholds(given, WORDS, pos_label="ill")
+        ef.fit_thresholds(given, STRINGS, pos_label="ill")
 
 
 def test_thresholds_share_a_dtype_where_that_is_exact():
@@ -69,7 +71,7 @@ def test_thresholds_share_a_dtype_where_that_is_exact():
 @frames
 def test_a_frame_of_labels(convert):
     scores = pd.DataFrame(RNG.normal(size=(60, 2)), columns=["cat", "dog"])
-    labels = pd.DataFrame({"cat": WORDS, "dog": WORDS[::-1]})
+    labels = pd.DataFrame({"cat": STRINGS, "dog": STRINGS[::-1]})
     labels.iloc[0, 1] = None
     options = {"pos_label": "ill", "nan_policy": "omit", "objective": "f1"}
     table = ef.fit_thresholds(scores.to_numpy(), convert(labels), **options)
@@ -83,25 +85,25 @@ def test_a_frame_of_labels(convert):
 
 GROUPS = {
     "list": list,
-    "numpy": lambda words: np.ma.masked_equal([word or "" for word in words], ""),
-    "object": lambda words: pd.Series(words, dtype=object),
-    "pandas": lambda words: pd.Series(words, dtype="string"),
-    "category": lambda words: pd.Series(pd.Categorical(words, ["unused", "c", "b", "a"])),
+    "numpy": lambda strings: np.ma.masked_equal([string or "" for string in strings], ""),
+    "object": lambda strings: pd.Series(strings, dtype=object),
+    "pandas": lambda strings: pd.Series(strings, dtype="string"),
+    "category": lambda strings: pd.Series(pd.Categorical(strings, ["unused", "c", "b", "a"])),
     "index": pd.Index,
     "polars": pl.Series,
-    "polars category": lambda words: pl.Series(words, dtype=pl.Categorical),
-    "arrow": lambda words: pa.chunked_array([words[:9], words[9:]]),
-    "views": lambda words: pa.array(words, pa.string_view()),
-    "dictionary": lambda words: pa.chunked_array(
-        [pa.array(w).dictionary_encode() for w in (words[:9], words[9:])]
+    "polars category": lambda strings: pl.Series(strings, dtype=pl.Categorical),
+    "arrow": lambda strings: pa.chunked_array([strings[:9], strings[9:]]),
+    "views": lambda strings: pa.array(strings, pa.string_view()),
+    "dictionary": lambda strings: pa.chunked_array(
+        [pa.array(w).dictionary_encode() for w in (strings[:9], strings[9:])]
     ),
 }
 
 
 @pytest.mark.parametrize("column", GROUPS.values(), ids=GROUPS)
-def test_groups_of_words(column):
-    words, x = ["c", "a", None, "b"] * 15, RNG.normal(size=60) + Y
-    table = ef.fit_thresholds(x, Y, groups=column(words), nan_policy="omit")
+def test_groups_of_strings(column):
+    strings, x = ["c", "a", None, "b"] * 15, RNG.normal(size=60) + Y
+    table = ef.fit_thresholds(x, Y, groups=column(strings), nan_policy="omit")
     assert table.names == ("a", "b", "c")
     assert_entries(table, [(x[i::4], Y[i::4], None) for i in (1, 3, 0)], direction=">=")
     asked = ["b", "a"] * 30
