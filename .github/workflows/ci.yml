@@ -56,7 +56,7 @@ jobs:
         with:
           python-version: 3.14t
       # Not every package of the test extra has a free-threaded wheel.
-      - run: python -m pip install . pytest pytest-xdist hypothesis mpmath
+      - run: python -m pip install . pytest pytest-xdist hypothesis mpmath pandas
       - run: python -m pytest tests --ignore tests/test_docs.py
 
   wheels:

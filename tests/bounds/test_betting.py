@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -90,7 +91,6 @@ def test_many_losses_are_kept_on_a_grid_on_the_safe_side(weighted):
 
 
 def test_dropped_rows_play_no_part():
-    pd = pytest.importorskip("pandas")
     frame = pd.DataFrame({"a": np.append(STEADY, 0.9), "b": np.append(STEADY + 0.1, np.nan)})
     fit = ef.select_best(losses=frame, loss_range=(0, 1), nan_policy="omit")
     assert fit.certificate(method="betting").upper == bounds.betting_upper(STEADY, 0.05, size=2)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from erm_fast._inputs.binary import BinarySample
@@ -16,7 +17,6 @@ def test_clusters_are_numbered_in_the_order_of_their_labels():
 
 
 def test_several_columns_name_a_cluster_together():
-    pd = pytest.importorskip("pandas")
     labels = pd.DataFrame({"site": list("aabbb"), "patient": [1, 2, 1, 1, 2]})
     assert sample().read_clusters(labels).tolist() == [0, 1, 2, 2, 3]
 
@@ -41,7 +41,6 @@ def test_a_cluster_with_no_row_in_use_leaves_no_gap():
 
 
 def test_clusters_that_may_not_be_what_was_meant_are_refused():
-    pd = pytest.importorskip("pandas")
     with pytest.raises(ValueError, match="clusters has length 4"):
         sample().read_clusters([1, 1, 2, 2])
     with pytest.raises(ValueError, match=r"'North'.*'north'|'north'.*'North'"):

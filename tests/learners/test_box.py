@@ -4,6 +4,7 @@ import signal
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -132,7 +133,6 @@ def test_the_best_box_may_be_empty():
 
 
 def test_a_box_on_chosen_columns_reads_only_those():
-    pd = pytest.importorskip("pandas")
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(
         {

@@ -1,9 +1,7 @@
 """Selection and evaluation on rows that come in clusters."""
 
-from importlib import import_module
-from importlib.util import find_spec
-
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -50,10 +48,9 @@ LAYOUTS = {
     "strided": lambda p: p.repeat(2, axis=1)[:, ::2],
     "reversed": lambda p: np.asfortranarray(p[:, ::-1])[:, ::-1],
     "part of F": lambda p: np.asfortranarray(np.vstack([p, p]))[: len(p)],
+    "frame": lambda p: pd.DataFrame(p.T),
     "dict": lambda p: dict(enumerate(p)),
 }
-if find_spec("pandas"):
-    LAYOUTS["frame"] = lambda p: import_module("pandas").DataFrame(p.T)
 
 
 @settings(max_examples=60)
@@ -125,7 +122,6 @@ def test_batches_threads_and_row_order_change_nothing(monkeypatch):
 
 
 def test_text_labels_and_clusters_of_two_columns():
-    pd = pytest.importorskip("pandas")
     y, predictions, clusters = sample()
     words = np.array(["no", "yes"])
     keys = pd.DataFrame({"book": [f"b{c // 4}" for c in clusters], "page": clusters % 4})
@@ -136,7 +132,6 @@ def test_text_labels_and_clusters_of_two_columns():
 
 @pytest.mark.parametrize("dtype", ["float64", "Int8"])
 def test_missing_values_are_refused_dropped_or_wrong(dtype):
-    pd = pytest.importorskip("pandas")
     y, predictions, clusters = sample()
     holed = np.where((clusters == 3) & (np.arange(5) == 2)[:, None], np.nan, predictions)
     frame, labels = pd.DataFrame(holed.T).astype(dtype), np.where(clusters == 5, np.nan, clusters)
