@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint16_t, uint32_t
 
 cimport erm_fast._kernels.common.cpu
 
@@ -15,8 +15,8 @@ cdef extern from "hashing/table.h" nogil:
         uint32_t size
         uint32_t factors[2]
     uint32_t code_in(const bucket_t *, int64_t key)
-    void find_homes(const table_t *, const int64_t *keys, int count, uint64_t *homes)
+    void find_homes(const table_t *, const int64_t *keys, int count, bucket_t **homes)
     int look_in_homes(
-        const table_t *, const int64_t *keys, const uint64_t *homes, int count, uint32_t *codes,
-        uint16_t *unsure,
+        const int64_t *keys, bucket_t **homes, int count, uint32_t *codes, uint16_t *unsure
     )
+    int write_answers(const uint32_t *, int count, const char *, int size, uint32_t last, char *)

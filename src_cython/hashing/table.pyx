@@ -5,7 +5,7 @@ different groups can therefore fill one table without locks.
 """
 
 cimport cython
-from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport UINT32_MAX, int64_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from erm_fast._kernels.common.checks cimport require
@@ -23,12 +23,6 @@ from erm_fast._utils.kernel_types import Insertions, StoredKeys
 cdef enum:
     GROUP = 256  # buckets; a table has a power of two below this, or a multiple of it
 
-ctypedef fused answer_t:
-    uint8_t
-    uint16_t
-    uint32_t
-    uint64_t
-
 
 cdef struct insertions_t:
     int64_t added  # new keys
@@ -36,48 +30,36 @@ cdef struct insertions_t:
     int64_t refused  # keys that found no room
 
 
-cdef inline uint64_t next_of(const table_t *table, uint64_t place) noexcept nogil:
-    cdef uint64_t wrap = min(table.size, <uint32_t>GROUP) - 1
-    return (place & ~wrap) | ((place + 1) & wrap)
+cdef inline bucket_t *next_of(const table_t *table, const bucket_t *bucket) noexcept nogil:
+    cdef size_t wrap = min(table.size, <uint32_t>GROUP) - 1, place = bucket - table.buckets
+    return table.buckets + ((place & ~wrap) | ((place + 1) & wrap))
 
 
 cdef void table_find(
     const table_t *table, const int64_t *keys, int count, uint32_t *codes
 ) noexcept nogil:
-    cdef uint64_t homes[BLOCK + AHEAD]
+    cdef bucket_t *homes[BLOCK + AHEAD]
     cdef uint16_t unsure[BLOCK]
-    cdef uint64_t place
+    cdef const bucket_t *bucket
     cdef int i, j, _step
     find_homes(table, keys, count, homes)
-    for j in range(look_in_homes(table, keys, homes, count, codes, unsure)):
+    for j in range(look_in_homes(keys, homes, count, codes, unsure)):
         i = unsure[j]
-        place = homes[i]
+        bucket = homes[i]
         for _step in range(GROUP):
-            place = next_of(table, place)
-            codes[i] = code_in(table.buckets + place, keys[i])
-            if codes[i] >= table.buckets[place].filled // SPILLED:
+            bucket = next_of(table, bucket)
+            codes[i] = code_in(bucket, keys[i])
+            if codes[i] >= bucket.filled // SPILLED:
                 break
 
 
-cdef inline void answer(
-    const uint32_t *codes, int count, const column_t *labels, answer_t *out
-) noexcept nogil:
-    cdef const answer_t *answers = <const answer_t *>labels.data
-    cdef uint32_t last = min(labels.length - 1, <Py_ssize_t>UINT32_MAX)
-    cdef Py_ssize_t i
-    for i in range(count):
-        out[i] = answers[min(codes[i], last)]
-
-
 cdef inline void insert_key(
-    const table_t *table, uint64_t place, int64_t key, uint32_t code, insertions_t *tally
+    const table_t *table, bucket_t *bucket, int64_t key, uint32_t code, insertions_t *tally
 ) noexcept nogil:
-    """From its home at `place`. A key keeps its first code."""
-    cdef bucket_t *bucket
+    """From its home `bucket`. A key keeps its first code."""
     cdef uint32_t known, filled
     cdef int _step
     for _step in range(GROUP):
-        bucket = table.buckets + place
         known = code_in(bucket, key)
         if known:
             tally.conflicts += known != code
@@ -90,7 +72,7 @@ cdef inline void insert_key(
             tally.added += 1
             return
         bucket.filled = WAYS | SPILLED
-        place = next_of(table, place)
+        bucket = next_of(table, bucket)
     tally.refused += 1
 
 
@@ -99,20 +81,21 @@ cdef insertions_t table_insert(
     uint64_t stop, insertions_t tally,
 ) noexcept nogil:
     """Insert the keys whose homes lie in [first, stop). Returns `tally` with them added."""
-    cdef uint64_t homes[BLOCK + AHEAD]
+    cdef bucket_t *homes[BLOCK + AHEAD]
     cdef uint16_t rows[BLOCK]
-    cdef uint64_t home
-    cdef int i, owned = 0
+    cdef bucket_t *home
+    cdef const bucket_t *least = table.buckets + first
+    cdef Py_ssize_t i, owned = 0
     find_homes(table, keys, count, homes)
     for i in range(count):
         home = homes[i]
         homes[owned] = home
         rows[owned] = i
-        owned += home - first < stop - first
-    for i in range(min(owned, <int>AHEAD)):
-        prefetch(table.buckets + homes[i])
+        owned += <size_t>home - <size_t>least < (stop - first) * sizeof(bucket_t)
+    for i in range(min(owned, <Py_ssize_t>AHEAD)):
+        prefetch(homes[i])
     for i in range(owned):
-        prefetch(table.buckets + homes[i + AHEAD])
+        prefetch(homes[i + AHEAD])
         insert_key(table, homes[i], keys[rows[i]], codes[rows[i]], &tally)
     return tally
 
@@ -177,12 +160,14 @@ cdef class HashTable:
         require(results.stride == results.size or results.length < 2, "the output has gaps")
         require(not written.view.readonly, "the output is read-only")
         labels.data = NULL
+        labels.length = 1
         labels.size = sizeof(uint32_t)
         if answers is not None:
             _held_answers = open_column(answers, &labels)
             require(labels.length > 0, "there are no answers")
             require(labels.stride == labels.size or labels.length < 2, "the answers have gaps")
         require(labels.size == results.size, "the output does not match")
+        cdef uint32_t last = min(labels.length - 1, <Py_ssize_t>UINT32_MAX)
         cdef bint missing = False
         cdef int64_t keys[BLOCK]
         cdef uint32_t codes[BLOCK]
@@ -197,14 +182,8 @@ cdef class HashTable:
                 place = <char *>results.data + start * results.size
                 if labels.data == NULL:
                     memcpy(place, codes, count * sizeof(uint32_t))
-                elif labels.size == 1:
-                    answer(codes, count, &labels, <uint8_t *>place)
-                elif labels.size == 2:
-                    answer(codes, count, &labels, <uint16_t *>place)
-                elif labels.size == 4:
-                    answer(codes, count, &labels, <uint32_t *>place)
                 else:
-                    answer(codes, count, &labels, <uint64_t *>place)
+                    write_answers(codes, count, labels.data, labels.size, last, place)
                 start += count
         return missing
 

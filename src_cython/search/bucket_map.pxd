@@ -83,14 +83,20 @@ cdef inline bint looks_like_noise(
     const int64_t *keys, const uint8_t *codes, Py_ssize_t step, int count
 ) noexcept nogil:
     """Whether both classes are common, and Kendall's test on some pairs finds no trend."""
-    cdef int positives = 0, trend = 0, pairs = 0, i, j, gain
+    # In floats, which every processor can compare in vectors.
+    cdef float values[BLOCK]
+    cdef int classes[BLOCK]
+    cdef int positives = 0, trend = 0, pairs = 0, i, lag, gain
     for i in range(count):
-        positives += codes[i * step] == POSITIVE
-    for i in range(count):
-        for j in range(i + 1, min(i + 5, count)):
-            gain = (codes[j * step] == POSITIVE) - (codes[i * step] == POSITIVE)
-            trend += gain * ((keys[j] > keys[i]) - (keys[j] < keys[i]))
-            pairs += gain * gain
+        values[i] = keys[i] // 2 - keys[0] // 2
+        classes[i] = codes[i * step] == POSITIVE
+        positives += classes[i]
+    for lag in range(1, 5):
+        for i in range(count - lag):
+            gain = classes[i + lag] - classes[i]
+            trend += gain & -<int>(values[i + lag] > values[i])
+            trend -= gain & -<int>(values[i + lag] < values[i])
+            pairs += gain & 1
     return 8 * min(positives, count - positives) >= count and trend * trend < 12 * pairs
 
 
