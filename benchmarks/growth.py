@@ -83,7 +83,9 @@ def ten_times_usual():
     wide, grid = rng.normal(size=(1000, 10**4)), np.linspace(-3, 4, 10**6)
     memorizer = ef.fit_memorizer(x[: 10**6], y[: 10**6])
     widest, groups = rng.normal(size=(200, 200_000)), rng.integers(10**5, size=len(x))
-    small = slice(100_000)
+    small, times, guesses = slice(100_000), rng.exponential(np.exp(-x / 4)), matrix.T > 0
+    survival, bins = ef.Survival(times, y), ef.fit_bins(x, y)
+    segments = ef.fit_segments(x[small], y[small], max_cuts=320)
     work = {
         "`segment_path`, 1e7 rows, 320 cuts": lambda: ef.segment_path(x, y, max_cuts=320),
         "`fit_grid`, 1e7 rows, 1e6 thresholds": lambda: ef.fit_grid(x, y, grid),
@@ -106,6 +108,29 @@ def ten_times_usual():
         "`fit_tree`, 1e6 × 20": lambda: ef.fit_tree(
             matrix, matrix[:, 0] * matrix[:, 1] > target / 9
         ),
+        "`fit_tree(depth=3)`, 1e5 × 10, three classes": lambda: ef.fit_tree(
+            matrix[small, :10],
+            (matrix[small, 0] > 0) + 1 * (target[small] > 9) * ~y[small],
+            depth=3,
+        ),
+        "`fit_box`, 1e6 × 2, 10% flipped": lambda: ef.fit_box(
+            matrix[:, :2], (abs(matrix[:, :2]) < 1).all(axis=1) ^ (groups[: 10**6] < 10**4)
+        ),
+        "`fit_split`, 1e7 survival times": lambda: ef.fit_split(x, survival),
+        "`fit_splits` and p-values, 200 × 200,000": lambda: ef.fit_splits(
+            widest, x[:200]
+        ).pvalues(),
+        "`report_split`, 1e5 survival times": lambda: ef.report_split(
+            x[small], ef.Survival(times[small], y[small])
+        ),
+        "`report`, 1e5 rows in 10,000 clusters": lambda: ef.report(
+            x[small], y[small], clusters=np.arange(10**5) // 10
+        ),
+        "`select_best`, 20 × 1e6 in 100,000 clusters": lambda: ef.select_best(
+            target > 0, guesses, clusters=groups[: 10**6]
+        ),
+        "`BinFit.evaluate`, 1e7 rows": lambda: bins.evaluate(x, y),
+        "`to_sql`, 320 cuts": lambda: segments.to_sql(columns=["x"]),
         "the tightest box, 1e6 × 20": lambda: ef.fit_box(matrix, target > 0, tightest=True),
         "squared loss, 1e6 × 20": lambda: ef.fit_linear(matrix, target, loss="squared"),
         "logistic loss, 1e6 × 20": lambda: ef.fit_linear(matrix, target > 0, loss="logistic"),

@@ -14,22 +14,9 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from . import binning, cluster, folds, growth, peers, test_tree
-from .report import duration, ratio_table, speed_up, table
+from . import binning, cluster, folds, growth, peers, tables, test_tree
 
-MANY = "Thresholds by the thousand"
 ROOT = Path(__file__).parents[1]
-#: The README's rows: a section and its work, and a title.
-HEADLINES = {
-    ("Threshold, n = 100", "Gaussian, bool"): "Best threshold, 100 rows",
-    ("Threshold, n = 1e4", "Gaussian, bool"): "Best threshold, 10,000 rows",
-    ("Threshold, n = 1e7", "Gaussian, bool"): "Best threshold, 10 million rows",
-    (MANY, "fit_thresholds, 100 × 20,000, C order"): "20,000 columns of 100 rows",
-    (MANY, "fit_thresholds, 1,000 × 10,000, C order"): "10,000 columns of 1,000 rows",
-    (MANY, "1e6 rows in 10,000 groups, named by integers"): "10,000 groups of 100 rows",
-    ("Two-level trees", "1e5 × 10"): "Best two-level tree, 100,000 × 10",
-    ("Reporting", "2,000 resamples of 1,000 rows"): "Bootstrap of 1,000 rows",
-}
 
 
 def write(name, text):
@@ -69,18 +56,8 @@ def ratios():
 
 
 def write_ratios(rows):
-    sections = dict.fromkeys(row["section"] for row in rows)
-    sections = sorted(sections, key=lambda name: not name.startswith("Threshold,"))
-    tables = (f"### {s}\n\n{ratio_table([r for r in rows if r['section'] == s])}" for s in sections)
-    write("ratios", "\n\n".join(tables))
-    headlines = []
-    for key, title in HEADLINES.items():
-        rivals = [
-            r for r in rows if (r["section"], r["work"]) == key and r["baseline"] != "one read"
-        ]
-        best = min(rivals, key=lambda row: row["theirs"])
-        headlines.append([title, duration(best["ours"]), speed_up(best), best["baseline"]])
-    write("headlines", table(["Work", "Time", "Speed-up", "Over the best rival"], headlines))
+    for name, text in tables.regions(rows).items():
+        write(name, text)
     write("machine", machine())
 
 

@@ -35,13 +35,13 @@ def test_against_numpy(race, shape, labels):
 @pytest.mark.parametrize("shape", [*SHAPES, (4, 5_000_000)], ids=str)
 def test_against_one_read(race, shape, dtype, order):
     y, predictions = samples.predictions(*shape, dtype, order)
-    ours = partial(ef.count_errors, y.astype(dtype), predictions)
+    y = y.astype(dtype)
+    ours = partial(ef.count_errors, y, predictions)
     assert (ours() == np.count_nonzero(predictions != y, axis=1)).all()
-    rivals = {
-        "P.max()": (partial(baselines.read_once, predictions), 1 / 1.3 if shape in SHAPES else None)
-    }
+    read = partial(baselines.read_once, predictions, y)
+    rivals = {"one read": (read, 1 / 1.3 if shape in SHAPES else 1 / 3)}
     work = f"{shape[0]:,} × {shape[1]:,} {dtype}, {order} order"
-    race("Counting, beside one read of the matrix", work, ours, rivals, unchecked=rivals)
+    race("Counting, beside one read of the matrix and labels", work, ours, rivals, unchecked=rivals)
 
 
 def test_select_best(race):
@@ -81,15 +81,15 @@ def test_clusters(race, kind, order):
     race("Counting", work, ours, rivals, unchecked=rivals)
 
 
-WORDS = {
-    "short words": ["spam", "ham", "newsletter", "receipt"],
-    "long words": [
+STRINGS = {
+    "short strings": ["spam", "ham", "newsletter", "receipt"],
+    "long strings": [
         "card_payment_fee_charged",
         "card_payment_not_recognised",
         "lost_or_stolen_card",
     ],
 }
-WORD_ROWS = 10**6
+STRING_ROWS = 10**6
 
 
 def in_pandas(dtype, y, columns):
@@ -117,17 +117,17 @@ FRAMES = {
 }
 
 
-@pytest.mark.parametrize("words", WORDS)
+@pytest.mark.parametrize("strings", STRINGS)
 @pytest.mark.parametrize("kind", FRAMES)
-def test_frames_of_words(race, kind, words):
-    rng, choices = np.random.default_rng(0), np.array(WORDS[words], object)
-    truth, *guesses = rng.choice(choices, (11, WORD_ROWS))
+def test_frames_of_strings(race, kind, strings):
+    rng, choices = np.random.default_rng(0), np.array(STRINGS[strings], object)
+    truth, *guesses = rng.choice(choices, (11, STRING_ROWS))
     columns = {
-        f"model {k}": np.where(rng.random(WORD_ROWS) < 0.75, truth, guess).tolist()
+        f"model {k}": np.where(rng.random(STRING_ROWS) < 0.75, truth, guess).tolist()
         for k, guess in enumerate(guesses)
     }
     build, target = FRAMES[kind]
     y, frame, own = build(truth.tolist(), columns)
-    work = f"10 × {WORD_ROWS:,} {words}, {kind}"
+    work = f"10 × {STRING_ROWS:,} {strings}, {kind}"
     rivals = {"the library's own !=": (own, target)}
     race("Counting, frames of strings", work, partial(ef.count_errors, y, frame), rivals)

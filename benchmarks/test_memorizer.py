@@ -1,5 +1,6 @@
 from functools import partial
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -31,6 +32,18 @@ def test_lookup(race, pattern, dtype, power):
         )
     work = f"look up 1e{power}, {pattern}, {dtype}"
     race("Memorizer", work, partial(fit.predict, queries), rivals, unchecked=["get_indexer"])
+
+
+@pytest.mark.parametrize("power", [4, 5])
+def test_a_small_table(race, power):
+    keys, labels, known = samples.keys("random", 10**power)
+    fit, index = ef.fit_memorizer(keys, labels), pd.Index(keys)
+    # So many that the processor cannot learn which of them are found.
+    queries = np.random.default_rng(1).choice(known, 10**6)
+    assert (fit.contains(queries) == (index.get_indexer(queries) >= 0)).all()
+    rivals = {"get_indexer": (partial(index.get_indexer, queries), 6)}
+    work = f"look up 1e6 among 1e{power} keys"
+    race("Memorizer", work, partial(fit.predict, queries), rivals, unchecked=rivals)
 
 
 @sizes

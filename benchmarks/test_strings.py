@@ -16,13 +16,13 @@ import erm_fast as ef
 from . import samples
 
 CONTAINERS = {
-    "pandas strings": lambda words: pd.Series(words, dtype="str"),
-    "pandas objects": lambda words: pd.Series(words, dtype=object),
-    "pandas categorical": lambda words: pd.Series(words, dtype="category"),
-    "polars strings": lambda words: pl.Series(words.tolist()),
-    "polars categorical": lambda words: pl.Series(words.tolist(), dtype=pl.Categorical),
+    "pandas strings": lambda strings: pd.Series(strings, dtype="str"),
+    "pandas objects": lambda strings: pd.Series(strings, dtype=object),
+    "pandas categorical": lambda strings: pd.Series(strings, dtype="category"),
+    "polars strings": lambda strings: pl.Series(strings.tolist()),
+    "polars categorical": lambda strings: pl.Series(strings.tolist(), dtype=pl.Categorical),
     "Arrow strings": pa.array,
-    "Arrow dictionary": lambda words: pa.array(words).dictionary_encode(),
+    "Arrow dictionary": lambda strings: pa.array(strings).dictionary_encode(),
 }
 
 
@@ -39,13 +39,15 @@ def race_strings(race, work, x, y, compare):
 
 @pytest.mark.parametrize("container", CONTAINERS)
 def test_in_memory(race, container):
-    x, words = sample()
+    x, strings = sample()
     compare = pc.equal if container.startswith("Arrow") else lambda y, label: y == label
-    race_strings(race, container, x, CONTAINERS[container](words), compare)
+    race_strings(race, container, x, CONTAINERS[container](strings), compare)
 
 
 @pytest.mark.parametrize("dtype", ["str", "category"])
 def test_on_dask(race, dtype):
-    x, words = sample()
-    frame = dd.from_pandas(pd.DataFrame({"x": x, "y": pd.Series(words, dtype=dtype)}), 4).persist()
+    x, strings = sample()
+    frame = dd.from_pandas(
+        pd.DataFrame({"x": x, "y": pd.Series(strings, dtype=dtype)}), 4
+    ).persist()
     race_strings(race, f"Dask, {dtype}", frame["x"], frame["y"], lambda y, label: y == label)

@@ -56,7 +56,7 @@ def test_labels(race, order):
     )
 
 
-@pytest.mark.parametrize("keys", ["integers", "words"])
+@pytest.mark.parametrize("keys", ["integers", "strings"])
 def test_groups(race, keys):
     x, y = samples.sample("Gaussian", 10**6)
     group = pl.Series(np.random.default_rng(1).integers(10_000, size=len(x)))

@@ -55,6 +55,7 @@ from erm_fast._results.certificate import Certificate, NotCertifiable
 from erm_fast._results.evaluation import Evaluation
 from erm_fast._results.fit import Fit
 from erm_fast._results.interval import Interval
+from erm_fast._results.multiclass import MulticlassEvaluation
 from erm_fast._results.record import from_dict
 from erm_fast._risk.counting import count_errors, count_threshold_errors
 from erm_fast._risk.objectives import Cost, FBeta
@@ -81,6 +82,7 @@ __all__ = [
     "Interval",
     "LinearFit",
     "MemorizerFit",
+    "MulticlassEvaluation",
     "NotCertifiable",
     "Report",
     "ReportedFit",

@@ -23,6 +23,9 @@ def learners() -> list[ef.Fit]:
     tree: ef.TreeFit = ef.fit_tree(table, y)
     root: ef.TreeSplit | None = tree.root
     assert root is not None
+    trio = ef.fit_tree([[1], [2], [3]], ["a", "b", "c"])
+    tested: ef.MulticlassEvaluation = trio.evaluate([[1], [3]], ["a", "b"])
+    assert tested.confusion.sum() == tested.n
     box: ef.BoxFit = ef.fit_box(table, y, max_columns=2)
     assert box.features
     linear: ef.LinearFit = ef.fit_linear(x, y, loss=losses.hinge)
