@@ -170,7 +170,7 @@ def _split(inputs: dict[str, Data], axes: dict[str, int]) -> tuple[HighLevelGrap
             if length != lengths["y"]:
                 raise unequal_lengths(name, length, lengths["y"])
         arrays = {name: array.rechunk({axes[name]: chunks[0]}) for name, array in arrays.items()}
-    lazy = [*arrays.values(), *zipped]
+    lazy: list[Data] = [*arrays.values(), *zipped]
     keys = [list(flatten(data.__dask_keys__())) for data in lazy]
     if (memory and not is_known) or len(set(map(len, keys))) > 1:
         raise _chunks_differ(names)

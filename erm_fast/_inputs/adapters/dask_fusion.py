@@ -5,7 +5,7 @@ from functools import partial
 from graphlib import TopologicalSorter
 from typing import Any
 
-from dask.core import get, get_dependencies
+from dask.core import get, get_dependencies, keys_in_tasks
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import GraphNode, TaskRef
 
@@ -35,7 +35,7 @@ def fuse(graph: HighLevelGraph, chunks: Sequence[Sequence[Any]]) -> list[tuple[A
         if (owner := None if key in pinned else owners[key]) is not None:
             own[owner][key] = tasks[key]
         owners |= {k: owner if owners.get(k, owner) == owner else None for k in needs[key]}
-    shared = [get_dependencies(tasks, task=list(part.values())) - part.keys() for part in own]
+    shared = [keys_in_tasks(tasks, list(part.values())) - part.keys() for part in own]
     return [(partial(_run, part, [*keys]), *keys) for part, keys in zip(own, shared, strict=True)]
 
 
