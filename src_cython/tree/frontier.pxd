@@ -53,7 +53,7 @@ cdef struct task_t:
     int n_intervals
     interval_t *intervals[MAX_LANES]
     int shares[MAX_LANES]  # how many of the points lie in each
-    int64_t limits[MAX_LANES]  # only a loss below this matters there
+    int64_t upper_bounds[MAX_LANES]  # only a loss below this matters there
     bint is_last[2]  # for one point: whether its interval has no other cut on each side
 
 
@@ -84,7 +84,7 @@ cdef class Frontier:
     cdef point_t *new_points(self, int count) except NULL nogil
     cdef int open(self, int64_t floor, int64_t *floors, int64_t ceiling, bint ties) except -1 nogil
     cdef interval_t *new_interval(self, point_t *low, point_t *high) except NULL nogil
-    cdef int64_t limit(self, int view, uint32_t place) noexcept nogil
+    cdef int64_t upper_bound(self, int view, uint32_t place) noexcept nogil
     cdef int64_t bound(self, int view, const interval_t *interval) noexcept nogil
     cdef void tidy(self, int view) noexcept nogil
     cdef int take(self, task_t *task) except -1 nogil

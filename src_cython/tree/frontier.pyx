@@ -119,7 +119,7 @@ cdef class Frontier:
         interval.busy, interval.next = False, NULL
         return interval
 
-    cdef int64_t limit(self, int view, uint32_t place) noexcept nogil:
+    cdef int64_t upper_bound(self, int view, uint32_t place) noexcept nogil:
         """A root there matters only if it loses less. One before the leader need only tie."""
         if self.settles_ties and self.leader and precedes(view, place, self.leader):
             return min(self.best + self.rows.table.slack + 1, self.ceiling)
@@ -138,7 +138,7 @@ cdef class Frontier:
             if not interval.busy:
                 if (
                     interval.start >= interval.stop
-                    or self.bound(view, interval) >= self.limit(view, interval.start)
+                    or self.bound(view, interval) >= self.upper_bound(view, interval.start)
                 ):
                     link[0] = interval.next
                     continue
@@ -190,15 +190,15 @@ cdef class Frontier:
                     cuts += counts[i]
                     interval.busy = True
                     task.intervals[i], task.shares[i] = interval, 1
-                    task.limits[i] = self.limit(task.view, interval.start)
+                    task.upper_bounds[i] = self.upper_bound(task.view, interval.start)
                     task.n_intervals += 1
             interval = interval.next
         task.n_points = task.n_intervals
-        # An interval needs more cuts the further its bound is from the limit.
+        # An interval needs more cuts the further its two bounds are apart.
         while task.n_points < lanes:
             neediest, most = -1, 0
             for i in range(task.n_intervals):
-                need = (task.limits[i] - task.intervals[i].bound) / (task.shares[i] + 1.0)
+                need = (task.upper_bounds[i] - task.intervals[i].bound) / (task.shares[i] + 1.0)
                 if <uint32_t>task.shares[i] < counts[i] and need > most:
                     neediest, most = i, need
             if neediest < 0:
@@ -225,14 +225,14 @@ cdef class Frontier:
         cdef const int64_t *costs = self.rows.table.costs
         cdef const point_t *low = interval.ends[LEFT]
         cdef const point_t *high = interval.ends[RIGHT]
-        cdef int64_t limit = self.limit(view, interval.start) - self.rows.table.penalty
+        cdef int64_t upper_bound = self.upper_bound(view, interval.start) - self.rows.table.penalty
         cdef int shift = self.rows.table.shift
         cdef uint32_t start = low.stop, last = high.stop, count = 0, place
-        cdef int64_t margin = low.lower[LEFT] + low.lower[RIGHT] - limit
+        cdef int64_t margin = low.lower[LEFT] + low.lower[RIGHT] - upper_bound
         while margin >= 0 and start < interval.stop:
             margin -= costs[row_of(entries[start])] << shift
             start += 1
-        margin = high.lower[LEFT] + high.lower[RIGHT] - limit
+        margin = high.lower[LEFT] + high.lower[RIGHT] - upper_bound
         while margin >= 0 and last >= interval.start:
             last -= 1
             margin -= costs[row_of(entries[last])] << shift
@@ -256,8 +256,10 @@ cdef class Frontier:
         cdef interval_t *interval = self.intervals[task.view]
         while interval.next:
             interval = interval.next
-        task.limits[0] = self.limit(task.view, interval.start)
-        cdef int64_t margin = self.ends.lower[RIGHT] + self.rows.table.penalty - task.limits[0]
+        task.upper_bounds[0] = self.upper_bound(task.view, interval.start)
+        cdef int64_t margin = (
+            self.ends.lower[RIGHT] + self.rows.table.penalty - task.upper_bounds[0]
+        )
         while not entries[task.missing] & NEW_VALUE:
             missing_mass += costs[row_of(entries[task.missing])]
             task.missing += 1
@@ -291,7 +293,7 @@ cdef class Frontier:
         for i in range(task.n_points):
             point = task.points + i
             loss = self.rows.table.penalty + point.upper[LEFT] + point.upper[RIGHT]
-            if loss < self.limit(task.view, point.stop):
+            if loss < self.upper_bound(task.view, point.stop):
                 point.next = self.contenders
                 self.contenders = point
                 if loss <= self.best:
@@ -321,7 +323,7 @@ cdef class Frontier:
             high = points + i if i < count else interval.ends[RIGHT]
             bound = self.rows.table.penalty + low.lower[LEFT] + high.lower[RIGHT]
             least = min(least, bound)
-            if bound < self.limit(view, low.stop):
+            if bound < self.upper_bound(view, low.stop):
                 part = self.new_interval(low, high)
                 part.start = max(part.start, interval.start)
                 part.stop = min(part.stop, interval.stop)
@@ -378,7 +380,7 @@ cdef class Frontier:
         for view in range(self.rows.table.width):
             interval = self.intervals[view]
             while interval:
-                if self.bound(view, interval) < self.limit(view, interval.start):
+                if self.bound(view, interval) < self.upper_bound(view, interval.start):
                     places += interval.stop - interval.start
                 interval = interval.next
         return places / self.rows.n / self.rows.table.width

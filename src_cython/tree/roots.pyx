@@ -10,7 +10,7 @@ from erm_fast._kernels.common.labels cimport POSITIVE, labels_t, open_labels
 from erm_fast._kernels.common.memory cimport Memory
 from erm_fast._kernels.tree cimport tree
 from erm_fast._kernels.tree.tree cimport (
-    LEFT, MAX_CODES, RIGHT, bucket_tally_t, coded_column_t, edge_limits_t, pair_work_t,
+    LEFT, MAX_CODES, RIGHT, bucket_tally_t, coded_column_t, edge_bounds_t, pair_work_t,
 )
 
 import numpy as np
@@ -26,19 +26,19 @@ cdef pair_work_t *new_pair_work(Memory memory) except NULL nogil:
 
 @cython.final
 cdef class TreeTable:
-    """Columns coded in up to `buckets` buckets, and limits on the trees rooted in each.
+    """Columns coded in up to `buckets` buckets, and bounds on the trees rooted in each.
 
     `prices` holds, for each class, the (fraction, exponent) whose ldexp is the share of the cap
-    that a row of weight 1 costs. Call `code_rows` on all rows, and then `limit_pairs` on all pairs.
+    that a row of weight 1 costs. Call `code_rows` on all rows, and then `bound_pairs` on all pairs.
     Threads may share either step.
     """
     cdef tree.tree_rows_t rows
     cdef coded_column_t *columns
-    cdef edge_limits_t *limits
+    cdef edge_bounds_t *bounds
     cdef Py_ssize_t width, coded
     cdef list held
     cdef uint8_t[::1] claimed
-    cdef Memory gains, classes, codes, column_memory, limit_memory
+    cdef Memory gains, classes, codes, column_memory, bound_memory
     #: False if a label or a weight is invalid, or no row is left. Nothing else then works.
     cdef readonly bint valid
 
@@ -56,9 +56,9 @@ cdef class TreeTable:
         (fractions[0], exponents[0]), (fractions[1], exponents[1]) = prices
         require(0 < fractions[0] < 1 and 0 < fractions[1] < 1, "a price is out of range")
         self.gains, self.classes, self.codes = Memory(), Memory(), Memory()
-        self.column_memory, self.limit_memory = Memory(), Memory()
+        self.column_memory, self.bound_memory = Memory(), Memory()
         self.columns = <coded_column_t *>self.column_memory.filled(d * sizeof(coded_column_t), 0)
-        self.limits = new_limits(self.limit_memory, d)
+        self.bounds = new_bounds(self.bound_memory, d)
         self.held = [open_column(columns[j], &self.columns[j].x) for j in range(d)]
         self.codes.reserve(d * n)
         for j in range(d):
@@ -132,25 +132,25 @@ cdef class TreeTable:
     cdef int require_coded(self) except -1:
         return require(self.valid and self.coded == self.n_blocks, "some rows are not coded")
 
-    def limit_pairs(self, Py_ssize_t start, Py_ssize_t stop):
+    def bound_pairs(self, Py_ssize_t start, Py_ssize_t stop):
         """Take in these pairs of columns, counted as (0, 0), (1, 0), (1, 1), (2, 0) and so on."""
         self.require_coded()
         require(0 <= start <= stop <= self.width * (self.width + 1) // 2, "no such pairs")
-        cdef Memory work_memory = Memory(), limit_memory = Memory()
+        cdef Memory work_memory = Memory(), bound_memory = Memory()
         cdef const coded_column_t *columns = self.columns
-        cdef edge_limits_t *found
+        cdef edge_bounds_t *found
         cdef pair_work_t *work
         cdef Py_ssize_t j = 0, k = start
         with nogil:
-            work, found = new_pair_work(work_memory), new_limits(limit_memory, self.width)
+            work, found = new_pair_work(work_memory), new_bounds(bound_memory, self.width)
             for _ in range(start, stop):
                 while k > j:
                     j, k = j + 1, k - j - 1
                 tree.fill_grids(work, &self.rows, columns + j, columns + k)
-                tree.lower_limits(&work.grids[0], columns + k, columns + j, found + k)
-                tree.lower_limits(&work.grids[1], columns + j, columns + k, found + j)
+                tree.lower_bounds(&work.grids[0], columns + k, columns + j, found + k)
+                tree.lower_bounds(&work.grids[1], columns + j, columns + k, found + j)
                 k += 1
-        keep_least(self.limits, found, j + 1)
+        keep_least(self.bounds, found, j + 1)
 
     def reached(self):
         """A loss that some tree is sure to reach."""
@@ -162,32 +162,32 @@ cdef class TreeTable:
             for e in range(self.columns[j].buckets):
                 least = min(
                     least,
-                    <int64_t>self.limits[j].reached[<int>LEFT][e]
-                    + self.limits[j].reached[<int>RIGHT][e],
+                    <int64_t>self.bounds[j].reached[<int>LEFT][e]
+                    + self.bounds[j].reached[<int>RIGHT][e],
                 )
         return (least + tree.COARSE_SLACK) << tree.COARSE_SHIFT
 
-    def lower_limit(self, Py_ssize_t column):
+    def lower_bound(self, Py_ssize_t column):
         """A loss that no tree with its root on this column can beat."""
         self.require_coded()
         require(0 <= column < self.width, "no such column")
         cdef int64_t least = INT32_MAX
         cdef int a
         for a in range(self.columns[column].buckets):
-            least = min(least, tree.bucket_limit(self.columns + column, self.limits + column, a))
+            least = min(least, tree.bucket_bound(self.columns + column, self.bounds + column, a))
         return least << tree.COARSE_SHIFT
 
 
-cdef edge_limits_t *new_limits(Memory memory, Py_ssize_t width) except NULL nogil:
+cdef edge_bounds_t *new_bounds(Memory memory, Py_ssize_t width) except NULL nogil:
     """Each starts above any coarse loss."""
-    return <edge_limits_t *>memory.filled(width * sizeof(edge_limits_t), 0x3F)
+    return <edge_bounds_t *>memory.filled(width * sizeof(edge_bounds_t), 0x3F)
 
 
-cdef void keep_least(edge_limits_t *limits, const edge_limits_t *others, Py_ssize_t width) noexcept:
-    cdef int32_t *kept = <int32_t *>limits
+cdef void keep_least(edge_bounds_t *bounds, const edge_bounds_t *others, Py_ssize_t width) noexcept:
+    cdef int32_t *kept = <int32_t *>bounds
     cdef const int32_t *given = <const int32_t *>others
     cdef size_t i
-    for i in range(width * sizeof(edge_limits_t) // sizeof(int32_t)):
+    for i in range(width * sizeof(edge_bounds_t) // sizeof(int32_t)):
         kept[i] = min(kept[i], given[i])
 
 
@@ -218,7 +218,7 @@ cdef class RootSweep:
         cdef tree.sweep_t *s = &self.sweep
         s.rows, s.root = &table.rows, table.columns + column
         cdef tree.sort_size_t size = tree.open_buckets(
-            s, table.limits + column, ceiling >> tree.COARSE_SHIFT
+            s, table.bounds + column, ceiling >> tree.COARSE_SHIFT
         )
         cdef size_t n = s.rows.n, most_cuts = size.rows + MAX_CODES
         s.order = <uint32_t *>self.order.reserve(n * sizeof(uint32_t))

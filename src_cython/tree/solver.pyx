@@ -155,7 +155,7 @@ cdef class Solver:
             # A child that reaches its ceiling rules out this cut, and all that give it more rows.
             more = point if task.is_last[1 - side] else task.intervals[0].ends[1 - side]
             other = self.table.penalty + more.lower[1 - side]
-            ceiling = min(point.upper[side], task.limits[0] - other)
+            ceiling = min(point.upper[side], task.upper_bounds[0] - other)
             if ceiling <= point.lower[side]:
                 continue
             self.rows.take(rows, self.sides, side, sizes[side])
@@ -180,7 +180,7 @@ cdef class Solver:
         cdef batch_t batch
         for i in range(task.n_intervals):
             for side in range(2):
-                spare = task.limits[i] - 1 - 2 * penalty
+                spare = task.upper_bounds[i] - 1 - 2 * penalty
                 spare -= task.intervals[i].ends[1 - side].lower[1 - side]
                 allowed[i][side] = spare >> shift if spare >= 0 else -1
         if stumps:

@@ -38,7 +38,7 @@ cdef extern from "tree/tree_bounds.h" nogil:
         pass
     ctypedef struct pair_work_t:
         grid_t grids[2]
-    ctypedef struct edge_limits_t:
+    ctypedef struct edge_bounds_t:
         int32_t lower[2][MAX_CODES]
         int32_t reached[2][MAX_CODES]
     ctypedef struct allowance_t:
@@ -48,10 +48,10 @@ cdef extern from "tree/tree_bounds.h" nogil:
     void fill_grids(
         pair_work_t *, const tree_rows_t *, const coded_column_t *, const coded_column_t *
     )
-    void lower_limits(
-        const grid_t *, const coded_column_t *, const coded_column_t *, edge_limits_t *
+    void lower_bounds(
+        const grid_t *, const coded_column_t *, const coded_column_t *, edge_bounds_t *
     )
-    int64_t bucket_limit(const coded_column_t *, const edge_limits_t *, int)
+    int64_t bucket_bound(const coded_column_t *, const edge_bounds_t *, int)
     void find_survivors(
         const grid_t *, const coded_column_t *, const coded_column_t *, const allowance_t *,
         survivors_t *,
@@ -89,7 +89,7 @@ cdef extern from "tree/tree_sweep.h" nogil:
     ctypedef struct best_root_t:
         int64_t loss
         uint32_t place, row
-    sort_size_t open_buckets(sweep_t *, const edge_limits_t *, int64_t)
+    sort_size_t open_buckets(sweep_t *, const edge_bounds_t *, int64_t)
     void list_cuts(sweep_t *)
     size_t lay_out_picks(sweep_t *, const coded_column_t *, const survivors_t *)
     size_t pick_places(sweep_t *, const coded_column_t *, int side, const survivors_t *)

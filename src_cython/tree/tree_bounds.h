@@ -1,7 +1,7 @@
-/* Limits on the loss of a tree's children, from the cost of each class in each pair of buckets.
+/* Bounds on the loss of a tree's children, from the cost of each class in each pair of buckets.
  *
  * Edge e of a column lies below its bucket e. A root that cuts there has the buckets below on its
- * left. Costs are coarse here, to fit 32 bits. They are rounded down, which keeps a lower limit
+ * left. Costs are coarse here, to fit 32 bits. They are rounded down, which keeps a lower bound
  * valid. */
 #ifndef ERM_TREE_BOUNDS_H
 #define ERM_TREE_BOUNDS_H
@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     int32_t lower[2][MAX_CODES];   /* no stump does better */
     int32_t reached[2][MAX_CODES]; /* some stump does this well */
-} edge_limits_t;
+} edge_bounds_t;
 
 /* Adds up the rows in each cell, as counts in `cells` or as costs in `sums`. */
 INLINE void count_cells(pair_work_t *work, const tree_rows_t *rows, const uint8_t *first,
@@ -149,32 +149,32 @@ INLINE side_losses_t side_losses(const costs_t *low, const costs_t *high, const 
         }                                                                             \
     }
 
-INLINE int lower_limits_loop(const grid_t *grid, const coded_column_t *root,
-                             const coded_column_t *child, edge_limits_t *limits) {
+INLINE int lower_bounds_loop(const grid_t *grid, const coded_column_t *root,
+                             const coded_column_t *child, edge_bounds_t *bounds) {
     for (int b = 0; b < child->buckets; b++) {
         EACH_EDGE(b, b + child->mixed[b], {
-            limits->lower[LEFT][e] = lesser(limits->lower[LEFT][e], losses.left);
-            limits->lower[RIGHT][e] = lesser(limits->lower[RIGHT][e], losses.right);
+            bounds->lower[LEFT][e] = lesser(bounds->lower[LEFT][e], losses.left);
+            bounds->lower[RIGHT][e] = lesser(bounds->lower[RIGHT][e], losses.right);
         })
         EACH_EDGE(b, b, {
-            limits->reached[LEFT][e] = lesser(limits->reached[LEFT][e], losses.left);
-            limits->reached[RIGHT][e] = lesser(limits->reached[RIGHT][e], losses.right);
+            bounds->reached[LEFT][e] = lesser(bounds->reached[LEFT][e], losses.left);
+            bounds->reached[RIGHT][e] = lesser(bounds->reached[RIGHT][e], losses.right);
         })
     }
     return 0;
 }
-DEFINE_DISPATCH(lower_limits,
+DEFINE_DISPATCH(lower_bounds,
                 (const grid_t *grid, const coded_column_t *root, const coded_column_t *child,
-                 edge_limits_t *limits),
-                (grid, root, child, limits))
+                 edge_bounds_t *bounds),
+                (grid, root, child, bounds))
 
 /* The edge above which a cut in bucket a surely sends rows right. A bucket of one value is not
  * divided: its cut is the edge below it. */
 INLINE int edge_above(const coded_column_t *root, int a) { return a + root->mixed[a]; }
 
 /* No tree that cuts its root in bucket a does better, in coarse units. */
-INLINE int64_t bucket_limit(const coded_column_t *root, const edge_limits_t *limits, int a) {
-    return (int64_t)limits->lower[LEFT][a] + limits->lower[RIGHT][edge_above(root, a)];
+INLINE int64_t bucket_bound(const coded_column_t *root, const edge_bounds_t *bounds, int a) {
+    return (int64_t)bounds->lower[LEFT][a] + bounds->lower[RIGHT][edge_above(root, a)];
 }
 
 /* The most that the child on each side of each edge may lose; -1 where no root needs it. */

@@ -1,4 +1,4 @@
-/* The exact best children at every cut of one root column that the limits left open.
+/* The exact best children at every cut of one root column that the bounds left open.
  *
  * A stump flags a prefix or a suffix of the rows in a column's order, so the best one gains the
  * greatest such sum. Rows cross the root's cut one by one, and a prefix tree follows that sum. */
@@ -39,15 +39,15 @@ INLINE void count_in(sort_size_t *size, size_t rows) {
 }
 
 /* Opens the buckets of the root where a tree may lose `ceiling` or less, in coarse units. */
-static sort_size_t open_buckets(sweep_t *s, const edge_limits_t *limits, int64_t ceiling) {
+static sort_size_t open_buckets(sweep_t *s, const edge_bounds_t *bounds, int64_t ceiling) {
     sort_size_t size = {0, 0};
     memset(&s->allowance, -1, sizeof s->allowance);
     for (int a = 0; a < s->root->buckets; a++) {
-        s->open[a] = s->root->sizes[a] && bucket_limit(s->root, limits, a) <= ceiling;
+        s->open[a] = s->root->sizes[a] && bucket_bound(s->root, bounds, a) <= ceiling;
         if (!s->open[a]) continue;
         const int above = edge_above(s->root, a);
-        const int32_t right = (int32_t)(ceiling - limits->lower[LEFT][a]);
-        s->allowance.at[LEFT][a] = (int32_t)(ceiling - limits->lower[RIGHT][above]);
+        const int32_t right = (int32_t)(ceiling - bounds->lower[LEFT][a]);
+        s->allowance.at[LEFT][a] = (int32_t)(ceiling - bounds->lower[RIGHT][above]);
         s->allowance.at[RIGHT][above] = greater(s->allowance.at[RIGHT][above], right);
         count_in(&size, s->root->mixed[a] ? s->root->sizes[a] : 0);
     }
@@ -98,7 +98,7 @@ static size_t lay_out_picks(sweep_t *s, const coded_column_t *child, const survi
  * place on the side to its bucket for now. Returns the most that were picked in one bucket.
  *
  * A row that joins the side only when its bucket is pruned can lie anywhere in that bucket: the
- * bucket's limit holds for any order of its rows. */
+ * bucket's bound holds for any order of its rows. */
 static size_t pick_places(sweep_t *s, const coded_column_t *child, int side,
                           const survivors_t *survivors) {
     const uint8_t *codes = child->codes;
@@ -194,7 +194,7 @@ typedef struct {
 static void choose_cuts(const sweep_t *s, int64_t ceiling, double tolerance, best_root_t *best) {
     const uint32_t *rows = s->order, count = s->first_cuts[s->root->buckets];
     const int64_t *gains = s->rows->gains;
-    int64_t total = 0, limits[N_SHAPES];
+    int64_t total = 0, ceilings[N_SHAPES];
     for (uint32_t i = 0; i < s->rows->n; i++) total += gains[i];
     for (int shape = 0; shape < N_SHAPES; shape++)
         best[shape].loss = ceiling, best[shape].place = 0;
@@ -210,13 +210,13 @@ static void choose_cuts(const sweep_t *s, int64_t ceiling, double tolerance, bes
             for (int shape = 0; shape < N_SHAPES; shape++) {
                 const int64_t loss = s->rows->positive_total - saved[shape];
                 if (loss < best[shape].loss) best[shape].loss = loss;
-                if (pass && !best[shape].place && loss <= limits[shape])
+                if (pass && !best[shape].place && loss <= ceilings[shape])
                     best[shape].place = place, best[shape].row = rows[place];
             }
         }
         for (int shape = 0; shape < N_SHAPES; shape++) {
             const int64_t tied = best[shape].loss + (int64_t)((double)best[shape].loss * tolerance);
-            limits[shape] = tied < ceiling ? tied : ceiling;
+            ceilings[shape] = tied < ceiling ? tied : ceiling;
         }
     }
 }

@@ -7,7 +7,7 @@ from erm_fast._inputs.rows import SampleSize
 from erm_fast._inputs.sample import Sample
 from erm_fast._learners.threshold.rule import halfway
 from erm_fast._learners.tree.costs import Costs
-from erm_fast._learners.tree.nodes import Node, Split, leaves_of, walk
+from erm_fast._learners.tree.nodes import Node, Split, leaves_of, preorder
 from erm_fast._learners.tree.result import TreeFit, risk_of
 from erm_fast._learners.tree.sample import Features, is_unordered
 from erm_fast._learners.tree.search import Found, Options
@@ -27,7 +27,7 @@ def freeze_tree(
     rows: Features | None = None,
 ) -> TreeFit:
     """`rows` are needed only if some column has no order."""
-    nodes = {place: node.split for place, node in walk(found.tree) if isinstance(node, Node)}
+    nodes = {place: node.split for place, node in preorder(found.tree) if isinstance(node, Node)}
     splits, learns_missing = list(nodes.values()), options.learns_missing
     variables = list({s.variable.position: s.variable for s in splits}.values())
     variables = variables or [rows.variable(0) if rows else _first_variable(sample)]

@@ -79,22 +79,22 @@ class _Search:
         blocks = threads.split(table.n_blocks, workers, 4 * self._width * self._n // table.n_blocks)
         threads.run([partial(table.code_rows, part.start, part.stop) for part in blocks], workers)
         pairs = threads.split(self._pairs, workers, self._pair_cost)
-        threads.run([partial(self._limit_pairs, part) for part in pairs], workers)
+        threads.run([partial(self._bound_pairs, part) for part in pairs], workers)
         self._ceiling = ceiling
         self._lower_ceiling(table.reached())
-        columns = sorted(range(self._width), key=table.lower_limit)
+        columns = sorted(range(self._width), key=table.lower_bound)
         try:
             found = threads.run([partial(self._sweep, column) for column in columns], workers)
         finally:
             self._stopped = True  # after Ctrl-C, the other threads give up too
         return _first_of_the_best([root for roots in found for root in roots])
 
-    def _limit_pairs(self, pairs: slice) -> None:
-        self._table.limit_pairs(pairs.start, pairs.stop)
+    def _bound_pairs(self, pairs: slice) -> None:
+        self._table.bound_pairs(pairs.start, pairs.stop)
         self._count(pairs.stop - pairs.start)
 
     def _sweep(self, column: int) -> list[BestRoot]:
-        if self._table.lower_limit(column) > self._ceiling:
+        if self._table.lower_bound(column) > self._ceiling:
             self._count(self._width)
             return []
         sweep = RootSweep(self._table, column, self._ceiling)

@@ -35,12 +35,12 @@ class Node(NamedTuple):
 Tree: TypeAlias = Node | Leaf
 
 
-def walk(tree: Tree, place: int = 0) -> Iterator[tuple[int, Tree]]:
+def preorder(tree: Tree, place: int = 0) -> Iterator[tuple[int, Tree]]:
     """Each node before its children, left before right. Place i has the children 2i+1 and 2i+2."""
     yield place, tree
     if isinstance(tree, Node):
-        yield from walk(tree.left, 2 * place + 1)
-        yield from walk(tree.right, 2 * place + 2)
+        yield from preorder(tree.left, 2 * place + 1)
+        yield from preorder(tree.right, 2 * place + 2)
 
 
 def leaves_of(tree: Tree) -> list[Masses]:

@@ -25,7 +25,7 @@ PAIR = np.array([False, True])
 
 
 def buckets(count):
-    """With few buckets, a few rows go through the limits, the pruning and the sorting."""
+    """With few buckets, a few rows go through the bounds, the pruning and the sorting."""
     if count is None:
         return contextlib.nullcontext()
     return mock.patch.object(grids, "bucket_count", return_value=count)
@@ -184,7 +184,7 @@ def test_ctrl_c_stops_the_other_threads():
 def coded_table(X, y, count=5):
     table = _kernels.TreeTable(list(X.T), y, None, PAIR, PRICES, count)
     table.code_rows(0, table.n_blocks)
-    table.limit_pairs(0, X.shape[1] * (X.shape[1] + 1) // 2)
+    table.bound_pairs(0, X.shape[1] * (X.shape[1] + 1) // 2)
     return table
 
 
@@ -202,11 +202,11 @@ def test_the_kernel_checks_its_arguments():
         (lambda: empty.code_rows(0, 1), "no such blocks"),
         (lambda: empty.used_rows(), "invalid"),
         (lambda: fresh.code_rows(0, 2), "no such blocks"),
-        (lambda: fresh.limit_pairs(0, 1), "not coded"),
+        (lambda: fresh.bound_pairs(0, 1), "not coded"),
         (lambda: _kernels.RootSweep(fresh, 0, 0), "not coded"),
         (lambda: table.code_rows(0, 1), "twice"),
-        (lambda: table.limit_pairs(0, 4), "no such pairs"),
-        (lambda: table.lower_limit(2), "no such column"),
+        (lambda: table.bound_pairs(0, 4), "no such pairs"),
+        (lambda: table.lower_bound(2), "no such column"),
         (lambda: _kernels.RootSweep(table, -1, 0), "no such column"),
         (lambda: _kernels.RootSweep(table, 0, -1), "ceiling"),
         (lambda: _kernels.RootSweep(table, 0, 0).try_children(0, 3), "no such columns"),
