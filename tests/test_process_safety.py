@@ -150,13 +150,13 @@ def test_threads_can_share_a_result():
     assert at_once(lambda: [*map(use, shared)]) == [[*map(use, catalogue.results().values())]] * 4
 
 
-def test_threads_can_meet_new_dtypes_and_share_words():
+def test_threads_can_meet_new_dtypes_and_share_strings():
     times = [np.arange(3).astype(f"m8[{count}ms]") for count in range(1000, 3000)]
-    words = np.array([("ill", "well", "".join("ill"), None)[i % 4] for i in range(4000)], object)
+    strings = np.array([("ill", "well", "".join("ill"), None)[i % 4] for i in range(4000)], object)
 
     def work():
         keys = [_kernels.to_keys(column).tolist() for column in times]
-        return keys, [_kernels.code_object_strings(words, None)[0].tolist() for _ in range(50)]
+        return keys, [_kernels.code_object_strings(strings, None)[0].tolist() for _ in range(50)]
 
     assert at_once(work) == [([[0, 1, 2]] * len(times), [[0, 1, 0, -1] * 1000] * 50)] * 4
 
@@ -305,7 +305,7 @@ LEAK_ROUNDS = int(os.environ.get("ERM_FAST_LEAK_ROUNDS", "1500"))
 def test_repeated_calls_do_not_leak():
     x, y = np.arange(40.0), np.arange(40) % 3 == 0
     bad, memorizer = np.full(40, np.nan), ef.fit_memorizer(x, y)
-    words = np.where(y, "ill", "well").astype(object)
+    strings = np.where(y, "ill", "well").astype(object)
 
     def refused():
         try:
@@ -315,7 +315,7 @@ def test_repeated_calls_do_not_leak():
 
     calls = [
         lambda: ef.fit_threshold(x, y, sample_weight=x),
-        lambda: ef.fit_threshold(x, words, pos_label="ill"),
+        lambda: ef.fit_threshold(x, strings, pos_label="ill"),
         lambda: ef.count_errors(y, y),
         lambda: ef.count_threshold_errors(x, y, x),
         lambda: ef.fit_segments(x, y, max_cuts=2),
@@ -329,7 +329,7 @@ def test_repeated_calls_do_not_leak():
             for call in calls:
                 call()
         gc.collect()
-        return tracemalloc.get_traced_memory()[0], *map(sys.getrefcount, (x, y, words, *words))
+        return tracemalloc.get_traced_memory()[0], *map(sys.getrefcount, (x, y, strings, *strings))
 
     tracemalloc.start()
     try:

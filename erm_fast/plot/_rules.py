@@ -231,8 +231,8 @@ def _memorizer(ax: Axes, stored: Exceptions, features: Sequence[Feature], classe
     _rows_on_a_line(ax, features[0], classes)
     draw_spikes(ax, stored, features[0].axis, pair := classes.labels)
     if heights(stored.default, pair)[0] < 0:
-        words = [str(label) for label in (*stored.default, *pair)]
-        set_text_ticks(ax.yaxis, [-1, *[0, 1][-len(pair) :]], words)
+        strings = [str(label) for label in (*stored.default, *pair)]
+        set_text_ticks(ax.yaxis, [-1, *[0, 1][-len(pair) :]], strings)
 
 
 def _classifier(

@@ -40,11 +40,11 @@ def _draw_statistics(report: SplitReport, ax: Axes) -> None:
     fit, (cuts, statistics) = report.fit, report._path
     axis = Axis(report._x[cuts], load_scale(fit._scale), [fit._cut])
     ax.plot(axis.place(report._x[cuts]), statistics, ".-"[len(cuts) >= _FEW_CUTS :], color="black")
-    words = f"{fit._rule(report.name)}, p {pvalue_text(report.pvalue, report.repeats)}"
-    ax.axvline(axis.place([fit._cut])[0], color=RULE, label=literal(words))
+    text = f"{fit._rule(report.name)}, p {pvalue_text(report.pvalue, report.repeats)}"
+    ax.axvline(axis.place([fit._cut])[0], color=RULE, label=literal(text))
     if report.critical_value < math.inf:
-        words = f"needed for p <= {report.delta:g}, given the search"
-        ax.axhline(report.critical_value, color=BOUND, linestyle="--", label=words)
+        text = f"needed for p <= {report.delta:g}, given the search"
+        ax.axhline(report.critical_value, color=BOUND, linestyle="--", label=text)
     ax.set_ylim(bottom=0)
     axis.label(ax.xaxis, f"threshold on {report.name}")
 
@@ -58,8 +58,8 @@ def _draw_survival(report: SplitReport, ax: Axes) -> None:
     for side, (group, colour) in enumerate(zip(report._groups(), (SAMPLE, RULE), strict=True)):
         times, survival, censored = group.survival_curve()
         events = group.event_count()
-        words = _group_label(report, side, f"{events:,} event{'s' * (events != 1)}")
-        ax.step(np.r_[0, times], np.r_[1, survival], where="post", color=colour, label=words)
+        text = _group_label(report, side, f"{events:,} event{'s' * (events != 1)}")
+        ax.step(np.r_[0, times], np.r_[1, survival], where="post", color=colour, label=text)
         if np.count_nonzero(censored) <= _MOST_MARKS:
             ax.plot(times[censored], survival[censored], "|", color=colour, markersize=5)
     ax.set_xlim(left=0)
@@ -77,7 +77,7 @@ def _draw_rows(report: SplitReport, ax: Axes) -> None:
         places, values = axis.place(group.x[::step]), group.y[::step].astype(np.float64)
         ax.plot(places, values, ".", color=colour, alpha=0.4, markeredgewidth=0)
         mean = fit._means[side]
-        words = _group_label(report, side, f"mean {mean:.4g}")
-        ax.plot([ends[side], cut], [mean, mean], color=colour, linewidth=2.5, label=words)
+        text = _group_label(report, side, f"mean {mean:.4g}")
+        ax.plot([ends[side], cut], [mean, mean], color=colour, linewidth=2.5, label=text)
     ax.axvline(cut, color="black", linewidth=0.8)
     axis.label(ax.xaxis, report.name + f" (one row in {step:,} is drawn)" * (step > 1))

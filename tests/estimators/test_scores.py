@@ -80,7 +80,7 @@ def test_what_the_first_release_saved_scores_and_refits(name):
     predicted = old.predict(catalogue.TABLE)
     assert (old.classes_[(old.decision_function(catalogue.TABLE) > 0) * 1] == predicted).all()
     old.set_params(**({"pos_label": "well"} if name == "threshold" else {}))
-    assert (old.fit(catalogue.TABLE, catalogue.WORDS).predict(catalogue.TABLE) == predicted).all()
+    assert (old.fit(catalogue.TABLE, catalogue.STRINGS).predict(catalogue.TABLE) == predicted).all()
 
 
 @pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")

@@ -193,8 +193,8 @@ def test_the_same_rows_give_the_same_answer():
     expected = ef.report(X.round(1), Y, clusters=IDS)
     assert ef.report(X.round(1)[order], Y[order], clusters=names.to_numpy()[order]) == expected
     assert ef.report(X.round(1), Y, clusters=IDS, seed=1) != expected
-    gaps = np.append(X.round(1), [np.nan, 1]), np.append(Y, [True, True])
-    dropped = ef.report(*gaps, clusters=[*names, "another", None], nan_policy="omit")
+    incomplete = np.append(X.round(1), [np.nan, 1]), np.append(Y, [True, True])
+    dropped = ef.report(*incomplete, clusters=[*names, "another", None], nan_policy="omit")
     assert (dropped.fit.n_dropped, dropped.n_clusters, dropped.auc) == (2, 40, expected.auc)
     counts = np.arange(len(X)) % 3
     counted = {"clusters": IDS, "sample_weight": counts, "weights_are_counts": True}

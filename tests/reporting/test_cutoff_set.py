@@ -109,8 +109,8 @@ def test_holes_and_open_ends():
 def test_levels_and_zones():
     pd = pytest.importorskip("pandas")
     y, levels = np.repeat([0, 0, 1, 1], 50), ["low", "mid", "high", "top"]
-    words = pd.Categorical(np.repeat(levels, 50), levels, ordered=True)
-    cutoffs = ef.threshold_curve(words, y).cutoff_set()
+    grades = pd.Categorical(np.repeat(levels, 50), levels, ordered=True)
+    cutoffs = ef.threshold_curve(grades, y).cutoff_set()
     assert cutoffs.ranges == (("mid", "high"),)
     assert [level in cutoffs for level in levels] == [0, 1, 1, 0]
     times = pd.date_range("2020-01-01", periods=200, tz="Asia/Tokyo")

@@ -9,7 +9,7 @@ import erm_fast as ef
 from tests.helpers import two_gaussians
 
 X, Y = two_gaussians(200)
-X, TABLE, WORDS = X.round(1), np.column_stack([X, X]).round(1), np.where(Y, "ill", "well")
+X, TABLE, STRINGS = X.round(1), np.column_stack([X, X]).round(1), np.where(Y, "ill", "well")
 LEARNERS = {
     "threshold": (ef.fit_threshold, X),
     "stump": (ef.fit_stump, TABLE),
@@ -41,13 +41,13 @@ def test_it_counts_what_predict_gives(learner, x):
 
 
 @learners
-def test_gaps(learner, x):
-    fit, gapped = learner(x, Y), x.copy()
-    gapped[:5] = np.nan
-    result = fit.evaluate(gapped, Y, nan_policy="omit")
+def test_missing_values(learner, x):
+    fit, incomplete = learner(x, Y), x.copy()
+    incomplete[:5] = np.nan
+    result = fit.evaluate(incomplete, Y, nan_policy="omit")
     assert (counts(result), result.n_dropped) == (counts(fit.evaluate(x[5:], Y[5:])), 5)
     with pytest.raises(ValueError, match=r"x has \d+ missing"):
-        fit.evaluate(gapped, Y)
+        fit.evaluate(incomplete, Y)
 
 
 @learners
@@ -58,25 +58,25 @@ def test_dask(learner, x):
 
 def test_labels_in_other_words():
     pd = pytest.importorskip("pandas")
-    on_words, on_bools = ef.fit_threshold(X, WORDS, pos_label="ill"), ef.fit_threshold(X, Y)
+    on_strings, on_bools = ef.fit_threshold(X, STRINGS, pos_label="ill"), ef.fit_threshold(X, Y)
     for result in (
-        on_words.evaluate(X, pd.Series(WORDS)),
-        on_words.evaluate(X, pd.Categorical(WORDS)),
-        on_words.evaluate(X, Y),
-        on_words.evaluate(X, np.where(Y, "Poor", "Good"), pos_label="Poor"),
-        on_bools.evaluate(X, WORDS, pos_label="ill"),
+        on_strings.evaluate(X, pd.Series(STRINGS)),
+        on_strings.evaluate(X, pd.Categorical(STRINGS)),
+        on_strings.evaluate(X, Y),
+        on_strings.evaluate(X, np.where(Y, "Poor", "Good"), pos_label="Poor"),
+        on_bools.evaluate(X, STRINGS, pos_label="ill"),
         on_bools.evaluate(X, 2 * Y - 1),
     ):
         assert counts(result) == counts(on_bools)
-    assert on_words.evaluate(X[~Y], pd.Series(WORDS[~Y])).tn == on_bools.tn
+    assert on_strings.evaluate(X[~Y], pd.Series(STRINGS[~Y])).tn == on_bools.tn
     for y, message in [
-        (np.char.add(WORDS, "!"), "y holds 'ill!', 'well!', but the rule predicts 'ill', 'well'"),
+        (np.char.add(STRINGS, "!"), "y holds 'ill!', 'well!', but the rule predicts 'ill', 'well'"),
         (["ill!"] * 200, "say which of its own is positive"),
-        ([*WORDS[:-1], "unsure"], "at most two labels"),
+        ([*STRINGS[:-1], "unsure"], "at most two labels"),
         (np.append(Y[:-1], 2), "at most two labels"),
     ]:
         with pytest.raises(ValueError, match=message):
-            on_words.evaluate(X, y)
+            on_strings.evaluate(X, y)
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_labels_in_other_words():
     [(">=", operator.ge), ("<=", operator.le), (">", operator.gt), ("<", operator.lt)],
 )
 def test_a_published_rule(direction, compare):
-    result = ef.evaluate(X, WORDS, threshold=X[0], direction=direction, pos_label="ill")
+    result = ef.evaluate(X, STRINGS, threshold=X[0], direction=direction, pos_label="ill")
     assert counts(result) == counted(compare(X, X[0]), Y)
     assert f"x {direction} {X[0]}, fixed beforehand" in result.summary()
 
@@ -134,10 +134,10 @@ def test_a_rule_of_three_classes_is_told_what_to_call():
 
 
 def test_a_fit_that_does_not_record_its_positive_label():
-    fit = ef.fit_segments(X, WORDS, max_cuts=1, pos_label="ill")
-    assert counts(fit.evaluate(X, WORDS, pos_label="ill")) == counted(fit.predict(X) == "ill", Y)
+    fit = ef.fit_segments(X, STRINGS, max_cuts=1, pos_label="ill")
+    assert counts(fit.evaluate(X, STRINGS, pos_label="ill")) == counted(fit.predict(X) == "ill", Y)
     with pytest.raises(ValueError, match="pos_label"):
-        fit.evaluate(X, WORDS)
+        fit.evaluate(X, STRINGS)
     with pytest.raises(ValueError, match="Give y the rule's labels"):
         fit.evaluate(X, Y)
 

@@ -123,10 +123,10 @@ def test_batches_threads_and_row_order_change_nothing(monkeypatch):
 
 def test_text_labels_and_clusters_of_two_columns():
     y, predictions, clusters = sample()
-    words = np.array(["no", "yes"])
+    strings = np.array(["no", "yes"])
     keys = pd.DataFrame({"book": [f"b{c // 4}" for c in clusters], "page": clusters % 4})
-    for guesses in words[predictions], pd.DataFrame(words[predictions].T):
-        fit = ef.select_best(words[y], guesses, clusters=keys, paired=True)
+    for guesses in strings[predictions], pd.DataFrame(strings[predictions].T):
+        fit = ef.select_best(strings[y], guesses, clusters=keys, paired=True)
         assert_matches(fit, means_by_cluster(predictions != y, clusters))
 
 

@@ -15,7 +15,7 @@ from erm_fast._learners.threshold.uncertified import without_certificate
 from tests import public_api
 
 X, Y = np.arange(200.0) / 7, np.arange(200) % 100 >= 50
-WORDS = np.where(Y, "ill", "well")
+STRINGS = np.where(Y, "ill", "well")
 TABLE = np.column_stack([X % 3, X])
 STAMPS = (np.arange(200) + 1_700_000_000 * 10**9).astype("M8[ns]")
 #: Rises with X, but not perfectly.
@@ -37,7 +37,7 @@ def results():
         "int64": ef.fit_threshold([2**63 - 2, 2**63 - 1], [0, 1]),
         "uint64": ef.fit_threshold(np.array([0, 2**64 - 1], "u8"), [-1, 1]),
         "datetime": without_zone(
-            ef.fit_threshold(STAMPS, WORDS, pos_label="ill", objective=ef.FBeta(2))
+            ef.fit_threshold(STAMPS, STRINGS, pos_label="ill", objective=ef.FBeta(2))
         ),
         "infinite": ef.fit_threshold(
             np.array([-np.inf, np.inf], "f2"), [b"n", b"y"], pos_label=b"y"
@@ -48,15 +48,15 @@ def results():
         ),
         "uncertified": without_certificate(ef.fit_threshold(X, NOISY), "Its rows share groups."),
         "custom": ef.fit_threshold(X, Y, objective=lambda tp, fp, fn, tn: fp - tp),
-        "stump": ef.fit_stump(TABLE, WORDS.astype(object), pos_label="ill", objective="youden"),
-        "tree": ef.fit_tree(TABLE, WORDS, pos_label="ill", sample_weight=X, objective="youden"),
+        "stump": ef.fit_stump(TABLE, STRINGS.astype(object), pos_label="ill", objective="youden"),
+        "tree": ef.fit_tree(TABLE, STRINGS, pos_label="ill", sample_weight=X, objective="youden"),
         "tree_constant": ef.fit_tree(TABLE, Y, depth=0),
         "mcc": ef.fit_threshold(X, Y, objective="mcc"),
         "closest_topleft": ef.fit_threshold(X, Y, objective="closest_topleft"),
         "table": ef.fit_thresholds([[2**60 + 1, 0.5, 1], [2**60, 0.25, 1]], [1, 0]),
         "table_of_groups": ef.fit_thresholds(
             X,
-            WORDS,
+            STRINGS,
             groups=np.where(X < 3, "a", "b"),
             pos_label="ill",
             objective="f1",
@@ -76,9 +76,9 @@ def results():
         "finite": ef.finite_class(0.25, 1000, log_size=1e6, loss_range=(-1, 1)),
         "memorizer": ef.fit_memorizer([np.inf, -0.0, 0.1], ["a", "b", "c"], default="none"),
         "rows": ef.fit_memorizer([[2**60, 0.5], [2**60 + 1, 0.5]], [1, 1]),
-        "segments": without_zone(ef.fit_segments(STAMPS, WORDS, max_cuts=5, pos_label="ill")),
+        "segments": without_zone(ef.fit_segments(STAMPS, STRINGS, max_cuts=5, pos_label="ill")),
         "bins": ef.fit_bins(np.where(X < 27, X, np.nan), Y, shape="peak", special=[0, -1]),
-        "bins_of_words": ef.fit_bins(WORDS, Y, sample_weight=X),
+        "bins_of_words": ef.fit_bins(STRINGS, Y, sample_weight=X),
         "box": ef.fit_box([[2**60 + 1, 0.5], [2**60, np.inf], [0, 0.0]], [1, 1, 0], tightest=True),
         "empty_box": ef.fit_box(TABLE, Y & ~Y, tightest=True),
         "linear": ef.fit_linear(TABLE, Y, loss="logistic"),
@@ -93,7 +93,7 @@ def results():
         "bootstrap": ef.threshold_curve(X, Y).bootstrap(repeats=9),
         "auc_comparison": ef.compare_auc(X, X % 3, Y),
         "grey_zone": ef.grey_zone(X, Y, min_sensitivity=0.8, min_specificity=0.8),
-        "report": ef.report(X[40:60], WORDS[40:60], pos_label="ill", prevalence=0.1, repeats=9),
+        "report": ef.report(X[40:60], STRINGS[40:60], pos_label="ill", prevalence=0.1, repeats=9),
         **with_other_options(),
         **splits(),
         **(on_scales() | on_frames() if find_spec("pandas") else {}),
@@ -265,7 +265,7 @@ def estimators():
         WoEEncoder,
     )
 
-    prefit = GaussianNB().fit(TABLE, WORDS)
+    prefit = GaussianNB().fit(TABLE, STRINGS)
     split = StratifiedShuffleSplit(1, test_size=0.4, random_state=1)
     models = {
         "stump": StumpClassifier(objective=ef.Cost(fp=1, fn=2), pos_label="ill"),
@@ -284,7 +284,7 @@ def estimators():
         "plain_stump": StumpClassifier(),
         "plain_tree": TreeClassifier(),
     }
-    fitted = {name: model.fit(TABLE, WORDS) for name, model in models.items()}
+    fitted = {name: model.fit(TABLE, STRINGS) for name, model in models.items()}
     fitted |= {
         "woe_frame": WoEEncoder().fit(frame()[["age", "site"]], NOISY, sample_weight=COUNTS),
         "tree_frame": TreeClassifier().fit(frame()[["dose", "age"]], NOISY),
@@ -313,7 +313,7 @@ def fitted_data(name):
         "rows box": lambda: [[2**60, 0.5], [2**60 + 1, 0.5]],
         "memorized_numbers": lambda: np.arange(210),
         "bins": lambda: np.where(X < 27, X, np.nan),
-        "bins_of_words": lambda: WORDS,
+        "bins_of_words": lambda: STRINGS,
         "pure_bin": lambda: [0, 1, 2],
         "one_bin": lambda: X % 3,
         "level_bins": lambda: np.where(X < 1, None, SITES),

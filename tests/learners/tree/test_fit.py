@@ -87,7 +87,7 @@ def test_new_values_are_compared_exactly():
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
-def test_rows_with_gaps_are_dropped_whole(library):
+def test_rows_with_missing_values_are_dropped_whole(library):
     module = pytest.importorskip(library)
     whole, kept = (X * 100).round().astype(int), np.arange(400) % 7 > 0
     columns = {f"c{j}": column.tolist() for j, column in enumerate(whole.T)}
