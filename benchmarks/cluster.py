@@ -42,11 +42,11 @@ def peak_resident(reset=False):
 
 def traffic(client, work):
     """(passes, bytes of results at the client, bytes between workers) for one call."""
-    results, source = [], DaskSource
+    results, source = {"reduce": [], "peek": []}, DaskSource
 
     def recording(method):
         def call(*arguments, **options):
-            results.append((method.__name__, result := method(*arguments, **options)))
+            results[method.__name__].append(result := method(*arguments, **options))
             return result
 
         return mock.patch.object(source, method.__name__, call)
@@ -59,8 +59,9 @@ def traffic(client, work):
     before = exchanged()
     with recording(source.reduce), recording(source.peek):
         work()
-    passes = sum(name == "reduce" for name, _ in results)
-    received = len(pickle.dumps(results))
+    # A peek reduces a few chunks, and is no pass.
+    passes = len(results["reduce"]) - len(results["peek"])
+    received = len(pickle.dumps(results["reduce"]))
     return passes, received, max(exchanged() - before - received, 0)
 
 
