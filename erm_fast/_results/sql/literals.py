@@ -90,7 +90,8 @@ def _time(value: np.datetime64, dialect: Dialect, zoned: bool) -> exp.Expr:
     if dialect.time_unit is None or (zoned and not dialect.has_zones):
         raise dialect.refuse("times with a zone" if zoned else "dates and times", _AS_NUMBERS)
     days = place(np.array([value]), np.dtype("M8[D]"))
-    if not _FIRST_DAY + int(not days.exact[0]) <= days.ceiling[0] <= _LAST_DAY:
+    earliest = _FIRST_DAY if days.exact[0] else _FIRST_DAY + np.timedelta64(1, "D")
+    if not earliest <= days.ceiling[0] <= _LAST_DAY:
         raise dialect.refuse(f"the time {value}", "Its years run from 1 to 9999.")
     if days.exact[0] and not zoned:
         return _typed(str(days.ceiling[0]), "DATE", dialect)
