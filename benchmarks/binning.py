@@ -46,8 +46,8 @@ def encode_ours(train, y, test, **options):
 def encode_optbinning(train, y, test, **options):
     from optbinning import BinningProcess
 
-    words = [name for name in train if is_text(train[name])]
-    process = BinningProcess(list(train), categorical_variables=words).fit(train, y)
+    strings = [name for name in train if is_text(train[name])]
+    process = BinningProcess(list(train), categorical_variables=strings).fit(train, y)
     return [process.transform(part, **options).to_numpy() for part in (train, test)]
 
 

@@ -22,7 +22,7 @@ def target(n, *targets):
 
 def threshold_cases(x, y):
     """Each gives our arguments, and the arrays that NumPy must first get from the same input."""
-    signs, words = 2 * y.astype(int) - 1, np.where(y, "malignant", "benign")
+    signs, strings = 2 * y.astype(int) - 1, np.where(y, "malignant", "benign")
     weights = np.random.default_rng(1).integers(1, 4, len(x)).astype(float)
     frames = {"pandas": pd.DataFrame, "polars": pl.DataFrame}
     cases = {
@@ -32,7 +32,7 @@ def threshold_cases(x, y):
         "weights": ((x, y), {"sample_weight": weights}, lambda: (x, y, weights)),
     }
     for library, make in frames.items():
-        frame = make({"x": x, "y": words})
+        frame = make({"x": x, "y": strings})
         score, label = frame["x"], frame["y"]
         cases[f"{library}, text labels"] = (
             (score, label),
