@@ -20,7 +20,8 @@ from erm_fast._kernels.search.counts cimport (
     start_counts, widen_extremes,
 )
 from erm_fast._kernels.search.loops cimport (
-    bucket_map_t, find_slots, key_range_t, rank_keys, tally_wide_slots,
+    STRIP, bucket_map_t, find_slots, key_range_t, mark_range, pick_slots, rank_keys,
+    tally_wide_slots,
 )
 
 import numpy as np
@@ -28,10 +29,16 @@ import numpy as np
 from erm_fast._utils.kernel_types import ClassRows, GatheredRows, RowCounts
 
 cdef enum:
-    STRIP_ROWS = 64  # counted at a time: short strips keep main memory evenly busy
     PIECE_ROWS = 1 << 14  # gathered into one set of arrays
+    NARROW = 8  # a choice is narrow if it spans this many times fewer buckets than there are
 
 cdef uint8_t NO_CODES[BLOCK]
+
+
+cdef struct filter_t:
+    choice_t choice  # of a first level's buckets; its `segment_of` is NULL to take every row
+    bint is_narrow  # whether rows are first tested against `keys`, which is quicker than a slot
+    key_range_t keys  # from the first chosen bucket to the last
 
 
 cdef struct reader_t:
@@ -55,12 +62,13 @@ cdef object open_reader(x, y, weights, pair, reader_t *r):
     return held
 
 
-cdef bint read_block(reader_t *r, const bucket_map_t *m, const choice_t *choice) noexcept nogil:
-    """Read the next rows, or those in a choice of the map's buckets. Returns False at the end."""
+cdef bint read_block(reader_t *r, const bucket_map_t *m, const filter_t *f) noexcept nogil:
+    """Read the next rows, or those that pass a filter on the map. Returns False at the end."""
     cdef uint16_t slots[BLOCK]
+    cdef uint16_t near[BLOCK + 8]
     cdef uint16_t chosen[BLOCK + 8]
     cdef uint16_t *picks = NULL
-    cdef Py_ssize_t start = r.position, line
+    cdef Py_ssize_t start = r.position, i
     cdef int count = block_at(start, r.x.length)
     cdef bint missing = False
     if count == 0:
@@ -68,25 +76,22 @@ cdef bint read_block(reader_t *r, const bucket_map_t *m, const choice_t *choice)
     r.position += count
     r.block.values = fetch(&r.x, start, count, NULL, <char *>r.scratch)
     if r.labels.y.stride == 1:
-        for line in range(BLOCK // 64):
-            prefetch(<void *>(<size_t>r.labels.y.data + start + 2 * BLOCK + 64 * line))
-    if choice != NULL and choice.segment_of != NULL:
+        for i in range(BLOCK // 64):
+            prefetch(<void *>(<size_t>r.labels.y.data + start + 2 * BLOCK + 64 * i))
+    if f != NULL and f.choice.segment_of != NULL:
         picks = chosen
+        if f.is_narrow:
+            mark_range(&r.x, r.block.values, count, f.keys, slots)
+            count = pick_slots(slots, count, 1, 1, near)
+            r.block.values = fetch(&r.x, start, count, near, <char *>r.scratch)
         missing = find_slots(m, &r.x, r.block.values, NO_CODES, count, slots)
-        count = pick_rows(choice, slots, count, picks, r.segments)
+        count = pick_rows(&f.choice, slots, count, picks, r.segments)
+        for i in range(count if f.is_narrow else 0):
+            picks[i] = near[picks[i]]
         r.block.values = fetch(&r.x, start, count, picks, <char *>r.scratch)
     r.block.count = count
     r.block.unusual = read_labels(&r.labels, start, count, picks, r.codes, r.weights) | missing
     return True
-
-
-cdef object open_choice(segment_of, Py_ssize_t n_buckets, choice_t *choice):
-    cdef const uint16_t[::1] table = segment_of
-    require(table.shape[0] == n_buckets, "one entry for each bucket")
-    chosen = np.flatnonzero(segment_of)
-    require(len(chosen) > 0, "no bucket is chosen")
-    choice[0] = choice_t(&table[0], chosen[0], chosen[len(chosen) - 1])
-    return table
 
 
 cdef object row_counts_of(counts_t *c, rows):
@@ -125,7 +130,7 @@ cdef class Level:
     """
     cdef readonly Py_ssize_t n_buckets
     cdef bucket_map_t map  # of the first level, if there is one
-    cdef choice_t within  # the buckets of that map outside which rows are skipped, if any
+    cdef filter_t within  # the buckets of that map outside which rows are skipped, if any
     cdef const int64_t *edges  # NULL for a first level
     cdef tuple arguments, held
 
@@ -137,7 +142,7 @@ cdef class Level:
             require(len(shape[0]) == sizeof(self.map), "not a map")
             memcpy(&self.map, <char *><bytes?>shape[0], sizeof(self.map))
             self.n_buckets = self.map.n_buckets
-        self.held = keys, within is None or open_choice(within, self.n_buckets, &self.within)
+        self.held = keys, within is None or self.open_filter(within, &self.within)
         if edges is not None:
             require(0 < keys.shape[0] < (1 << 30) - 2, "too few or too many edges")
             self.edges = &keys[0]
@@ -151,6 +156,18 @@ cdef class Level:
         _, shape, within = self.arguments
         # Only the first level's map is quick enough to be worth asking.
         return Level(edges, shape, within if self.edges else chosen.astype(np.uint16))
+
+    cdef object open_filter(self, segment_of, filter_t *f):
+        cdef const uint16_t[::1] table = segment_of
+        require(table.shape[0] == self.n_buckets, "one entry for each bucket")
+        chosen = np.flatnonzero(segment_of)
+        require(len(chosen) > 0, "no bucket is chosen")
+        f.choice = choice_t(&table[0], chosen[0], chosen[len(chosen) - 1])
+        f.is_narrow = not self.edges and NARROW * (f.choice.last - f.choice.first) < self.n_buckets
+        if f.is_narrow:
+            ranges = self.key_ranges(np.array([f.choice.first, f.choice.last], np.int64))
+            f.keys = key_range_t(ranges[0, 0], ranges[1, 1])
+        return table
 
     cdef object open(self, x, y, weights, pair, reader_t *r):
         shape = self.arguments[1]
@@ -170,7 +187,7 @@ cdef class Level:
                 if self.edges:
                     self.count_between(c, &r.block)
                 else:
-                    count_block(c, &self.map, &r.block, STRIP_ROWS, slots)
+                    count_block(c, &self.map, &r.block, STRIP, slots)
         counts.rows_read += r.x.length
 
     cdef void count_between(self, counts_t *c, const block_t *block) noexcept nogil:
@@ -195,8 +212,8 @@ cdef class Level:
         `segment_of` has each bucket's segment, counted from 1, or 0 if its rows are not wanted.
         """
         cdef reader_t r
-        cdef choice_t choice
-        _held = self.open(x, y, weights, pair, &r), open_choice(segment_of, self.n_buckets, &choice)
+        cdef filter_t wanted
+        _held = self.open(x, y, weights, pair, &r), self.open_filter(segment_of, &wanted)
         require(segment_of.max() <= MAX_BUCKETS, "too many segments")
         cdef Py_ssize_t capacity = min(r.x.length, <Py_ssize_t>PIECE_ROWS) + BLOCK, filled
         piece = GatheredRows(
@@ -212,10 +229,10 @@ cdef class Level:
             filled = 0
             with nogil:
                 while filled + BLOCK <= capacity and read_block(
-                    &r, &self.map, &self.within if self.edges else &choice
+                    &r, &self.map, &self.within if self.edges else &wanted
                 ):
                     filled += self.keep_rows(
-                        &r, choice.segment_of, <char *>values.data + filled * values.size,
+                        &r, wanted.choice.segment_of, <char *>values.data + filled * values.size,
                         &slots[filled], &kept_weights[filled] if r.labels.weighted else NULL,
                     )
             if filled:
@@ -301,7 +318,7 @@ cdef class Counts:
     def __cinit__(self, Level level not None, bint weighted):
         cdef Py_ssize_t size = level.n_buckets + 1
         cdef bint is_first = level.edges == NULL
-        cdef bint tracks = level.map.tracks if is_first else level.within.segment_of != NULL
+        cdef bint tracks = level.map.tracks if is_first else level.within.choice.segment_of != NULL
         cdef bint has_extremes = tracks or is_first and has_a_bucket_a_key(&level.map)
         self.level = level
         self.spilled = np.int64(0)

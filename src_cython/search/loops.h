@@ -6,6 +6,7 @@
 #include "common/losses.h"
 
 #define MAX_LEAF_ROWS 32
+#define STRIP 64 /* rows at a time in a pass: short strips keep main memory evenly busy */
 
 /* Buckets of equal width: in the values; in the keys, which for floats is a logarithmic scale; or
  * in the log odds. Each map is monotone, so its shape affects speed and never the answer. */
@@ -211,6 +212,41 @@ INLINE int find_slots(const bucket_map_t *map, const column_t *x, const char *ra
     return slots_by_value(map, x->size, raw, codes, count, slots);
 }
 
+#define MARK_FLOATS(type)                                               \
+    {                                                                   \
+        const type low = (type)float_of_key(sizeof(type), range.low);   \
+        const type high = (type)float_of_key(sizeof(type), range.high); \
+        EACH(type, marks[i] = (value >= low) & (value <= high))         \
+        return 0;                                                       \
+    }
+
+INLINE int mark_strip(const column_t *x, const char *__restrict raw, int count, key_range_t range,
+                      uint16_t *__restrict marks) {
+    if (x->kind == 'f' && x->size == 8) MARK_FLOATS(double)
+    if (x->kind == 'f' && x->size == 4) MARK_FLOATS(float)
+    int64_t keys[STRIP];
+    decode_keys_loop(x, raw, count, keys);
+    for (int i = 0; i < count; i++) marks[i] = (keys[i] >= range.low) & (keys[i] <= range.high);
+    return 0;
+}
+
+/* Sets 1 for each value whose key is in the range, and 0 for the others. Meanwhile it asks for the
+ * next block, which then arrives while the marked rows are dealt with. */
+INLINE int mark_range_loop(const column_t *x, const char *raw, int count, key_range_t range,
+                           uint16_t *marks) {
+    const int size = x->size;
+    int i = 0;
+    for (; i + STRIP <= count; i += STRIP) {
+        for (int line = 0; line < size; line++)
+            prefetch((uintptr_t)raw + (BLOCK + i) * size + 64 * line);
+        mark_strip(x, raw + i * size, STRIP, range, marks + i);
+    }
+    return mark_strip(x, raw + i * size, count - i, range, marks + i);
+}
+DEFINE_DISPATCH(mark_range,
+                (const column_t *x, const char *raw, int count, key_range_t range, uint16_t *marks),
+                (x, raw, count, range, marks))
+
 #define COUNT_SMALLER(lanes)        \
     for (int j = 0; j < count; j++) \
         for (int i = 0; i < lanes; i++) ranks[i] += keys[j] < keys[i];
@@ -302,8 +338,8 @@ AVX2 static int pick_slots_avx2(const uint16_t *slots, int count, int first, int
                                 uint16_t *picks) {
     const __m256i origin = _mm256_set1_epi16((short)first);
     const __m256i width = _mm256_set1_epi16((short)(last - first));
-    uint8_t masks[BLOCK / 8];
-    int picked = 0, i = 0;
+    uint8_t masks[BLOCK / 8 + 4];
+    int picked = 0, wanted = 0, i = 0;
     for (; i + 32 <= count; i += 32) {
         __m256i inside[2];
         for (int h = 0; h < 2; h++) {
@@ -315,6 +351,22 @@ AVX2 static int pick_slots_avx2(const uint16_t *slots, int count, int first, int
             _mm256_permute4x64_epi64(_mm256_packs_epi16(inside[0], inside[1]), 0xD8);
         const uint32_t mask = (uint32_t)_mm256_movemask_epi8(bytes);
         memcpy(masks + i / 8, &mask, sizeof mask);
+        wanted += __builtin_popcount(mask);
+    }
+    if (16 * wanted <= i) {
+        memset(masks + i / 8, 0, 4);
+        for (int start = 0; start < i; start += 64) {
+            uint64_t mask;
+            memcpy(&mask, masks + start / 8, sizeof mask);
+            uint16_t *next = picks + picked;
+            picked += __builtin_popcountll(mask);
+            /* Four are written whether or not they are there, which spares most branches. */
+            do
+                for (int j = 0; j < 4; j++, mask &= mask - 1)
+                    *next++ = (uint16_t)(start + _tzcnt_u64(mask));
+            while (mask);
+        }
+        return pick_slots_from(slots, i, count, first, last, picks, picked);
     }
     const __m128i *set_bits = (const __m128i *)set_bit_positions();
     __m128i position = _mm_setzero_si128();

@@ -5,7 +5,7 @@ from erm_fast._kernels.common.columns cimport column_t
 
 cdef extern from "search/loops.h" nogil:
     enum:
-        MAX_LEAF_ROWS
+        MAX_LEAF_ROWS, STRIP
     ctypedef struct bucket_map_t:
         int n_buckets, shift
         bint by_value, by_odds, is_open, has_ties, tracks
@@ -33,3 +33,4 @@ cdef extern from "search/loops.h" nogil:
     int pick_slots(const uint16_t *, int count, int first, int last, uint16_t *picks)
     int total_rows(const uint32_t *, int, const masses_t *, const masses_t *, const edges_t *)
     int lower_least(const double *losses, int count, double *least)
+    int mark_range(const column_t *, const char *, int, key_range_t, uint16_t *marks)
