@@ -243,6 +243,25 @@ def test_ctrl_c_stops_a_fit_that_would_take_hours(endless_call):
     assert python(SAMPLE, code) == "2000000"
 
 
+@native
+def test_ctrl_c_while_a_thread_starts_lets_the_process_end():
+    code = """
+    import threading
+    from erm_fast._utils import threads
+    start = threading.Thread.start
+    def interrupted(thread):
+        threading.Thread.start = start
+        start(thread)
+        raise KeyboardInterrupt
+    threading.Thread.start = interrupted
+    try:
+        threads.run([int, int], 2)
+    except KeyboardInterrupt:
+        print("stopped")
+    """
+    assert python(code) == "stopped"
+
+
 CAPPED = """
 import resource, scipy.optimize
 pages = int(open("/proc/self/statm").read().split()[0])

@@ -87,8 +87,7 @@ def run(jobs: Sequence[Callable[[], T]], threads: int) -> list[T]:
         # No thread can start at interpreter exit, or at the process's limit.
         with contextlib.suppress(RuntimeError):
             for _ in range(min(threads, len(jobs)) - 1):
-                # A free-threaded Python's new thread would keep this caller's np.errstate for good.
-                helpers.append(contextvars.Context().run(_shared_pool().submit, drain))
+                helpers.append(_submit(drain))
         drain()
         return [result.result() for result in results]
     finally:
@@ -120,9 +119,17 @@ def stream(jobs: Iterable[Callable[[], T]], threads: int, wave: int) -> Iterator
         yield run(batch, threads)
 
 
-def _shared_pool() -> ThreadPoolExecutor:
+def _submit(job: Callable[[], None]) -> Future[None]:
     global _pool
     with _pool_lock:
         if _pool is None:
             _pool = ThreadPoolExecutor(max(_cores() - 1, 1), thread_name_prefix="erm_fast")
-        return _pool
+        pool = _pool
+    try:
+        # A free-threaded Python's new thread would keep this caller's np.errstate for good.
+        return contextvars.Context().run(pool.submit, job)
+    except KeyboardInterrupt:
+        # The pool may have started a thread and not noted it. The exit would wait for it for ever.
+        pool.shutdown(wait=False)
+        _forget_pool()
+        raise

@@ -41,7 +41,7 @@ def test_every_comparison_is_that_of_the_rounded_values(cut_type, data_type):
     ]
     for sign, compare in SIGNS.items():
         expected = compare(narrow_x, narrow_cuts[:, None])
-        labelled = [Labeller(x.dtype, sign, cut, np.array([False, True]))(x) for cut in cuts]
+        labelled = [Labeller(x.dtype, sign, cut, np.array([False, True])).label(x) for cut in cuts]
         assert np.array_equal(labelled, expected)
         if "=" in sign:
             assert np.array_equal([on_side(x, sign, cut) for cut in cuts], expected)
