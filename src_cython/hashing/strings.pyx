@@ -5,11 +5,10 @@ from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_STRIDES, PyBuffer_Release,
 from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport INT8_MAX, INT32_MAX, int8_t, int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
 from erm_fast._kernels.common.checks cimport require
 from erm_fast._kernels.common.columns cimport BLOCK, block_at
-from erm_fast._kernels.common.cpu cimport prefetch
 from erm_fast._kernels.common.memory cimport Memory
 from erm_fast._kernels.hashing.arrow cimport array_t, schema_t, stream_t, view_t
 
@@ -20,28 +19,29 @@ import numpy as np
 cdef enum:
     WORD = 8  # bytes
     INLINE_BYTES = 12  # a string up to this long lies in its view
-    KNOWN_OBJECTS = 64
+    KNOWN_OBJECTS = 512
     RECENT_BITS = 8
     RECENT = 1 << RECENT_BITS
-    BATCH = 32  # rows that are hashed before any is looked up
-    USUAL_BYTES = 64  # strings up to this long all take the same steps
+    MAX_WORDS = 8  # of a string are read with no branch on its length
+    MAX_BYTES = MAX_WORDS * WORD
 
-# Random and odd, so that no set of strings can be slow by design.
-cdef uint64_t HEAD_FACTOR = int.from_bytes(os.urandom(8)) | 1
-cdef uint64_t TAIL_FACTOR = int.from_bytes(os.urandom(8)) | 1
-cdef const char *MASK_BYTES = b"\xff" * 16 + b"\x00" * 16
-cdef const char *ZEROS = MASK_BYTES + 16
+# Random and odd, so that no set of labels collides in every process.
+cdef uint64_t FACTORS[MAX_WORDS]
+FACTORS[:] = [int.from_bytes(os.urandom(8)) | 1 for _ in range(MAX_WORDS)]
+cdef const char *MASK_BYTES = b"\xff" * 64 + b"\x00" * 64
+cdef int64_t NO_SIZE = 0
 cdef object empty = np.empty, INT8 = np.dtype(np.int8), OBJECT = np.dtype(object)
 
 
 cdef struct string_t:
     const char *bytes
     int64_t length
-    uint64_t head, tail  # its first and last word, which with the length settle up to 16 bytes
+    int64_t room  # the bytes that may be read from its start
 
-cdef struct slot_t:
-    string_t string
-    int64_t code  # -1 if the slot is empty
+cdef struct entry_t:
+    int64_t length  # of a distinct string
+    uint64_t words[MAX_WORDS]  # its start, padded with zeros
+    const char *bytes  # all of it
 
 cdef struct short_t:
     uint64_t first, second  # the two words of a short string, padded with zeros, or of its view
@@ -50,8 +50,9 @@ cdef struct short_t:
 
 cdef struct rows_t:
     const char *data  # the bytes that offsets or fixed widths count from
-    const char *end  # of those bytes
+    const char *end  # of those bytes, or of the views
     const char **buffers  # that views point into
+    const int64_t *sizes  # of those buffers
     const uint8_t *valid  # a bit a row, or NULL if none is null
     int64_t width  # of fixed strings
 
@@ -69,9 +70,9 @@ cdef inline uint64_t word_at(const char *data) noexcept nogil:
     return word
 
 
-cdef inline const char *either(int64_t mask, size_t if_set, size_t otherwise) noexcept nogil:
-    """One of two addresses. The lengths of labels are too mixed for a branch."""
-    return <const char *>(if_set & mask | otherwise & ~mask)
+cdef inline size_t either(int64_t mask, size_t if_set, size_t otherwise) noexcept nogil:
+    """The lengths of labels are too mixed for a branch."""
+    return otherwise ^ ((otherwise ^ if_set) & mask)
 
 
 cdef inline bint is_null(rows_t rows, int64_t row) noexcept nogil:
@@ -80,17 +81,17 @@ cdef inline bint is_null(rows_t rows, int64_t row) noexcept nogil:
 
 cdef inline string_t string_at(const place_t *places, rows_t rows, int64_t i) noexcept nogil:
     cdef string_t s
-    cdef char padded[WORD]
-    cdef const char *readable
     cdef int64_t is_apart
+    cdef size_t in_view, buffer
     if place_t is view_t:
         s.length = places[i].length
         is_apart = -<int64_t>(s.length > INLINE_BYTES)
-        s.bytes = either(
-            is_apart, <size_t>rows.buffers[places[i].buffer & is_apart] + places[i].offset,
-            <size_t>(places + i) + sizeof(int32_t),
+        buffer = places[i].buffer & is_apart
+        in_view = <size_t>(places + i) + sizeof(int32_t)
+        s.bytes = <const char *>either(
+            is_apart, <size_t>rows.buffers[buffer] + places[i].offset, in_view
         )
-        readable = s.bytes
+        s.room = either(is_apart, rows.sizes[buffer] - places[i].offset, <size_t>rows.end - in_view)
     else:
         if place_t is char:
             s.length = rows.width
@@ -98,17 +99,13 @@ cdef inline string_t string_at(const place_t *places, rows_t rows, int64_t i) no
         else:
             s.length = places[i + 1] - places[i]
             s.bytes = rows.data + places[i]
-        readable = s.bytes
-        if rows.end - s.bytes < WORD:
-            memset(padded, 0, WORD)
-            if s.length:
-                memcpy(padded, s.bytes, s.length)
-            readable = padded
-    cdef int64_t spare = WORD - s.length, is_short = -<int64_t>(spare > 0)
-    cdef uint64_t mask = word_at(MASK_BYTES + WORD + (spare & is_short))
-    s.head = word_at(readable) & mask
-    s.tail = word_at(readable - (spare & ~is_short)) & mask
+        s.room = rows.end - s.bytes
     return s
+
+
+cdef inline uint64_t masked_word(const char *start, int64_t length, int j) noexcept nogil:
+    """Word `j` of a string of up to MAX_BYTES, with zeros past its end."""
+    return word_at(start + j * WORD) & word_at(MASK_BYTES + MAX_BYTES - length + j * WORD)
 
 
 cdef inline short_t short_at(const place_t *places, rows_t rows, int64_t i) noexcept nogil:
@@ -126,10 +123,7 @@ cdef inline short_t short_at(const place_t *places, rows_t rows, int64_t i) noex
             start, length = rows.data + places[i], places[i + 1] - places[i]
         if length > 2 * WORD or rows.end - start < 2 * WORD:
             return short_t(0, 0, -2, 0)
-        return short_t(
-            word_at(start) & word_at(MASK_BYTES + 2 * WORD - length),
-            word_at(start + WORD) & word_at(MASK_BYTES + 3 * WORD - length), length, 0,
-        )
+        return short_t(masked_word(start, length, 0), masked_word(start, length, 1), length, 0)
 
 
 cdef inline size_t recent_place(short_t s, uint64_t factor) noexcept nogil:
@@ -141,7 +135,7 @@ cdef inline int64_t code_recent(
     int32_t *codes,
 ) noexcept nogil:
     """Code rows for as long as they are recent short strings. Returns the first that is not."""
-    cdef uint64_t factor = HEAD_FACTOR
+    cdef uint64_t factor = FACTORS[0]
     cdef const short_t *known
     cdef short_t s
     cdef int64_t i
@@ -157,43 +151,43 @@ cdef inline int64_t code_recent(
     return stop
 
 
-cdef inline uint64_t middle_word(const string_t *s, int64_t at) noexcept nogil:
-    """The word at that offset, or 0 if the head and the tail leave nothing there."""
-    return word_at(either(-<int64_t>(at < s.length - WORD), <size_t>s.bytes + at, <size_t>ZEROS))
+cdef inline uint64_t term(uint64_t word, int j) noexcept nogil:
+    """A hash is a sum of these, which need not wait for each other. Padding adds nothing."""
+    return (word ^ word >> 32) * FACTORS[j]
 
 
-cdef inline uint64_t hash_of(const string_t *s, int64_t usual) noexcept nogil:
-    """It runs on to the `usual` length, which keeps the loop predictable and changes nothing."""
-    cdef uint64_t h = 0, word
-    cdef int64_t at = (max(s.length, usual) - 1) // WORD * WORD - WORD
-    while at >= WORD:
-        word = middle_word(s, at)
-        h = ((h ^ h >> 32) + word) * HEAD_FACTOR
-        at -= WORD
-    h = ((h ^ h >> 32) + s.head + s.length) * HEAD_FACTOR
-    return ((h ^ h >> 32) + s.tail) * TAIL_FACTOR
+cdef inline entry_t entry_of(string_t s) noexcept nogil:
+    cdef entry_t entry
+    memset(entry.words, 0, MAX_BYTES)
+    if s.length:
+        memcpy(entry.words, s.bytes, min(s.length, <int64_t>MAX_BYTES))
+    entry.length = s.length
+    entry.bytes = s.bytes
+    return entry
 
 
-cdef inline bint are_equal(const string_t *known, const string_t *s, int64_t usual) noexcept nogil:
-    cdef uint64_t differences = (known.head ^ s.head) | (known.tail ^ s.tail)
-    if differences | <uint64_t>(known.length ^ s.length):
-        return False
-    cdef int64_t at = WORD, stop = max(s.length, usual) - WORD
-    while at < stop:
-        differences |= middle_word(known, at) ^ middle_word(s, at)
+cdef inline uint64_t hash_of(const entry_t *entry) noexcept nogil:
+    cdef uint64_t h = entry.length * FACTORS[1]
+    cdef int64_t at = MAX_BYTES
+    cdef int j
+    for j in range(MAX_WORDS):
+        h += term(entry.words[j], j)
+    while at < entry.length:
+        h = term(h + word_at(entry.bytes + min(at, entry.length - WORD)), 0)
         at += WORD
-    return not differences
+    return h
 
 
 @cython.final
 @cython.internal
 cdef class Coder:
     """Numbers strings in order of appearance. Their bytes must outlive it."""
-    cdef Memory memory
-    cdef slot_t *slots  # a hash table, at most a quarter full
+    cdef Memory memory  # behind the next two
+    cdef entry_t *entries  # by code
+    cdef int32_t *slots  # a hash table of codes, at most an eighth full; -1 where it is empty
     cdef int bits  # of a slot's number
     cdef int64_t count, done  # the distinct strings, and the rows, so far
-    cdef int64_t usual  # the greatest length so far, of those up to USUAL_BYTES
+    cdef int64_t longest  # of the strings so far
     cdef bint has_missing
     cdef object codes  # int8 until the strings are too many
     cdef char *out  # the memory of `codes`
@@ -203,7 +197,7 @@ cdef class Coder:
         require(n < INT32_MAX, "too many rows")
         self.adopt(empty(n, INT8))
         # In a sparse table, a few strings seldom share a slot.
-        return self.resize(6 if n < 4096 else 10)
+        return self.resize(6 if n < 4096 else 11)
 
     cdef int adopt(self, codes) except -1:
         cdef Py_buffer view
@@ -215,34 +209,43 @@ cdef class Coder:
         return 0
 
     cdef int resize(self, int bits) except -1:
-        cdef Memory _old = self.memory
-        cdef const slot_t *old = self.slots
-        cdef size_t i, n_old = <size_t>1 << self.bits if old != NULL else 0
-        self.memory = Memory.__new__(Memory)
-        self.slots = <slot_t *>self.memory.filled(sizeof(slot_t) << bits, 255)
+        cdef Memory larger = Memory.__new__(Memory)
+        cdef size_t n_slots = <size_t>1 << bits, i
+        self.slots = <int32_t *>larger.reserve(n_slots * (sizeof(int32_t) + sizeof(entry_t) // 8))
+        memset(self.slots, 255, n_slots * sizeof(int32_t))
+        if self.count:
+            memcpy(self.slots + n_slots, self.entries, self.count * sizeof(entry_t))
+        self.entries = <entry_t *>(self.slots + n_slots)
+        self.memory = larger
         self.bits = bits
-        for i in range(n_old):
-            if old[i].code >= 0:
-                self.slot_for(&old[i].string, hash_of(&old[i].string, 0))[0] = old[i]
+        cdef int32_t code
+        for code in range(self.count):
+            i = hash_of(self.entries + code) >> (64 - bits)
+            while self.slots[i] >= 0:
+                i = (i + 1) & (n_slots - 1)
+            self.slots[i] = code
         return 0
 
-    cdef inline slot_t *slot_for(self, const string_t *s, uint64_t hash_) noexcept nogil:
-        """The one that holds it, or else the empty one where it belongs."""
-        cdef size_t i = hash_ >> (64 - self.bits)
-        while self.slots[i].code >= 0 and not are_equal(&self.slots[i].string, s, self.usual):
-            i = (i + 1) & ((<size_t>1 << self.bits) - 1)
-        return self.slots + i
-
-    cdef int64_t add(self, slot_t *slot, const string_t *s) except -1 nogil:
-        """Put a new string in its empty slot. Returns its code."""
-        slot[0] = slot_t(s[0], self.count)
-        if s.length <= USUAL_BYTES:
-            self.usual = max(self.usual, s.length)
+    cdef int32_t code(self, string_t s) except -1 nogil:
+        """The code of any string, known or new."""
+        cdef entry_t entry = entry_of(s)
+        cdef size_t slot = hash_of(&entry) >> (64 - self.bits)
+        cdef const entry_t *known
+        while self.slots[slot] >= 0:
+            known = self.entries + self.slots[slot]
+            if known.length == s.length and not (
+                s.length and memcmp(known.bytes, s.bytes, s.length)
+            ):
+                return self.slots[slot]
+            slot = (slot + 1) & ((<size_t>1 << self.bits) - 1)
+        self.entries[self.count] = entry
+        self.slots[slot] = <int32_t>self.count
+        self.longest = max(self.longest, s.length)
         self.count += 1
-        if 4 * self.count > <int64_t>1 << self.bits:
+        if 8 * self.count == <int64_t>1 << self.bits:
             with gil:
-                self.resize(self.bits + 2)
-        return self.count - 1
+                self.resize(self.bits + 1)
+        return <int32_t>self.count - 1
 
     cdef int store(self, const int32_t *codes, int count) except -1 nogil:
         if self.count > INT8_MAX and not self.is_wide:
@@ -260,65 +263,82 @@ cdef class Coder:
 
     cdef object levels(self, bint as_text):
         levels = empty(self.count, OBJECT)
-        cdef size_t i
-        cdef string_t s
-        for i in range(<size_t>1 << self.bits):
-            if self.slots[i].code >= 0:
-                s = self.slots[i].string
-                if as_text:
-                    levels[self.slots[i].code] = s.bytes[:s.length].decode("utf-8")
-                else:
-                    levels[self.slots[i].code] = s.bytes[:s.length]
+        cdef const entry_t *s
+        cdef Py_ssize_t code
+        for code in range(self.count):
+            s = self.entries + code
+            levels[code] = s.bytes[:s.length].decode("utf-8") if as_text else s.bytes[:s.length]
         return levels
 
 
-cdef int code_batch(
-    Coder coder, const place_t *places, rows_t rows, int64_t start, int count, int32_t *codes
-) except -1 nogil:
-    """Code some rows by the table, whose slots are all asked for before any is read."""
-    cdef string_t strings[BATCH]
-    cdef uint64_t hashes[BATCH]
-    cdef int64_t usual = coder.usual
-    cdef slot_t *slot
-    cdef Py_ssize_t i
-    for i in range(count):
-        if not is_null(rows, start + i):
-            strings[i] = string_at(places, rows, start + i)
-            hashes[i] = hash_of(strings + i, usual)
-            prefetch(coder.slots + (hashes[i] >> (64 - coder.bits)))
-    for i in range(count):
-        if is_null(rows, start + i):
-            codes[i] = -1
-        else:
-            slot = coder.slot_for(strings + i, hashes[i])
-            codes[i] = <int32_t>(slot.code if slot.code >= 0 else coder.add(slot, strings + i))
-    return 0
+cdef inline int64_t code_known(
+    Coder coder, const place_t *places, rows_t rows, int64_t row, int64_t stop, int n_words,
+    int32_t *codes,
+) noexcept nogil:
+    """Code rows for as long as they are known strings of `n_words`. Returns the first that is not.
+    """
+    cdef const int32_t *slots = coder.slots
+    cdef const entry_t *entries = coder.entries
+    cdef int shift = 64 - coder.bits, j
+    cdef size_t last = (<size_t>1 << coder.bits) - 1, slot
+    cdef uint64_t h, differences
+    cdef string_t s
+    cdef int64_t i
+    cdef int32_t code
+    for i in range(row, stop):
+        if is_null(rows, i):
+            codes[i - row] = -1
+            continue
+        s = string_at(places, rows, i)
+        if s.room < n_words * WORD or s.length > n_words * WORD:
+            return i
+        h = s.length * FACTORS[1]
+        for j in range(n_words):
+            h += term(masked_word(s.bytes, s.length, j), j)
+        slot = h >> shift
+        while True:
+            code = slots[slot]
+            if code < 0:
+                return i
+            differences = entries[code].length ^ s.length
+            for j in range(n_words):
+                differences |= entries[code].words[j] ^ masked_word(s.bytes, s.length, j)
+            if not differences:
+                break
+            slot = (slot + 1) & last
+        codes[i - row] = code
+    return stop
 
 
 cdef int code_rows(
     Coder coder, const place_t *places, rows_t rows, int64_t start, int64_t stop
 ) except -1 nogil:
     cdef int32_t codes[BLOCK]
-    # Labels are a few short strings, which a small cache finds in a third of the table's time.
+    # Labels are a few short strings, which a small cache finds in half of the table's time.
     cdef short_t recent[RECENT]
     cdef short_t s
     cdef int64_t row, end
-    cdef int count, batch
+    cdef int count
     memset(recent, 255, sizeof(recent))
     while start < stop:
         count = block_at(start, stop)
         end = start + count
         row = code_recent(recent, places, rows, start, end, codes)
         while row < end:
-            batch = min(end - row, <int64_t>BATCH)
-            code_batch(coder, places, rows, row, batch, codes + (row - start))
-            if codes[row - start] >= 0:
+            codes[row - start] = -1
+            if not is_null(rows, row):
                 s = short_at(places, rows, row)
-                s.code = codes[row - start]
+                s.code = codes[row - start] = coder.code(string_at(places, rows, row))
                 if s.length >= 0:
-                    recent[recent_place(s, HEAD_FACTOR)] = s
-            row += batch
-            row = code_recent(recent, places, rows, row, end, codes + (row - start))
+                    recent[recent_place(s, FACTORS[0])] = s
+            row += 1
+            # A constant number of words unrolls each loop.
+            if coder.longest <= 2 * WORD:
+                row = code_known(coder, places, rows, row, end, 2, codes + (row - start))
+            elif coder.longest <= 4 * WORD:
+                row = code_known(coder, places, rows, row, end, 4, codes + (row - start))
+            else:
+                row = code_known(coder, places, rows, row, end, MAX_WORDS, codes + (row - start))
         if rows.valid != NULL:
             # What lies under a null may have matched.
             for row in range(start, end):
@@ -348,6 +368,11 @@ cdef int code_chunk(Coder coder, const array_t *chunk, char layout) except -1 no
     rows.buffers = <const char **>chunk.buffers + 2
     rows.data = rows.buffers[0]
     if layout == b"v":
+        rows.end = <const char *>(<const view_t *>places + stop)
+        # The last buffer holds the sizes of those after the views.
+        rows.sizes = <const int64_t *>chunk.buffers[chunk.n_buffers - 1]
+        if chunk.n_buffers < 4:
+            rows.sizes = &NO_SIZE
         return code_rows(coder, <const view_t *>places, rows, start, stop)
     if layout == b"U" or layout == b"Z":
         rows.end = rows.data + (<const int64_t *>places)[stop]

@@ -176,7 +176,7 @@ def test_ctrl_c_stops_the_other_threads():
     interrupted.set()
     # A job that waits for all the others can finish only once each thread is free again.
     barrier = threading.Barrier(max(threads._cores() - 1, 1), timeout=30)
-    for job in [threads._shared_pool().submit(barrier.wait) for _ in range(barrier.parties)]:
+    for job in [threads._submit(barrier.wait) for _ in range(barrier.parties)]:
         job.result()
     assert calls == [0]
 

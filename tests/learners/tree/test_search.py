@@ -238,8 +238,8 @@ def test_ctrl_c_stops_every_thread(n_threads):
     with mock.patch.object(search._Watch, "poll", interrupt), pytest.raises(KeyboardInterrupt):
         ef.fit_tree(X, y, depth=4, n_threads=n_threads)
     # A job that waits for all the others can finish only once each thread is free again.
-    barrier = threading.Barrier(threads._shared_pool()._max_workers, timeout=30)
-    for job in [threads._shared_pool().submit(barrier.wait) for _ in range(barrier.parties)]:
+    barrier = threading.Barrier(max(threads._cores() - 1, 1), timeout=30)
+    for job in [threads._submit(barrier.wait) for _ in range(barrier.parties)]:
         job.result(30)
 
 
