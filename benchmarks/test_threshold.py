@@ -92,7 +92,7 @@ def test_one_thread(race, dtype):
 @pytest.mark.parametrize("shape", samples.AWKWARD)
 def test_awkward(race, shape):
     section = "Threshold on awkward data, n = 1e6"
-    targets = {BEST: 10 if shape == "few values" else 1, USUAL: 1}
+    targets = dict.fromkeys([BEST, USUAL], 10 if shape == "few values" else 1)
     race_threshold(race, section, shape, 10**6, "bool", targets)
 
 

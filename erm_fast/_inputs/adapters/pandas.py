@@ -41,23 +41,27 @@ def _read_frame(frame: Any, name: str) -> Frame:
     def one(j: int) -> Column:
         return _column(frame.iloc[:, j], f"{name}[{names[j]!r}]")
 
-    def blocks(step: int) -> Iterator[Column]:
+    def blocks(step: int, dtypes: list[Any]) -> Iterator[Column]:
         stop = 0
-        for dtype, run in groupby(frame.dtypes.tolist()):
+        for dtype, run in groupby(dtypes):
             first, stop = stop, stop + len(list(run))
             for start in range(first, stop, step):
                 end = min(start + step, stop)
-                is_plain = isinstance(dtype, np.dtype) and dtype in NUMBERS
-                if is_plain and end - start >= MIN_BLOCK_COLUMNS:
+                if _is_plain(dtype) and end - start >= MIN_BLOCK_COLUMNS:
                     part = frame if end - start == width else frame.iloc[:, start:end]
                     yield Column(part.to_numpy().T)
                     continue
                 yield from map(one, range(start, end))
 
     def read_all(step: int) -> Iterator[Column]:
-        return blocks(step) if step and width >= MIN_BLOCK_COLUMNS else columns()
+        dtypes = frame.dtypes.tolist() if step and width >= MIN_BLOCK_COLUMNS else []
+        return blocks(step, dtypes) if any(map(_is_plain, dtypes)) else columns()
 
     return Frame(width, n_rows, names, read_all, frame.index, one)
+
+
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype in NUMBERS
 
 
 def _column(data: Any, name: str) -> Column:
