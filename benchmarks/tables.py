@@ -18,34 +18,35 @@ YARDSTICKS = {
     "bins(x) and np.bincount",
 }
 EVERYDAY, REAL_TABLES = "Whole calls at everyday sizes", "Real tables, trees of depth "
-#: The other rows on the page, by heading: a part of each one's section and work.
+#: The other rows on the page, by region: a pattern for the work, and how the page words it.
 SHOWN = {
-    "thresholds": [
-        "weighted threshold, bool",
-        "threshold_curve$",
-        "guaranteed FPR",
-        "stump, 20 columns, C order",
-        "segment_path",
-        "fit_thresholds, .* [CF] order",
-        "F1 for .* C order",
-        "10,000 groups",
-    ],
-    "kernels": [
-        "int8, bool labels",
-        "strings, (pandas|polars) strings",
-        "among 1e[45] keys",
-        "(look up|build) 1e7, random(, bool)?$",
-    ],
-    "others": [
-        "report, 1,000 rows(, Gaussian| in)",
-        "2,000 resamples",
-        "Cuts and adjusted",
-        "fit_split, .* a step",
-        "fit_splits, .* C order",
-        "9,999 shuffles",
-        "^1e5 × 10$",
-        "^pure noise, 1e4 × 10$",
-    ],
+    "thresholds": {
+        "weighted threshold, bool": "A threshold with weights, 1e6 rows",
+        "threshold_curve$": "{}, 1e6 rows",
+        "guaranteed FPR": "A {}",
+        "stump, 20 columns, C order": "A {}, 1e6 rows",
+        "segment_path": "{}, 1e6 rows",
+        "fit_thresholds, .* [CF] order": "{}",
+        "F1 for .* C order": "{}",
+        "10,000 groups": "{}",
+    },
+    "kernels": {
+        "int8, bool labels": "Counting, {}",
+        "strings, pandas strings": "Counting, {}",
+        "among 1e[45] keys": "Memorizer: {}",
+        "(look up|build) 1e7, random(, bool)?$": "Memorizer: {}",
+    },
+    "others": {
+        "report, 1,000 rows(, Gaussian| in)": "{}",
+        "2,000 resamples": "{}",
+        "Cuts and adjusted": "{}",
+        "fit_split, .* a step": "{}",
+        "fit_splits, .* C order": "{}",
+        "9,999 shuffles": "{}",
+        "^1e5 × 10$": "A tree of depth 2, {}",
+        "^pure noise, 1e4 × 10$": "A tree of depth 2, {}",
+        "^500 × 2, ": "A box, {}",
+    },
 }
 
 
@@ -98,10 +99,10 @@ def real_trees(rows):
 
 
 def matching(rows, patterns):
-    found = [[row for row in rows if re.search(pattern, row["work"])] for pattern in patterns]
-    if not all(found):
-        raise LookupError(f"No work matches {patterns[found.index([])]!r}.")
-    return [row for part in found for row in part]
+    for pattern, wording in patterns.items():
+        if not (found := [row for row in rows if re.search(pattern, row["work"])]):
+            raise LookupError(f"No work matches {pattern!r}.")
+        yield from (row | {"work": wording.format(row["work"])} for row in found)
 
 
 def regions(all_rows):
