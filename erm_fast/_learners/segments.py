@@ -14,7 +14,7 @@ from erm_fast._inputs.target import label_rows
 from erm_fast._kernels import from_keys
 from erm_fast._results.axis_parallel import AxisParallel
 from erm_fast._results.classifier import Classifier
-from erm_fast._results.fit import Limits, error_fields
+from erm_fast._results.fit import Limits, check_labels, error_fields
 from erm_fast._results.record import require
 from erm_fast._results.rule_model import Region, Regions, RuleModel, Variable, intervals
 from erm_fast._search.sorting import distinct_values
@@ -68,6 +68,7 @@ class SegmentFit(AxisParallel, Classifier):
     labels: Array
     max_cuts: int
     _scale: SavedScale = None
+    _pair: Array | None = None  #: the negative label, if any, and the positive. Not in format 1.
 
     def predict(self, x: Data) -> Any:
         """Label each value by its segment.
@@ -122,12 +123,16 @@ class SegmentFit(AxisParallel, Classifier):
         return self.labels[self._bins(x)]
 
     def _class_labels(self) -> Array:
-        return np.unique(self.labels)
+        return np.unique(self.labels) if self._pair is None else self._pair
 
     def _model(self) -> RuleModel:
         edges = self._edges()
         regions = Regions(list(map(Region, intervals(edges), self.labels)))
-        return RuleModel([Variable(0, edges.dtype, load_scale(self._scale))], regions)
+        return RuleModel(
+            [Variable(0, edges.dtype, load_scale(self._scale))],
+            regions,
+            positive_label=None if self._pair is None else self._pair[-1],
+        )
 
     def _apply(self, columns: Sequence[Column]) -> Array:
         edges = self._edges()
@@ -157,6 +162,8 @@ class SegmentFit(AxisParallel, Classifier):
     def _check(self) -> None:
         super()._check()
         self._check_errors(self.errors)
+        if self._pair is not None:
+            check_labels(self._pair)
         require(lies_on(self.cuts, load_scale(self._scale)), "its cuts have no order")
         cuts = self._edges()
         require(
@@ -312,6 +319,7 @@ def _fit_all(sample: BinarySample, limits: Sequence[int]) -> list[SegmentFit]:
             labels=label_rows(positive[firsts], sample.pair),
             max_cuts=limit,
             _scale=save_scale(sample.scales[0]),
+            _pair=sample.pair,
         )
         fits.append(fit)
     return fits

@@ -49,3 +49,11 @@ def test_a_certificate_counts_the_cuts_allowed():
     fit = ef.fit_segments(range(1000), [0] * 1000, max_cuts=4)
     assert len(fit.cuts) == 0
     assert fit.certificate().upper == ef.bounds.segments_upper(0, 1000, 0.05, cuts=4)
+
+
+@pytest.mark.parametrize("max_cuts", [0, 2])
+def test_it_keeps_its_positive_label(max_cuts):
+    x, y = [1, 2, 3, 4, 5], ["well", "ill", "ill", "well", "well"]
+    fit = ef.from_dict(ef.fit_segments(x, y, max_cuts=max_cuts, pos_label="ill").to_dict())
+    checked = fit.evaluate(x, y)
+    assert (checked.tp, checked.fn, checked.tn) == (max_cuts, 2 - max_cuts, 3)
