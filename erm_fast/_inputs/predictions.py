@@ -136,6 +136,8 @@ def _read(data: Data, name: str, n_threads: int | None = None) -> Table:
         return data
     if type(data) is not ndarray and (isinstance(data, Mapping) or is_nested(data)):
         names = as_names(data) if isinstance(data, Mapping) else None
+        if any(map(is_lazy, data if names is None else data.values())):
+            raise TypeError(f"{name} holds Dask collections. Stack them as one array or dataframe.")
         parts = zip(names, data.values(), strict=True) if names is not None else enumerate(data)
         blocks = [_as_block(read_column(p, f"{name}[{key!r}]", as_given)) for key, p in parts]
     elif type(data) is ndarray and data.dtype.kind in "US" and data.ndim == 2 and len(data):

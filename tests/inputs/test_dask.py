@@ -280,3 +280,11 @@ def test_a_cluster_survives_a_restarted_worker():
         assert fits == [ef.fit_threshold(X, Y)]
         assert CALLS["selection"](lazy) == CALLS["selection"](np.asarray)
         assert client.submit(fit_in_memory).result() == (fits[0].threshold, False)
+
+
+def test_separate_lazy_predictions_are_refused_with_the_remedy():
+    y = da.from_array(np.array([True, False]))
+    for predictions in [y, ~y], {"same": y, "other": ~y}:
+        with pytest.raises(TypeError, match="Stack them"):
+            ef.count_errors(y, predictions)
+    assert ef.count_errors(y, da.stack([y, ~y])).tolist() == [0, 2]
