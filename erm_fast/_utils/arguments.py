@@ -1,9 +1,10 @@
 """Checks of scalar arguments."""
 
 import math
+import operator
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
@@ -81,3 +82,12 @@ def check_shared(nan_policy: object, n_threads: object) -> None:
     check_choice("nan_policy", nan_policy, ("raise", "omit"))
     if n_threads is not None:
         read_integer("n_threads", n_threads, least=1)
+
+
+def read_position(position: Any, length: int) -> int:
+    """The place of an entry in a table of results. A negative one counts from the end."""
+    if not isinstance(position, SupportsIndex):
+        raise TypeError(f"table[...] takes a position; got {position!r}. Use get for a name.")
+    if not -length <= (i := operator.index(position)) < length:
+        raise IndexError(f"The table has {length} entries, so there is none at {i}.")
+    return i % length

@@ -1,7 +1,6 @@
 """Many cuts of one numeric or survival outcome, held as arrays."""
 
 import math
-import operator
 from functools import cached_property
 from typing import Any, SupportsIndex
 
@@ -15,7 +14,7 @@ from erm_fast._learners.split.scores import ScoreKind
 from erm_fast._learners.split.screening import Nulls, column_pvalues
 from erm_fast._learners.threshold.cuts import cut_column, flag_columns, scale_of, shown_cuts
 from erm_fast._results.record import Record, require
-from erm_fast._utils.arguments import check_choice
+from erm_fast._utils.arguments import check_choice, read_position
 from erm_fast._utils.types import ORDERED, Array, Data
 from erm_fast._values.exact import place_cuts
 from erm_fast._values.scales import SavedScale, from_ranks, save_scale
@@ -116,17 +115,13 @@ class SplitTable(Record):
         return len(self.n)
 
     def __getitem__(self, position: SupportsIndex) -> SplitFit:
-        if not isinstance(position, SupportsIndex):
-            raise TypeError(f"table[...] takes a position; got {position!r}. Use get for a name.")
-        if not -len(self) <= (i := operator.index(position)) < len(self):
-            raise IndexError(f"The table has {len(self)} entries, so there is none at {i}.")
-        if not self.defined[i]:
+        if not self.defined[i := read_position(position, len(self))]:
             raise ValueError(
                 f"The column {self.names[i]!r} has no fit: in its {self.n[i]:,} rows, "
                 f"min_share={self.min_share:g} leaves no cut, or the outcome is constant or has "
                 "no events. table.defined says which columns have one."
             )
-        return self._fit(i % len(self))
+        return self._fit(i)
 
     def __contains__(self, name: Any) -> bool:
         """Whether a column has that name."""

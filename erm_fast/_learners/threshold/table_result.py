@@ -1,7 +1,6 @@
 """Many thresholds, held as arrays."""
 
 import math
-import operator
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, SupportsIndex
@@ -41,6 +40,7 @@ from erm_fast._risk.objectives import ObjectiveLabel, objective_of
 from erm_fast._utils.arguments import (
     check_choice,
     read_optional_delta,
+    read_position,
 )
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import OPPOSITE, ORDERED, Array, Data, Direction
@@ -162,11 +162,7 @@ class ThresholdTable(Record):
         return len(self.n)
 
     def __getitem__(self, position: SupportsIndex) -> ThresholdFit:
-        if not isinstance(position, SupportsIndex):
-            raise TypeError(f"table[...] takes a position; got {position!r}. Use get for a name.")
-        if not -len(self) <= (i := operator.index(position)) < len(self):
-            raise IndexError(f"The table has {len(self)} entries, so there is none at {i}.")
-        if not self.defined[i]:
+        if not self.defined[i := read_position(position, len(self))]:
             raise ValueError(
                 f"The objective is not defined for {self.names[i]!r}, which has "
                 f"{self.tp[i] + self.fn[i]:.12g} positives and {self.tn[i]:.12g} negatives, so it "

@@ -2,6 +2,8 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 from scipy import stats
 
 import erm_fast as ef
@@ -28,6 +30,18 @@ def test_it_matches_every_permutation(x, y, min_share):
     fit = ef.fit_split(x, y, min_share=min_share)
     exact = np.mean(every_maximum(x, np.array(y), min_share) >= fit.statistic - 1e-9)
     assert fit.pvalue(99_999) == pytest.approx(exact, abs=4 * (exact / 1e5) ** 0.5)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 5), st.integers(-4, 4)), min_size=3, max_size=6),
+    st.sampled_from([0, 0.34]),
+)
+def test_any_small_sample_matches_every_permutation(rows, min_share):
+    x, y = np.array(rows).T
+    assume(oracles.best_split(x, y.tolist(), min_share))
+    fit = ef.fit_split(x, y, min_share=min_share)
+    exact = np.mean(every_maximum(x, y, min_share) >= fit.statistic - 1e-9)
+    assert fit.pvalue(49_999) == pytest.approx(exact, abs=6 * (exact / 5e4) ** 0.5)
 
 
 def test_the_seed_and_not_the_threads_fixes_the_shuffles():
