@@ -359,7 +359,9 @@ class ThresholdTable(Record):
         values = (threshold, self._neighbors[i]) if direction in OPPOSITE else (None, None)
         rule = Rule(direction, values[0], values[1], threshold.dtype, self._scale(i))
         counts = Confusion(*(cell[i].item() for cell in (self.tp, self.fp, self.fn, self.tn)))
-        weight = sum(counts) if self.tp.dtype.kind == "f" else None
+        # As the kernel adds them. From Python 3.12, `sum` would round differently.
+        total = counts.tp + counts.fp + counts.fn + counts.tn
+        weight = total if self.tp.dtype.kind == "f" else None
         size = SampleSize(self.n[i], self.n_dropped[i], weight, self._whole_weights[i])
         objective = objective_of(self.objective)
         return ThresholdFit(

@@ -238,3 +238,10 @@ def test_progress_on_request(capsys):
     assert "3/3" in capsys.readouterr().err
     ef.fit_thresholds(X[:, 0], y, groups=[1, 1, 2, 2], progress=True)
     assert "2/2" in capsys.readouterr().err
+
+
+def test_an_entry_adds_its_weights_as_a_single_fit_does():
+    x, y = np.array([1, 1, 0, 0]), np.array([1, 0, 1, 0])
+    for weights in np.random.default_rng(0).random((30, 4)) + np.array([1, 0, 0, 1]):
+        table = ef.fit_thresholds(x[:, None], y, sample_weight=weights)
+        assert_entries(table, [(x, y, weights)])
