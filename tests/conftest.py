@@ -1,5 +1,6 @@
 import contextlib
 import os
+import signal
 from pathlib import Path
 from unittest import mock
 
@@ -66,6 +67,14 @@ def route(request):
 def synchronous_dask():
     with pytest.importorskip("dask").config.set(scheduler="synchronous"):
         yield
+
+
+@pytest.fixture
+def ctrl_c():
+    """Sends the signal, which a process that was started in the background would ignore."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: signal.raise_signal(signal.SIGINT)
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture

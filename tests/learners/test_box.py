@@ -1,6 +1,5 @@
 import itertools
 import math
-import signal
 from fractions import Fraction
 
 import numpy as np
@@ -182,14 +181,14 @@ def test_the_work_is_linear_where_a_box_explains_the_labels():
         assert strip_of(*sample).steps < 60 * n
 
 
-def test_ctrl_c_stops_a_long_search(monkeypatch):
+def test_ctrl_c_stops_a_long_search(ctrl_c, monkeypatch):
     kernel, calls = _kernels.best_strip, []
 
     def interrupted(*arguments):
         def check_in(gain, settled):
             calls.append(settled)
             if len(calls) == 3:
-                signal.raise_signal(signal.SIGINT)
+                ctrl_c()
             return arguments[-1](gain, settled)
 
         return kernel(*arguments[:-1], check_in)

@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import signal
 import threading
 from pathlib import Path
 from types import SimpleNamespace
@@ -226,12 +225,12 @@ def test_a_search_that_stops_between_depths_gives_a_sound_tree(seed, depth, step
 
 
 @pytest.mark.parametrize("n_threads", [1, 2])
-def test_ctrl_c_stops_every_thread(n_threads):
+def test_ctrl_c_stops_every_thread(ctrl_c, n_threads):
     rng, poll, sent = np.random.default_rng(0), search._Watch.poll, itertools.count()
 
     def interrupt(watch, scanned):
         if threading.current_thread() is threading.main_thread() and not next(sent):
-            signal.raise_signal(signal.SIGINT)
+            ctrl_c()
         poll(watch, scanned)
 
     X, y = rng.normal(size=(10_000, 10)), rng.random(10_000) < 0.5
