@@ -262,6 +262,16 @@ def test_ctrl_c_while_a_thread_starts_lets_the_process_end():
     assert python(code) == "stopped"
 
 
+@native
+def test_a_thresholds_type_does_not_depend_on_earlier_calls():
+    code = """
+    import numpy as np, erm_fast as ef
+    fits = [ef.fit_threshold(np.array([1, 2], kind), [0, 1]) for kind in ("Q", "u8")]
+    print(type(fits[1].threshold) is np.uint64)
+    """
+    assert python(code) == "True"
+
+
 CAPPED = """
 import resource, scipy.optimize
 pages = int(open("/proc/self/statm").read().split()[0])

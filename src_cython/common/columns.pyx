@@ -29,8 +29,9 @@ cdef class Form:
         elif c.kind in b"Mm":
             c.least = INT64_MIN + 1
         self.column = c
-        self.native = dtype.newbyteorder("=") if c.swapped else dtype
         self.name = dtype.str[1:]
+        # By name, since equal dtypes such as long and long long share this form.
+        self.native = np.dtype(self.name)
 
     cdef object value_of(self, int64_t key):
         """NumPy's scalar. A key out of range wraps round."""
