@@ -1,4 +1,5 @@
 import operator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -134,7 +135,8 @@ def test_a_rule_of_three_classes_is_told_what_to_call():
 
 
 def test_a_fit_that_does_not_record_its_positive_label():
-    fit = ef.fit_segments(X, STRINGS, max_cuts=1, pos_label="ill")
+    # As format 1 saved it.
+    fit = replace(ef.fit_segments(X, STRINGS, max_cuts=1, pos_label="ill"), _pair=None)
     assert counts(fit.evaluate(X, STRINGS, pos_label="ill")) == counted(fit.predict(X) == "ill", Y)
     with pytest.raises(ValueError, match="pos_label"):
         fit.evaluate(X, STRINGS)
