@@ -108,10 +108,12 @@ def best_tree(columns, y, weights=None, objective="error", depth=2, split_cost=0
                     split, below = (j, direction, value, missing_left), stakes(left)
                     if more := children[0].splits + children[1].splits:
                         deeper.append(Tree(loss, (split, *more)))
-                    elif len(classes) != 2 or direction != ">=":
+                    elif len(classes) != 2 or any(isinstance(v, str) for v in columns[j]):
                         others.append(Tree(loss, (split,)))
                     elif below[0] > below[1]:
                         rising.insert(0, Tree(loss, (split,)))
+                    elif direction == "missing":
+                        others.append(Tree(loss, (split,)))
                     else:
                         others.append(Tree(loss, ((j, "<=", before, missing_left),)))
                 stumps += rising + others

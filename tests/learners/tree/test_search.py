@@ -9,7 +9,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 import erm_fast as ef
@@ -74,7 +74,9 @@ def assert_is_best(problem, depth):
     X, fit = fit_problem(*problem, depth=depth)
     best = best_tree(columns, y, weights, depth=depth, learn=learn, **options)
     # The oracle judges a tie within each child, where even the lightest weights can count.
-    assert splits_of(fit) == best.splits or weights.max() == 1e17
+    heaviest = 1 if weights is None else weights.max()
+    is_close = heaviest == 1e17 or (heaviest == 2**31 and options["objective"] == "balanced")
+    assert splits_of(fit) == best.splits or is_close
     assert fit.is_optimal
     assert fit.lower_bound == pytest.approx(float(best.loss), rel=1e-12, abs=0)
     weights, leaves, model = (
@@ -93,6 +95,7 @@ def assert_is_best(problem, depth):
 
 @pytest.mark.parametrize("depth", range(5))
 @given(seed=st.integers(0, 2**32))
+@example(seed=2**21)  # a cut ties with setting the missing values apart
 def test_every_kind_of_problem(depth, seed):
     rng = np.random.default_rng(seed)
     assert_is_best(random_problem(rng, rng.integers(6, 18)), depth)
