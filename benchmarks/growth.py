@@ -108,9 +108,9 @@ def ten_times_usual():
         "`fit_tree`, 1e6 × 20": lambda: ef.fit_tree(
             matrix, matrix[:, 0] * matrix[:, 1] > target / 9
         ),
-        "`fit_tree(depth=3)`, 1e5 × 10, three classes": lambda: ef.fit_tree(
+        "`fit_tree(depth=3)`, 1e5 × 10, four classes, 10% changed": lambda: ef.fit_tree(
             matrix[small, :10],
-            (matrix[small, 0] > 0) + 1 * (target[small] > 9) * ~y[small],
+            ((matrix[small, :3] > 0).sum(axis=1) + (groups[small] < 10**4)) % 4,
             depth=3,
         ),
         "`fit_box`, 1e6 × 2, 10% flipped": lambda: ef.fit_box(
