@@ -70,6 +70,8 @@ def certificates():
         # Counts stand in for n = 100, 4,000, 1e6 and 1e10 rows.
         fits = [learner(x, y, sample_weight=np.full(100, k)) for k in (1, 40, 10**4, 10**8)]
         calls = [partial(fit.certificate, weights_are_counts=True) for fit in fits]
+        for call in calls:
+            call()  # some sizes import SciPy
         first = max(best_time(partial(cold, call), 0) for call in calls)
         rows.append([name, duration(first), duration(max(best_time(call, 0.05) for call in calls))])
     return table(["Certificate", "First, slowest n", "When n and δ repeat"], rows)
