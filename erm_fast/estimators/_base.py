@@ -12,8 +12,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from erm_fast._inputs.adapters.dispatch import open_frame
-from erm_fast._inputs.column import Name, require_complete
+from erm_fast._inputs.column import Frame, Name, Table, require_complete
 from erm_fast._inputs.reading import feature_table
+from erm_fast._inputs.target import standard_pair
 from erm_fast._risk.objectives import Cost, ObjectiveLike, read_objective
 from erm_fast._utils.types import Array, Data
 from erm_fast.estimators._arguments import read_labels, refuse_masked
@@ -70,7 +71,7 @@ class BinaryEstimator(BaseEstimator):  # type: ignore[misc]
         known = self.classes_.tolist()
         if pos_label is not None and pos_label not in known:
             raise ValueError(f"pos_label={pos_label!r} is not one of the labels in y: {known}.")
-        is_standard = {*known} <= {0, 1} or {*known} <= {-1, 1}
+        is_standard = standard_pair(self.classes_) is not None
         if pos_label is None and needed_by and not is_standard:
             raise ValueError(
                 f"y holds the labels {known}, which play different parts under {needed_by}. Say "
@@ -137,17 +138,27 @@ class BinaryClassifier(ClassifierMixin, BinaryEstimator):  # type: ignore[misc]
             check_is_fitted(self)
         refuse_masked(X, "X")
         if (frame := open_frame(X, "X")) is None:
-            checked = validate_data(self, X, reset=reset)
+            finite = "allow-nan" if self._takes_missing() else True
+            checked = validate_data(self, X, reset=reset, ensure_all_finite=finite)
             # A list, say, may hold integers that the conversion to one array has just rounded.
             return X if checked is not X and _may_be_rounded(checked) else checked
         validate_data(self, X, reset=reset, skip_check_array=True)
-        columns, names = feature_table(frame, "X")
+        columns, names = self._read_frame(frame)
         self._check_column_names(names or (), reset=reset)
         for column, name in zip(columns, names or (), strict=True):
             if column.values.dtype.kind == "f":
-                assert_all_finite(column.values, input_name=f"X[{name!r}]")
-            require_complete(column, "X")
+                assert_all_finite(
+                    column.values, allow_nan=self._takes_missing(), input_name=f"X[{name!r}]"
+                )
+            if not self._takes_missing():
+                require_complete(column, "X")
         return frame
+
+    def _read_frame(self, frame: Frame) -> Table:
+        return feature_table(frame, "X")
+
+    def _takes_missing(self) -> bool:
+        return False
 
 
 def _may_be_rounded(values: Array) -> bool:

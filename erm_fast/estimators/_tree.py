@@ -3,18 +3,17 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from erm_fast._inputs.adapters.dispatch import open_frame
+from erm_fast._inputs.column import Frame, Table
 from erm_fast._learners.tree.costs import TreeObjective, read_tree_objective
 from erm_fast._learners.tree.fit import fit_tree
 from erm_fast._learners.tree.result import TreeFit
 from erm_fast._learners.tree.sample import TreeNanPolicy, tree_table
 from erm_fast._utils.types import Array, Data
-from erm_fast.estimators._arguments import read_labels, read_sample_weight, refuse_masked
-from erm_fast.estimators._base import BinaryClassifier, _may_be_rounded, one_sided
+from erm_fast.estimators._arguments import read_labels, read_sample_weight
+from erm_fast.estimators._base import BinaryClassifier, one_sided
 
 
 class TreeClassifier(BinaryClassifier):
@@ -211,22 +210,11 @@ class TreeClassifier(BinaryClassifier):
         self.classes_ = np.unique(labels)
         return labels
 
-    def _features(self, X: Data, *, reset: bool) -> Data:
-        """As for the other classifiers, but text and missing values are left to the tree."""
-        if not reset:
-            check_is_fitted(self)
-        refuse_masked(X, "X")
-        if (frame := open_frame(X, "X")) is None:
-            finite = self.nan_policy == "raise" or "allow-nan"
-            checked = validate_data(self, X, reset=reset, ensure_all_finite=finite)
-            return X if checked is not X and _may_be_rounded(checked) else checked
-        validate_data(self, X, reset=reset, skip_check_array=True)
-        columns, names = tree_table(frame, "X")
-        self._check_column_names(names or (), reset=reset)
-        for column, name in zip(columns, names or (), strict=True):
-            if column.values.dtype.kind == "f":
-                assert_all_finite(column.values, allow_nan=True, input_name=f"X[{name!r}]")
-        return frame
+    def _read_frame(self, frame: Frame) -> Table:
+        return tree_table(frame, "X")
+
+    def _takes_missing(self) -> bool:
+        return self.nan_policy != "raise"
 
 
 def _importances(tree: TreeFit) -> Array:
