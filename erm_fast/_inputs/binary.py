@@ -31,17 +31,6 @@ class Chunk(NamedTuple):
         weights = None if self.weights is None else self.weights[rows]
         return Chunk([column[rows] for column in self.columns], self.y[rows], weights, self.pair)
 
-    def fingerprint(self) -> tuple[int, ...]:
-        """Counts of the labels and sums of raw bits: the same for the same rows, in any order."""
-        sums = [self.size(), *(int(np.count_nonzero(self.y == label)) for label in self.pair)]
-        for values in (*self.columns, *([] if self.weights is None else [self.weights])):
-            if values.dtype == bool:
-                sums.append(int(np.count_nonzero(values)))
-            else:
-                bits = values.view(f"u{values.itemsize}")
-                sums.append(int(bits.sum(dtype=f"u{max(values.itemsize, 4)}")))
-        return tuple(sums)
-
 
 def _encode(pair: Array, omit: bool, rows: Rows) -> Chunk:
     """A row that is incomplete in a way that a kernel would not see gets a NaN label."""

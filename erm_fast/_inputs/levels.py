@@ -56,14 +56,13 @@ def categorical(
     if (missing := declared.missing()) is not None:
         masked = missing[codes] if masked is None else missing[codes] | masked
     listed = declared.by_value()
-    if missing is not None or len(levels := _distinct(declared)) < declared.n_rows:
+    levels = listed.values
+    if missing is not None or len(_distinct(declared)) < declared.n_rows:
         present = np.arange(declared.n_rows) if missing is None else np.flatnonzero(~missing)
         _, firsts, places = np.unique(declared.values[present], True, True)
         mapping = np.zeros(declared.n_rows, code_dtype(len(firsts)))
         mapping[present] = firsts.argsort().argsort()[places]
-        codes, levels = _kernels.recode(codes, mapping), listed.values[present[np.sort(firsts)]]
-    else:
-        levels = listed.values
+        codes, levels = _kernels.recode(codes, mapping), levels[present[np.sort(firsts)]]
     if not len(levels):
         return Column(np.zeros(len(codes)), np.ones(len(codes), bool))
     return Column(codes, masked, Scale(levels, listed.scale and listed.scale.zone, ordered))

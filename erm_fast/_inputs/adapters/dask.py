@@ -16,6 +16,7 @@ from dask.highlevelgraph import HighLevelGraph
 from erm_fast._inputs.adapters.dask_fusion import fuse
 from erm_fast._inputs.adapters.dask_order import require_one_order, unzip, zip_frames
 from erm_fast._inputs.adapters.dispatch import is_lazy
+from erm_fast._inputs.binary import Chunk
 from erm_fast._inputs.column import Column, Name, Table
 from erm_fast._inputs.reading import ColumnReader, XReader, as_given, on_scale, read_column
 from erm_fast._inputs.rows import Rows, read_rows, require_same_rows, unequal_lengths
@@ -87,11 +88,14 @@ def _merge(merge: Callable[..., Any], finish: Callable[..., T], *nodes: Any) -> 
 
 def _fingerprint(chunk: Any) -> tuple[int, ...]:
     """The size, then sums that are the same for the same rows in any order."""
-    if not isinstance(chunk, Rows):
-        return chunk.fingerprint() if hasattr(chunk, "fingerprint") else (chunk.size(),)
-    # Codes are left out: they depend on which string comes first.
-    columns = filter(None, (*chunk.columns, chunk.y, chunk.weights))
-    return chunk.size(), *(_sum_bits(c.values) for c in columns if levels_of(c.scale) is None)
+    arrays: list[Array | None] = []
+    if isinstance(chunk, Chunk):
+        arrays = [*chunk.columns, *(chunk.y == label for label in chunk.pair), chunk.weights]
+    elif isinstance(chunk, Rows):
+        # Codes are left out: they depend on which string comes first.
+        columns = filter(None, (*chunk.columns, chunk.y, chunk.weights))
+        arrays = [column.values for column in columns if levels_of(column.scale) is None]
+    return chunk.size(), *(_sum_bits(values) for values in arrays if values is not None)
 
 
 def _sum_bits(values: Array) -> int:
@@ -99,7 +103,7 @@ def _sum_bits(values: Array) -> int:
         return int(np.count_nonzero(values))
     if values.dtype.kind not in ORDERED:  # strings that a loss of the user's own will read
         return 0
-    return int(values.view(f"u{values.itemsize}").sum(dtype=np.uint64))
+    return int(values.view(f"u{values.itemsize}").sum(dtype=f"u{max(values.itemsize, 4)}"))
 
 
 def open_dask(
