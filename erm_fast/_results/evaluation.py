@@ -10,7 +10,6 @@ from erm_fast._inputs.rows import SampleSize
 from erm_fast._results.certificate import (
     Certificate,
     NotCertifiable,
-    confidence,
     over_clusters,
     sampling,
 )
@@ -18,7 +17,7 @@ from erm_fast._results.fit import Sampled, sample_fields
 from erm_fast._results.interval import Interval, as_intervals, read_prevalence
 from erm_fast._results.rates import Rates
 from erm_fast._results.record import require
-from erm_fast._results.text import MEASURES, count_lines, two_columns
+from erm_fast._results.text import MEASURES, count_lines, limits_note, two_columns
 from erm_fast._risk.histogram import histogram_of_means, is_histogram
 from erm_fast._utils.arguments import (
     check_choice,
@@ -235,15 +234,13 @@ class Evaluation(Sampled, Rates):
             )
         except NotCertifiable as reason:
             certificate, limits = f"None. {reason}", {}
-        exact = f"Each pair of limits is an exact {confidence(delta)} Clopper-Pearson interval. "
         lines = {
             "Rule": f"{self._rule}, fixed beforehand",
             "Positive class": self._positive or None,
             **count_lines(self._size(), self._counts(), limits),
             "Clusters": f"{self.n_clusters:,}. {_NO_INTERVALS}" if self.n_clusters else None,
             "Certificate": certificate,
-            "Note": f"{exact * bool(limits)}Predictive values apply only at this sample's "
-            "prevalence.",
+            "Note": limits_note(delta if limits else None, "this sample's prevalence"),
         }
         return two_columns(lines)
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from erm_fast._inputs.adapters.dispatch import make_frame
 from erm_fast._inputs.rows import SampleSize
-from erm_fast._results.certificate import Certificate, NotCertifiable, confidence
+from erm_fast._results.certificate import Certificate, NotCertifiable
 from erm_fast._results.evaluation import Evaluation, evaluation, rates_by_cluster
 from erm_fast._results.interval import Interval
 from erm_fast._results.record import Record, require
-from erm_fast._results.text import MEASURES, limits_text, rate_text, two_columns
+from erm_fast._results.text import MEASURES, limits_note, limits_text, rate_text, two_columns
 from erm_fast._utils.arguments import check_flag, read_optional_delta, read_probability
 from erm_fast._utils.kernel_types import Confusion
 from erm_fast._utils.types import Array
@@ -180,12 +180,9 @@ class MulticlassEvaluation(Record):
             if limits and any(rows):
                 text += f", limits {limits_text(measure, limits[k][measure])}"
             lines[f"{MEASURES[measure]} for {show(self.classes[k])}"] = text
-        exact = f"Each pair of limits is an exact {confidence(delta)} Clopper-Pearson interval. "
         lines["Clusters"] = f"{self.n_clusters:,}. {_NO_INTERVALS}" if self.n_clusters else None
         lines["Certificate"] = claim
-        lines["Note"] = (
-            f"{exact * bool(limits)}Predictive values apply only at this mix of classes."
-        )
+        lines["Note"] = limits_note(delta if limits else None, "this mix of classes")
         return two_columns(lines)
 
     def __repr__(self) -> str:

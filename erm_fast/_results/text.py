@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Mapping
 
 from erm_fast._inputs.rows import SampleSize
-from erm_fast._results.certificate import rounded
+from erm_fast._results.certificate import confidence, rounded
 from erm_fast._results.interval import Interval
 from erm_fast._utils.kernel_types import Confusion
 
@@ -63,6 +63,14 @@ def count_lines(
         lines = {f"Weighted {name.lower()}": text for name, text in lines.items()}
     used = f"{size.n:,} used{weight}, {size.n_dropped:,} dropped for missing values"
     return {"Rows": used, **lines}
+
+
+def limits_note(delta: float | None, prevalence: str) -> str:
+    """Under the rates of a fixed rule. `delta` is None if they have no limits."""
+    note = f"Predictive values apply only at {prevalence}."
+    if delta is None:
+        return note
+    return f"Each pair of limits is an exact {confidence(delta)} Clopper-Pearson interval. {note}"
 
 
 def two_columns(lines: Mapping[str, str | None], width: int = _WIDTH) -> str:
