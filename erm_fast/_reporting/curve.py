@@ -224,8 +224,8 @@ class ThresholdCurve(Sampled):
         if self._origin == "chosen":
             level += math.log(2)
             kept = {self.direction: kept_cuts(tp, fp, costs, level, n_threads)[rising]}
-            if _beats_chance(*(other := _opposite(tp, fp)), delta):
-                mask = kept_cuts(*other, costs, level, n_threads)
+            if _opposite_beats_chance(tp, fp, delta):
+                mask = kept_cuts(*_opposite(tp, fp), costs, level, n_threads)
                 kept[OPPOSITE[self.direction]] = mask[::-1][rising]
         else:
             kept = {None: kept_cuts(tp, fp, costs, level, n_threads)[rising]}
@@ -394,7 +394,9 @@ class ThresholdCurve(Sampled):
 
     def _both_beat_chance(self, delta: float, weights_are_counts: bool) -> bool:
         own = self._flagged(weights_are_counts)
-        return _beats_chance(*_opposite(*own), delta) and _beats_chance(*own, delta)
+        return _opposite_beats_chance(*own, delta) and _opposite_beats_chance(
+            *_opposite(*own), delta
+        )
 
     def _pvalue(self, objective: Objective, two_sided: bool, weights_are_counts: bool) -> PValue:
         check_flag("two_sided", two_sided)
@@ -403,8 +405,8 @@ class ThresholdCurve(Sampled):
                 "This curve's direction was chosen from its rows, so its test must be two-sided. "
                 "For a one-sided test, state direction= beforehand."
             )
-        positives, negatives = (np.diff(c)[::-1] for c in self._flagged(weights_are_counts))
-        return search_pvalue(negatives, positives, objective._costs(), two_sided)
+        fn, tn = _opposite(*self._flagged(weights_are_counts))
+        return search_pvalue(tn, fn, objective._costs(), two_sided)
 
     def _check(self) -> None:
         super()._check()
@@ -425,9 +427,10 @@ def _opposite(tp: Array, fp: Array) -> tuple[Array, Array]:
     return tp[-1] - tp[::-1], fp[-1] - fp[::-1]
 
 
-def _beats_chance(tp: Array, fp: Array, delta: float) -> bool:
-    """Whether the greatest Youden's J of these rules passes its one-sided test."""
-    return search_pvalue(np.diff(fp)[::-1], np.diff(tp)[::-1], two_sided=False).value <= delta
+def _opposite_beats_chance(tp: Array, fp: Array, delta: float) -> bool:
+    """Whether the greatest Youden's J of the other direction passes its one-sided test."""
+    # It leaves unflagged the rows that these rules flag.
+    return search_pvalue(fp, tp, two_sided=False).value <= delta
 
 
 def read_named(objective: ObjectiveLike) -> Objective:

@@ -26,11 +26,8 @@ class PValue(NamedTuple):
     is_exact: bool  #: if not, it is valid but conservative
 
 
-def search_pvalue(
-    negatives: Array, positives: Array, costs: Costs = None, two_sided: bool = True
-) -> PValue:
-    """From each class's rows in each block of tied values, in ascending order."""
-    tn, fn = np.append(0, negatives.cumsum()), np.append(0, positives.cumsum())
+def search_pvalue(tn: Array, fn: Array, costs: Costs = None, two_sided: bool = True) -> PValue:
+    """From the rows of each class that every cut leaves unflagged, rising from none to all."""
     n0, n1 = int(tn[-1]), int(fn[-1])
     if not (n0 and n1):
         return PValue(1.0, True)

@@ -81,8 +81,12 @@ def test_the_bound_is_valid(monkeypatch, two_sided):
     monkeypatch.setattr(_permutation, "MAX_EXACT_PAIRS", 0)
     rng = np.random.default_rng(2)
     labels = rng.random((600, 300)) < 0.3
+    below = np.pad([~labels, labels], [(0, 0), (0, 0), (1, 0)]).cumsum(axis=2)
     pvalues = np.array(
-        [_permutation.search_pvalue(1 - y, +y.view("i1"), None, two_sided)[0] for y in labels]
+        [
+            _permutation.search_pvalue(tn, fn, None, two_sided)[0]
+            for tn, fn in zip(*below, strict=True)
+        ]
     )
     assert 0.01 < np.mean(pvalues <= 0.3) <= 0.3
     table = ef.fit_thresholds(

@@ -28,7 +28,8 @@ def ordered_pvalue(rows: Array, shape: Shape) -> float:
     if len(rows) < 2:
         return 1.0
     rows, patterns = np.add.reduceat(rows, candidate_starts(rows, _grid(rows))), _PATTERNS[shape]
-    low, high = (rows[:, ::-1] if shape == "decreasing" else rows).T
+    below = np.vstack([(0, 0), rows.cumsum(axis=0)])
+    low, high = (below[:, ::-1] if shape == "decreasing" else below).T
     trend = search_pvalue(low, high, two_sided=len(patterns) > 1).value
     if len(rows) == 2:  # there is one cut, which that test has tried
         return trend
