@@ -1,6 +1,7 @@
 """An approximate test of whether two markers have the same area under the ROC curve."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
@@ -217,9 +218,13 @@ def compare_auc(
     is_positive = given.positives(sample)
     if is_positive.all() or not is_positive.any():
         raise ValueError("An area under the ROC curve needs both classes, but y holds only one.")
-    weights = 1.0 if sample.weights is None else sample.weights
-    classes = weights * is_positive, weights * ~is_positive
-    jobs = [partial(_rank, *marker, *classes) for marker in zip(sample.columns, sides, strict=True)]
+    weights = np.broadcast_to(1.0, len(is_positive)) if sample.weights is None else sample.weights
+    members = is_positive, ~is_positive
+    classes = [weights[rows] for rows in members]
+    jobs = [
+        partial(_rank, values, side, members, classes)
+        for values, side in zip(sample.columns, sides, strict=True)
+    ]
     one, two = threads.run(jobs, threads.thread_count(n_threads, 16 * len(is_positive)))
     statistics = [one.statistic, two.statistic]
     if numbers is None:
@@ -278,14 +283,22 @@ def _require_both_rising(markers: tuple[Data, Data], statistics: list[float]) ->
 
 class _Ranked(NamedTuple):
     area: float
-    placed: Placements  #: by row
+    placed: Placements  #: by row of each class
     statistic: float  #: the standard errors by which the area exceeds a half
 
 
-def _rank(values: Array, side: Side, positives: Array, negatives: Array) -> _Ranked:
-    keys = to_keys(values)
-    _, places = np.unique(~keys if side == ">=" else keys, return_inverse=True)
-    hits, false_alarms = (np.bincount(places, rows) for rows in (positives, negatives))
-    tp, fp = np.append(0, hits.cumsum()), np.append(0, false_alarms.cumsum())
-    placed = Placements(*(by_value[places] for by_value in placements(tp, fp)))
-    return _Ranked(area(tp, fp), placed, -rank_statistic(false_alarms, hits))
+def _rank(values: Array, side: Side, members: Sequence[Array], weights: Sequence[Array]) -> _Ranked:
+    """`members` are the masks of the positives and the negatives, and `weights` are theirs."""
+    places = _places(values, side, members)
+    count = 1 + max(int(rows.max()) for rows in places)
+    tp, fp = (np.bincount(*rows, count) for rows in zip(places, weights, strict=True))
+    statistic = -rank_statistic(fp, tp)
+    tp, fp = np.append(0, tp.cumsum()), np.append(0, fp.cumsum())
+    return _Ranked(area(tp, fp), Placements(*map(np.take, placements(tp, fp), places)), statistic)
+
+
+def _places(values: Array, side: Side, members: Sequence[Array]) -> list[Array]:
+    """For each class, its rows' places among the distinct values, from the first to be flagged."""
+    keys = ~to_keys(values) if side == ">=" else to_keys(values)
+    _, places = np.unique(keys, return_inverse=True)
+    return [places[rows] for rows in members]
