@@ -20,12 +20,12 @@ from erm_fast._values.scales import SavedScale, Scale, from_ranks, load_scale
 
 def cuts_of_keys(found: Array, dtypes: list[np.dtype[Any]], midpoint: bool) -> tuple[Array, Array]:
     """The thresholds and their neighbours. One dtype serves every entry, or each has its own."""
-    if len(kinds := set(dtypes)) == 1:
+    if dtypes.count(dtypes[0]) == len(dtypes):
         keys = found["threshold"], found["neighbor"]
         thresholds, neighbors = (from_keys(key, dtypes[0]) for key in keys)
         return halfway(thresholds, neighbors) if midpoint else thresholds, neighbors
     thresholds, neighbors = np.empty((2, len(found)), object)
-    for dtype in kinds:
+    for dtype in set(dtypes):
         entries = [i for i, own in enumerate(dtypes) if own == dtype]
         for whole, part in zip(
             (thresholds, neighbors), cuts_of_keys(found[entries], [dtype], midpoint), strict=True

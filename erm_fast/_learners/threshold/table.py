@@ -197,10 +197,8 @@ def _as_table(
         *(found[c].astype(float if weighted else np.int64) for c in Confusion._fields)
     )
     with np.errstate(all="ignore"):
-        _require_weight(found, np.sum(counts, axis=0))
-        risks = found["loss"].copy()
-        if objective._is_remembered:
-            risks[defined] = objective._risk(Confusion(*(cell[defined] for cell in counts)))
+        _require_weight(found, counts.tp + counts.fp + counts.fn + counts.tn)
+        risks = objective._risk(counts) if objective._is_remembered else found["loss"]
     n = found["rows"] - found["incomplete"] - found["weightless"]
     smaller_class = np.minimum(found["positive_rows"], n - found["positive_rows"])
     thresholds, neighbors = cuts_of_keys(found, dtypes, midpoint)
