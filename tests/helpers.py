@@ -25,6 +25,11 @@ def two_gaussians(n, separation=2):
     return x, y > 0
 
 
+def words(printed):
+    """Its text on one line."""
+    return " ".join(str(printed).split())
+
+
 def scalar(value):
     return None if value is None else oracles.exact(np.array([value]))[0]
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 import erm_fast as ef
+from tests.helpers import words
 
 rows = st.lists(
     st.tuples(st.integers(0, 4), st.integers(0, 4), st.booleans()), min_size=4, max_size=20
@@ -64,7 +65,7 @@ def test_the_default_interval_on_asah(published):
     report = ef.report(data["s100b"], data["outcome"], pos_label="Poor", repeats=0)
     assert report.auc == report.curve.auc_interval()
     assert tuple(report.auc) == pytest.approx((0.731369, 0.618366, 0.817536), abs=1e-6)
-    assert "ROC curve 0.731 0.618 to 0.818" in " ".join(str(report).split())
+    assert "ROC curve 0.731 0.618 to 0.818" in words(report)
 
 
 def test_separated_classes_leave_an_interval():

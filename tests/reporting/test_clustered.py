@@ -15,16 +15,12 @@ from erm_fast._risk.objectives import read_objective
 from erm_fast._search.goals import goal_of
 from tests import oracles
 from tests.coverage_grid import Visits, coverage, held, samples
-from tests.helpers import is_defined
+from tests.helpers import is_defined, words
 from tests.strategies import objectives
 
 pd = pytest.importorskip("pandas")
 PATIENTS = Visits(1, 0.8, one_label=True, equal_sizes=False)
 X, OTHER, Y, IDS = PATIENTS.draw(40, np.random.default_rng(0), markers=2)
-
-
-def words(report):
-    return " ".join(str(report).split())
 
 
 def assert_level(rejections, level):

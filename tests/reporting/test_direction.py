@@ -8,16 +8,12 @@ from scipy.stats import mannwhitneyu, norm
 
 import erm_fast as ef
 from erm_fast import simulate
-from tests.helpers import two_gaussians
+from tests.helpers import two_gaussians, words
 from tests.saved import SAMPLES
 
 X, Y = two_gaussians(300)
 U_SHAPED = simulate.Steps([0.8, 0.2, 0.81], [0.2, 0.8])
 SEARCHES = pytest.mark.parametrize("method", ["optima", "cutoff_set", "bootstrap"])
-
-
-def words(report):
-    return " ".join(str(report).split())
 
 
 @pytest.fixture(scope="module")

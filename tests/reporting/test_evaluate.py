@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import binomtest
 
 import erm_fast as ef
-from tests.helpers import two_gaussians
+from tests.helpers import two_gaussians, words
 
 X, Y = two_gaussians(200)
 X, TABLE, STRINGS = X.round(1), np.column_stack([X, X]).round(1), np.where(Y, "ill", "well")
@@ -121,7 +121,7 @@ def test_the_summary_names_the_positive_class():
         ("bad", 10, tree.evaluate(x, y, pos_label="bad")),
         ("bad", 10, ef.evaluate(x, y, threshold=9, direction="<=", pos_label="bad")),
     ):
-        assert f"Positive class '{label}'" in " ".join(result.summary().split())
+        assert f"Positive class '{label}'" in words(result.summary())
         assert result.tp == positives
     assert "Positive class" not in ef.evaluate(x, y == "good", threshold=9).summary()
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import erm_fast as ef
-from tests.helpers import two_gaussians
+from tests.helpers import two_gaussians, words
 
 
 @pytest.mark.parametrize("delta", [0.1, None])
@@ -30,7 +30,7 @@ def test_a_target_is_read_as_it_was_written():
 def test_the_sentence_names_its_class_and_assumptions_and_rounds_up():
     x, y = range(200), np.repeat(["well", "ill"], 100)
     zones = ef.grey_zone(x, y, min_sensitivity=2 / 3, min_specificity=0.9, pos_label="ill")
-    text = " ".join(str(zones).split())
+    text = words(zones)
     assert "at most 0.333334 of positives are ruled out, and at most 0.1 of negatives" in text
     assert "(the positive class is 'ill'), if the 200 rows" in text
     assert text.endswith("the scores were not fitted to them.")

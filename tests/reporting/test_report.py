@@ -7,14 +7,10 @@ import pytest
 
 import erm_fast as ef
 from erm_fast._risk import objectives
-from tests.helpers import two_gaussians
+from tests.helpers import two_gaussians, words
 
 pd = pytest.importorskip("pandas")
 X, Y = two_gaussians(300)
-
-
-def words(report):
-    return " ".join(str(report).split())
 
 
 @pytest.mark.parametrize("sign", [1, -1])

@@ -10,6 +10,7 @@ from scipy import special
 import erm_fast as ef
 from erm_fast import _kernels, bounds
 from erm_fast._risk import clusters as scoring
+from tests.helpers import words
 
 
 def means_by_cluster(losses, clusters, weights=None):
@@ -274,7 +275,7 @@ def test_an_evaluation_leaves_out_what_needs_independent_rows():
         result.intervals()
     with pytest.raises(ValueError, match="method"):
         result.certificate(method="binomial")
-    summary = " ".join(result.summary().split())
+    summary = words(result.summary())
     assert "mean over clusters of each cluster's error rate" in summary
     assert ", limits" not in summary
     assert "Clopper" not in summary

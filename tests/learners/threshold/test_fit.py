@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import erm_fast as ef
 from tests import oracles, strategies
-from tests.helpers import assert_matches, is_defined, scalar
+from tests.helpers import assert_matches, is_defined, scalar, words
 from tests.strategies import directions, objectives
 
 
@@ -59,7 +59,7 @@ def test_rates_without_a_denominator_are_nan():
 
 def test_summary_holds_what_a_report_needs():
     x, y = [1, 2, 3, 4, 5, None], ["well", "ill", "well", "ill", "ill", "ill"]
-    text = " ".join(ef.fit_threshold(x, y, pos_label="ill", nan_policy="omit").summary().split())
+    text = words(ef.fit_threshold(x, y, pos_label="ill", nan_policy="omit").summary())
     for part in [
         "predict 'ill' when x >= 4",
         "5 used, 1 dropped",

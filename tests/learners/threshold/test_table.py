@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import erm_fast as ef
 from erm_fast._utils import threads
 from tests import strategies
-from tests.helpers import assert_entries, peak_bytes
+from tests.helpers import assert_entries, peak_bytes, words
 from tests.strategies import directions, objectives
 
 options = st.fixed_dictionaries(
@@ -118,7 +118,7 @@ def test_an_entry_pays_for_the_whole_table(objective):
             assert tuple(entry.intervals()["ppv"]) == pytest.approx(
                 tuple(alone.intervals(0.05 / 4)["ppv"])
             )
-            assert "could be chosen from" in " ".join(entry.summary().split())
+            assert "could be chosen from" in words(entry.summary())
     assert by_group.pooled == ef.fit_threshold(X[:, 0], y, objective=objective)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import erm_fast as ef
+from tests.helpers import words
 
 X = np.arange(1000.0)
 #: The top tenth awaits review.
@@ -53,7 +54,7 @@ def test_rows_with_no_score_are_dropped_in_any_container(synchronous_dask):
     assert (fit.threshold, fit.guarantee.n, fit.n, fit.n_dropped) == (996, 997, 898, 102)
     assert "the 997 rows" in str(fit.guarantee)
     assert "rows with a score only (3 dropped)" in str(fit.guarantee)
-    assert "counts 99 rows with no label, of which 4 are flagged" in " ".join(fit.summary().split())
+    assert "counts 99 rows with no label, of which 4 are flagged" in words(fit.summary())
     lazy = dd.from_pandas(frame, npartitions=3)
     assert budget(lazy.x, lazy.y, pos_label="fraud") == fit
     assert budget(frame[["x"]], frame.y.tolist(), pos_label="fraud").guarantee == fit.guarantee
@@ -77,4 +78,4 @@ def test_the_other_guarantees_speak_of_labelled_rows_only():
         assert (
             "complete rows only (100 dropped), which stand for all rows only if values are "
             "missing completely at random"
-        ) in " ".join(str(statement).split())
+        ) in words(statement)

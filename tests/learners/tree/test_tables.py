@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import erm_fast as ef
+from tests.helpers import words
 from tests.learners.tree.oracle import large
 
 pd = pytest.importorskip("pandas")
@@ -39,7 +40,7 @@ def test_three_classes_in_words_and_tables():
     assert fit.classes.tolist() == ["high", "low", "mid"]
     assert fit.leaf_counts.tolist() == [[0, 6, 0], [0, 0, 8], [10, 0, 0]]
     assert fit.to_frame()["n_mid"].tolist() == [0, 8, 0]
-    assert "on 'mid' 0.0% (0 of 8)" in " ".join(fit.summary().split())
+    assert "on 'mid' 0.0% (0 of 8)" in words(fit.summary())
     assert pickle.loads(pickle.dumps(fit)).rules() == fit.rules()
     with pytest.raises(AttributeError, match="no positives and negatives"):
         _ = fit.tp
