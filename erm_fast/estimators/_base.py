@@ -7,7 +7,7 @@ from sklearn.base import (
     BaseEstimator,
     ClassifierMixin,
 )
-from sklearn.utils import assert_all_finite
+from sklearn.utils import assert_all_finite, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -94,6 +94,9 @@ class BinaryEstimator(BaseEstimator):  # type: ignore[misc]
 
 
 class BinaryClassifier(ClassifierMixin, BinaryEstimator):  # type: ignore[misc]
+    #: Whether a frame's missing values are left to the learner, which has a `nan_policy`.
+    _JUDGES_MISSING: ClassVar[bool] = False
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
@@ -138,7 +141,7 @@ class BinaryClassifier(ClassifierMixin, BinaryEstimator):  # type: ignore[misc]
             check_is_fitted(self)
         refuse_masked(X, "X")
         if (frame := open_frame(X, "X")) is None:
-            finite = "allow-nan" if self._takes_missing() else True
+            finite = "allow-nan" if get_tags(self).input_tags.allow_nan else True
             checked = validate_data(self, X, reset=reset, ensure_all_finite=finite)
             # A list, say, may hold integers that the conversion to one array has just rounded.
             return X if checked is not X and _may_be_rounded(checked) else checked
@@ -148,17 +151,14 @@ class BinaryClassifier(ClassifierMixin, BinaryEstimator):  # type: ignore[misc]
         for column, name in zip(columns, names or (), strict=True):
             if column.values.dtype.kind == "f":
                 assert_all_finite(
-                    column.values, allow_nan=self._takes_missing(), input_name=f"X[{name!r}]"
+                    column.values, allow_nan=self._JUDGES_MISSING, input_name=f"X[{name!r}]"
                 )
-            if not self._takes_missing():
+            if not self._JUDGES_MISSING:
                 require_complete(column, "X")
         return frame
 
     def _read_frame(self, frame: Frame) -> Table:
         return feature_table(frame, "X")
-
-    def _takes_missing(self) -> bool:
-        return False
 
 
 def _may_be_rounded(values: Array) -> bool:

@@ -59,6 +59,7 @@ class TreeClassifier(BinaryClassifier):
     """
 
     _RESULT = "tree_"
+    _JUDGES_MISSING = True
     # Older pickles lack these.
     split_cost: float = 0
     time_limit: float | None = None
@@ -212,9 +213,6 @@ class TreeClassifier(BinaryClassifier):
 
     def _read_frame(self, frame: Frame) -> Table:
         return tree_table(frame, "X")
-
-    def _takes_missing(self) -> bool:
-        return self.nan_policy != "raise"
 
 
 def _importances(tree: TreeFit) -> Array:
