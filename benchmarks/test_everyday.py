@@ -73,6 +73,15 @@ def test_counting(race, call, dtype, n):
 
 
 @sizes
+def test_counting_a_list(race, n):
+    y, predictions = samples.predictions(10, n, bool)
+    arrays = [row.copy() for row in predictions]
+    rivals = {"count_nonzero loop": (partial(baselines.count_nonzero_loop, y, arrays), None)}
+    work = f"count_errors, a list of 10 bool arrays, n = {n:,}"
+    race(SECTION, work, partial(ef.count_errors, y, arrays), rivals)
+
+
+@sizes
 def test_memorizer(race, n):
     keys, labels, _ = samples.keys("random", n)
     # The first lookup builds pandas' table.

@@ -20,6 +20,8 @@ from erm_fast._utils.types import NUMBERS, Data, make
 from erm_fast._values.exact import require_comparable
 
 T = TypeVar("T")
+#: A hypothesis of at most this many rows takes less time to copy than a job does to start.
+_SHORT = 1 << 14
 
 
 class Hypotheses(Sample):
@@ -160,7 +162,7 @@ def _read(data: Data, name: str, n_threads: int | None = None) -> Table:
         raise ValueError(f"{name} is empty. At least one hypothesis is needed.")
     if names:
         warn_of_repeats(names, name)
-    return Table(blocks, names)
+    return Table(_joined(blocks), names)
 
 
 def _as_block(column: Column) -> Column:
@@ -201,4 +203,14 @@ def _as_labels(name: str, rows: Rows) -> Rows:
     blocks.insert(0, y)
     share_levels(blocks, name)
     y = blocks.pop(0)
-    return Rows(blocks, y, rows.weights)
+    return Rows(_joined(blocks), y, rows.weights)
+
+
+def _joined(blocks: list[Column]) -> list[Column]:
+    """Short blocks of one form are quicker to copy together than to take one by one."""
+    first, arrays = blocks[0], [block.values for block in blocks]
+    forms = {(b.values.dtype, b.n_rows, id(b.scale), id(b.row_index), id(b.masked)) for b in blocks}
+    is_short = first.n_rows <= _SHORT and sum(values.size for values in arrays) <= BLOCK_VALUES
+    if len(forms) == 1 < len(blocks) and is_short and first.masked is None:
+        return [Column(np.vstack(arrays), None, first.scale, None, first.row_index)]
+    return blocks

@@ -71,6 +71,21 @@ def test_a_missing_prediction_is_noticed_beside_a_label_that_none_can_match(orde
         ef.count_errors([1, 0.1, 1], predictions)
 
 
+@pytest.mark.parametrize("n", [50, 20_000])
+@pytest.mark.parametrize("dtypes", [("i8", "i8", "i8"), ("i8", "f8", "u8"), ("U20", "U20", "O")])
+def test_separate_hypotheses_are_counted_exactly_whether_short_or_long(n, dtypes):
+    # As floats, the two odd labels would be rounded to the even one.
+    labels = np.array([2**53, 2**53 + 1, 2**53 + 3])
+    y, *guesses = np.random.default_rng(n).choice(labels, (4, n))
+    guesses[1][:] = labels[0]
+    expected = [np.count_nonzero(guess != y) for guess in guesses]
+    given = [
+        guess.astype(str if dtype == "O" else dtype).astype(dtype)
+        for guess, dtype in zip(guesses, dtypes, strict=True)
+    ]
+    assert ef.count_errors(y.astype(dtypes[0]), given).tolist() == expected
+
+
 def test_shapes_and_kinds_of_prediction():
     assert ef.count_errors([0, 1, 2], [0, 1, 1]).shape == ()
     assert ef.count_errors([0], [[0], [1]]).tolist() == [0, 1]
