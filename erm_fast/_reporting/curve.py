@@ -2,6 +2,7 @@
 
 import copy
 import math
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -394,9 +395,8 @@ class ThresholdCurve(Sampled):
 
     def _both_beat_chance(self, delta: float, weights_are_counts: bool) -> bool:
         own = self._flagged(weights_are_counts)
-        return _opposite_beats_chance(*own, delta) and _opposite_beats_chance(
-            *_opposite(*own), delta
-        )
+        beats = partial(_opposite_beats_chance, delta=delta)
+        return beats(*own) and beats(*_opposite(*own))
 
     def _pvalue(self, objective: Objective, two_sided: bool, weights_are_counts: bool) -> PValue:
         check_flag("two_sided", two_sided)

@@ -7,7 +7,7 @@ from sklearn.base import (
     BaseEstimator,
     ClassifierMixin,
 )
-from sklearn.utils import assert_all_finite, get_tags
+from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -94,7 +94,7 @@ class BinaryEstimator(BaseEstimator):  # type: ignore[misc]
 
 
 class BinaryClassifier(ClassifierMixin, BinaryEstimator):  # type: ignore[misc]
-    #: Whether a frame's missing values are left to the learner, which has a `nan_policy`.
+    #: Whether missing values are left to the learner, under this estimator's `nan_policy`.
     _JUDGES_MISSING: ClassVar[bool] = False
 
     def __sklearn_tags__(self) -> Any:
@@ -141,7 +141,7 @@ class BinaryClassifier(ClassifierMixin, BinaryEstimator):  # type: ignore[misc]
             check_is_fitted(self)
         refuse_masked(X, "X")
         if (frame := open_frame(X, "X")) is None:
-            finite = "allow-nan" if get_tags(self).input_tags.allow_nan else True
+            finite = "allow-nan" if self._JUDGES_MISSING and self.nan_policy != "raise" else True
             checked = validate_data(self, X, reset=reset, ensure_all_finite=finite)
             # A list, say, may hold integers that the conversion to one array has just rounded.
             return X if checked is not X and _may_be_rounded(checked) else checked

@@ -51,6 +51,14 @@ def test_a_search_over_depths():
     assert search.fit(table, table[:, 0] * table[:, 1] > 0).best_params_ == {"depth": 2}
 
 
+def test_missing_values_in_an_array_follow_the_policy():
+    X, y = np.array([[np.nan], [1.0], [2.0]]), [0, 0, 1]
+    assert TreeClassifier(nan_policy="learn").fit(X, y).tree_.n == 3
+    assert TreeClassifier(nan_policy="omit").fit(X, y).tree_.n == 2
+    with pytest.raises(ValueError, match="NaN"):
+        TreeClassifier(nan_policy="raise").fit(X, y)
+
+
 def test_a_raw_frame_of_three_classes():
     pd = pytest.importorskip("pandas")
     jobs, ages = ["cook", "clerk", "nurse", None] * 6, [20, 30, None, 50, 60, 70] * 4
