@@ -105,8 +105,12 @@ def test_shapes_and_kinds_of_prediction():
 def test_thresholds_match_brute_force(cpu_path, sample, data, direction):
     x, y, weights = sample
     grid = data.draw(strategies.columns(7, strategies.NUMBERS) | st.just(x))
-    rows = oracles.rows_of(x, y, weights)
-    cells = [oracles.confusion(rows, direction, cut) for cut in oracles.exact(grid)]
+    values, cuts = x, grid
+    if x.dtype.kind == grid.dtype.kind == "f":  # they meet at the narrower width
+        with np.errstate(over="ignore"):
+            values, cuts = (a.astype(f"f{min(x.itemsize, grid.itemsize)}") for a in (x, grid))
+    rows = oracles.rows_of(values, y, weights)
+    cells = [oracles.confusion(rows, direction, cut) for cut in oracles.exact(cuts)]
     options = {"direction": direction, "sample_weight": weights}
     errors = ef.count_threshold_errors(x, y, grid, **options)
     np.testing.assert_allclose(errors, [float(c[1] + c[2]) for c in cells], rtol=1e-13)

@@ -69,13 +69,17 @@ def fit_problem(columns, y, weights, options, learn, **more):
     return X, ef.fit_tree(X, y, sample_weight=weights, nan_policy=policy, **options, **more)
 
 
+def spread(weights):
+    """The ratio of the heaviest to the lightest that is not 0."""
+    return 1 if weights is None else weights.max() / weights[weights > 0].min()
+
+
 def assert_is_best(problem, depth):
     columns, y, weights, options, learn = problem
     X, fit = fit_problem(*problem, depth=depth)
     best = best_tree(columns, y, weights, depth=depth, learn=learn, **options)
     # The oracle judges a tie within each child, where even the lightest weights can count.
-    heaviest = 1 if weights is None else weights.max()
-    is_close = heaviest == 1e17 or (heaviest == 2**31 and options["objective"] == "balanced")
+    is_close = spread(weights) > (1e9 if options["objective"] == "balanced" else 1e12)
     assert splits_of(fit) == best.splits or is_close
     assert fit.is_optimal
     assert fit.lower_bound == pytest.approx(float(best.loss), rel=1e-12, abs=0)
@@ -95,6 +99,7 @@ def assert_is_best(problem, depth):
 
 @pytest.mark.parametrize("depth", range(5))
 @given(seed=st.integers(0, 2**32))
+@example(seed=947)  # two trees differ only by weights of 2^-60
 @example(seed=2**21)  # a cut ties with setting the missing values apart
 def test_every_kind_of_problem(depth, seed):
     rng = np.random.default_rng(seed)
@@ -117,8 +122,8 @@ def test_awkward_columns(data, objective, depth):
     fit = ef.fit_tree(X, y, sample_weight=weights, objective=objective, depth=depth)
     best = best_tree([*map(exact, columns)], y, weights, objective, depth)
     assert fit.empirical_risk == pytest.approx(float(best.loss), rel=1e-12, abs=0)
-    # Beside a weight of 1e17, trees that differ by a weight of 1 are tied.
-    assert splits_of(fit) == best.splits or (weights is not None and weights.max() == 1e17)
+    # Trees that differ only by far lighter weights are tied.
+    assert splits_of(fit) == best.splits or spread(weights) > 1e12
 
 
 @pytest.mark.parametrize("objective", ["error", "balanced", ef.Cost(fp=1, fn=np.e)])
