@@ -10,7 +10,8 @@ import pytest
 
 from .report import ratio_table
 
-ROUNDS = 7
+#: Seconds that each side runs in all, and the least and the most of them in one turn.
+SECONDS, SHORTEST_TURN, LONGEST_TURN = 0.21, 0.002, 0.03
 #: Seconds after which a slow baseline gets no more turns.
 PATIENCE = 2.5
 _rows = []
@@ -34,27 +35,32 @@ def race(benchmark):
     """
 
     def run(section, work, ours, baselines, answer=lambda result: result, unchecked=()):
-        expected = answer(ours())
+        expected, slowest = answer(ours()), 0
         for name, (baseline, _) in baselines.items():
             if name not in unchecked:
-                np.testing.assert_allclose(baseline(), expected, rtol=1e-9, err_msg=name)
-        calls = max(1, int(0.002 / timeit.timeit(ours, number=1)))
+                started, found = time.perf_counter(), baseline()
+                slowest = max(slowest, time.perf_counter() - started)
+                np.testing.assert_allclose(found, expected, rtol=1e-9, err_msg=name)
+        once = timeit.timeit(ours, number=1)
+        calls = max(1, int(SHORTEST_TURN / once))
+        # Quick calls take short turns, so that both sides share the machine's fast spells.
+        turn = min(max(10 * max(once, slowest), SHORTEST_TURN), LONGEST_TURN)
         times = {name: [] for name in baselines}
 
         def baselines_turn():
             for name, (baseline, _) in baselines.items():
                 started = time.perf_counter()
-                while sum(times[name]) < PATIENCE and time.perf_counter() - started < 0.03:
+                while sum(times[name]) < PATIENCE and time.perf_counter() - started < turn:
                     times[name].append(timeit.timeit(baseline, number=calls) / calls)
 
         mine = []
 
         def our_turn():
             started = time.perf_counter()
-            while time.perf_counter() - started < 0.03:
+            while time.perf_counter() - started < turn:
                 mine.append(timeit.timeit(ours, number=calls) / calls)
 
-        for _ in range(ROUNDS):
+        for _ in range(round(SECONDS / turn)):
             baselines_turn()
             our_turn()
         benchmark.group = section
